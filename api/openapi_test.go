@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/compose/report"
 	"github.com/teachclaw/substrate/ledger"
@@ -21,7 +22,6 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/backtest"
-	"github.com/teachclaw/substrate/score/source"
 	"github.com/teachclaw/substrate/score/stat"
 )
 

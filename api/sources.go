@@ -4,8 +4,8 @@ import (
 	"net/http"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/api/internal/web"
-	"github.com/teachclaw/substrate/score/source"
 )
 
 // SourceOptions configure the route that reports on pull sources.

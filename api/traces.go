@@ -14,10 +14,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/teachclaw/substrate/api/auth"
-	"github.com/teachclaw/substrate/api/internal/otlp"
+	"github.com/teachclaw/substrate/api/intake/otlp"
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger/event"
-	"github.com/teachclaw/substrate/score/source"
 )
 
 // TraceOptions configure the routes that take OpenTelemetry's traces and Langfuse's scores.

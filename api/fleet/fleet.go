@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/auth"
-	"github.com/teachclaw/substrate/api/fleet/internal/ship"
 	"github.com/teachclaw/substrate/api/fleet/internal/store"
+	"github.com/teachclaw/substrate/api/fleet/ship"
 	"github.com/teachclaw/substrate/api/internal/web"
 )
 

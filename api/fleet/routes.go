@@ -11,7 +11,7 @@ import (
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/fleet/internal/store"
-	"github.com/teachclaw/substrate/api/fleet/internal/wire"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/api/internal/dashboard"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger"

@@ -4,8 +4,8 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/teachclaw/substrate/api/fleet/internal/ship"
-	"github.com/teachclaw/substrate/api/fleet/internal/wire"
+	"github.com/teachclaw/substrate/api/fleet/ship"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"

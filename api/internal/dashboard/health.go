@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/score/judge"
-	"github.com/teachclaw/substrate/score/source"
 )
 
 func (v *visit) health() (err error) {

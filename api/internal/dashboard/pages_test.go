@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/judge"
-	"github.com/teachclaw/substrate/score/source"
 )
 
 func TestAgentsListOrdersSearchesAndPages(t *testing.T) {

@@ -10,13 +10,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/judge"
-	"github.com/teachclaw/substrate/score/source"
 	"github.com/teachclaw/substrate/score/stat"
 )
 

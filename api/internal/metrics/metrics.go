@@ -12,13 +12,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/judge"
-	"github.com/teachclaw/substrate/score/source"
 )
 
 // How many agents have series of their own. Every other label is bounded by the build or the settings.

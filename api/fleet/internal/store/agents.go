@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teachclaw/substrate/api/fleet/internal/wire"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/api/internal/dashboard"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger/event"

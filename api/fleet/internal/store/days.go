@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teachclaw/substrate/api/fleet/internal/wire"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/stat"
 )

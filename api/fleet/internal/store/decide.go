@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/teachclaw/substrate/api/fleet/internal/wire"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"

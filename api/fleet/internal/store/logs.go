@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 
-	"github.com/teachclaw/substrate/api/fleet/internal/wire"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 )
 
 // Logs returns every log, by origin.

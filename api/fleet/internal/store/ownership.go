@@ -1,6 +1,6 @@
 package store
 
-import "github.com/teachclaw/substrate/api/fleet/internal/wire"
+import "github.com/teachclaw/substrate/api/fleet/wire"
 
 // A standing is what the fleet knows of one copy of an agent.
 type standing struct {

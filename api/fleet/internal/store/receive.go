@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/auth"
-	"github.com/teachclaw/substrate/api/fleet/internal/wire"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger/audit"
 )

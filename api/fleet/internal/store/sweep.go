@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/teachclaw/substrate/api/fleet/internal/wire"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 )
 
 // The methods in this file are the work that no request prompts. Every server may run them at once.

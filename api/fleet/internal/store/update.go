@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/teachclaw/substrate/api/fleet/internal/wire"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/api/internal/dashboard"
 	"github.com/teachclaw/substrate/score"
 )

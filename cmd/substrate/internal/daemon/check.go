@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/term"
-	"github.com/teachclaw/substrate/score/source"
 )
 
 // Check validates the settings and tries each source, without touching the data directory.

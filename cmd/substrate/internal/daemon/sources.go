@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/score"
-	"github.com/teachclaw/substrate/score/source"
 )
 
 // SourcesConfig is the sources section of the settings.

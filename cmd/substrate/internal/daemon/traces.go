@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/teachclaw/substrate/api"
-	"github.com/teachclaw/substrate/score/source"
+	"github.com/teachclaw/substrate/api/intake/source"
 )
 
 // TracesConfig is the traces section of the settings.

@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/teachclaw/substrate/cmd/substrate/internal/webhook"
+	"github.com/teachclaw/substrate/api/notify"
 )
 
 // WebhookConfig is the webhook section of the settings. Both the URL and the secret may be kept in files.
@@ -18,7 +18,7 @@ type WebhookConfig struct {
 	Format     string `yaml:"format"`
 }
 
-func (c WebhookConfig) settings() (s webhook.Settings, err error) {
+func (c WebhookConfig) settings() (s notify.Settings, err error) {
 	s.Format = strings.ToLower(c.Format)
 	if s.URL, err = valueOrFile("webhook.url", c.URL, c.URLFile); err != nil {
 		return s, err
@@ -52,7 +52,7 @@ func (d *Daemon) wireWebhook() error {
 	if err != nil || settings.URL == "" {
 		return err
 	}
-	sender, err := webhook.New(context.Background(), settings, d.Ledger, d.Log)
+	sender, err := notify.New(context.Background(), settings, d.Ledger, d.Log)
 	if err != nil {
 		return fmt.Errorf("webhook: %w", err)
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/testenv"
-	"github.com/teachclaw/substrate/score/source"
 )
 
 // pulled syncs, and returns how each source did.

@@ -16,8 +16,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/renameio/v2"
 
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/ledger/event"
-	"github.com/teachclaw/substrate/score/source"
 )
 
 // Limits on what waits for an agent.

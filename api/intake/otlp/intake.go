@@ -11,9 +11,9 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
-	"github.com/teachclaw/substrate/score/source"
 )
 
 // Options configure an [Intake].

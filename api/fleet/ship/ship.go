@@ -19,7 +19,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/teachclaw/substrate/api/client"
-	"github.com/teachclaw/substrate/api/fleet/internal/wire"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"

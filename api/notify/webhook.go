@@ -1,9 +1,9 @@
-// Package webhook tells operators when a violation or a confirmed Goodhart alert begins and ends.
+// Package notify tells operators when a violation or a confirmed Goodhart alert begins and ends.
 //
 // It follows the ledger's alert records and keeps its place there, so a restart
 // neither loses a notice nor repeats one. Only a crash between a delivery and
 // the note of it repeats one, under the same id.
-package webhook
+package notify
 
 import (
 	"context"

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
-	"github.com/teachclaw/substrate/score/source"
 )
 
 // Score records one of Langfuse's scores as evidence, or keeps it until its trace

@@ -17,9 +17,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
-	"github.com/teachclaw/substrate/score/source"
 )
 
 const agentAttribute = "langfuse.trace.metadata.agent_id"
