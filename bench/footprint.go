@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,7 +76,7 @@ func (s *suite) sidecar() error {
 	}
 	work := fmt.Sprintf("One agent, %s records: ", thousands(float64(records)))
 	s.report.figure(work+"ready after a restart", "s", ready, atMost(0.5))
-	s.report.figure(work+"peak resident memory, through a prompt and a sync", "MiB", series{peak}, atMost(64))
+	s.report.figure(work+"peak resident memory, through a prompt and a sync", "MiB", series{peak}, atMost(48))
 	s.report.figure(work+"CPU while idle", "% of a core", series{100 * float64(cpuAfter-cpuBefore) / float64(s.idle)}, atMost(0.5))
 	s.report.figure(work+"disk growth while idle", "bytes", series{float64(diskAfter - diskBefore)}, atMost(0))
 	return nil
@@ -84,14 +85,21 @@ func (s *suite) sidecar() error {
 // scale measures one daemon for many agents, against one with a tenth of the records.
 func (s *suite) scale() error {
 	const large, small = "large", "small"
-	records, loading, largeErr := s.filled(large, s.agents, s.records)
-	_, _, smallErr := s.filled(small, s.agents, s.records/10)
-	disk, diskErr := proc.DiskUse(filepath.Join(s.scratch, large))
-	var ready, smallReady series
-	if err := errors.Join(largeErr, smallErr, diskErr, s.long.alternate(s.starter(&ready, large), s.starter(&smallReady, small))); err != nil {
+	records, loading, err := s.filled(large, s.agents, s.records)
+	if err != nil {
 		return err
 	}
 	work := fmt.Sprintf("%s agents, %s records: ", thousands(float64(s.agents)), thousands(float64(records)))
+	s.report.figure(work+"anonymous memory just after loading them at full speed", "MiB", series{loading}, atMost(256))
+	if slices.Equal(s.rows, []string{"loading"}) { // The other rows build on one another, and run together.
+		return nil
+	}
+	_, _, smallErr := s.filled(small, s.agents, s.records/10)
+	disk, diskErr := proc.DiskUse(filepath.Join(s.scratch, large))
+	var ready, smallReady series
+	if err := errors.Join(smallErr, diskErr, s.long.alternate(s.starter(&ready, large), s.starter(&smallReady, small))); err != nil {
+		return err
+	}
 	const tenth = "a tenth of the records"
 	s.report.compare(work+"ready after a restart", "s", ready, rival{tenth, smallReady, atMost(1.5)})
 
@@ -118,7 +126,7 @@ func (s *suite) scale() error {
 	// This daemon has only its half of the cores, and has just served every agent.
 	d := daemons[0]
 	var syncs, anonymous series
-	err := s.long.alternate(func() error {
+	err = s.long.alternate(func() error {
 		started := time.Now()
 		syncErr := d.sync()
 		syncs = append(syncs, time.Since(started).Seconds())
@@ -131,7 +139,6 @@ func (s *suite) scale() error {
 	}
 	s.report.figure(work+"a sync", "s", syncs, atMost(1))
 	s.report.figure(work+"anonymous memory after reads and a sync", "MiB", anonymous, atMost(256))
-	s.report.figure(work+"anonymous memory just after loading them at full speed", "MiB", series{loading}, atMost(256))
 	s.report.figure("Disk, with summaries and keys", "bytes a record", series{float64(disk) / float64(records)}, none)
 	return s.bulk(large, records)
 }

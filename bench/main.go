@@ -31,6 +31,7 @@ type suite struct {
 	// Reads give the server one half of the cores and the generator the other. Writes share them all.
 	all, serverCores, clientCores proc.Cores
 
+	rows   []string // words of the rows wanted from the running part; none means all
 	report report
 }
 
@@ -40,14 +41,18 @@ type pace struct {
 	turn   time.Duration
 }
 
-var parts = []struct {
+// A part adds rows to the report. Each has a file of its own, and a line in [parts].
+type part struct {
 	name string
 	run  func(*suite) error
-}{
-	{"reads", (*suite).reads},
-	{"writes", (*suite).writes},
-	{"sidecar", (*suite).sidecar},
-	{"scale", (*suite).scale},
+}
+
+var parts = []part{
+	{name: "reads", run: (*suite).reads},
+	{name: "writes", run: (*suite).writes},
+	{name: "rules", run: (*suite).rules},
+	{name: "sidecar", run: (*suite).sidecar},
+	{name: "scale", run: (*suite).scale},
 }
 
 func main() {
@@ -62,7 +67,7 @@ func run() error {
 		return serveBaseline(os.Args[2:])
 	}
 	s := &suite{short: pace{11, 200 * time.Millisecond}, long: pace{5, time.Second}, idle: 9 * time.Second, agents: 1000, records: 1_000_000}
-	only := flag.String("only", "", "run only these parts: reads, writes, sidecar, scale")
+	only := flag.String("only", "", "run only these `parts`, with commas between; PART:WORDS runs the rows with those words, as in writes:judged")
 	smoke := flag.Bool("smoke", false, "run everything briefly, to see that it works; the figures mean nothing")
 	save := flag.Bool("save", false, "replace results.md and chart.svg")
 	dir := flag.String("dir", "", "keep the data under this `folder`, which must be on a real disk (default: the temporary folder)")
@@ -77,7 +82,10 @@ func run() error {
 		return errors.New("-save is for whole runs")
 	}
 
-	var err error
+	chosen, err := choose(*only)
+	if err != nil {
+		return err
+	}
 	if s.all, s.serverCores, s.clientCores, err = proc.Split(); err != nil {
 		return err
 	}
@@ -90,12 +98,18 @@ func run() error {
 	}
 	started := time.Now()
 	for _, part := range parts {
-		if *only == "" || slices.Contains(strings.Split(*only, ","), part.name) {
-			fmt.Fprintf(os.Stderr, "%4.0fs %s\n", time.Since(started).Seconds(), part.name)
-			if err := errors.Join(proc.Pin(s.all), part.run(s)); err != nil {
-				return fmt.Errorf("%s: %w", part.name, err)
-			}
+		rows, wanted := chosen[part.name]
+		if !wanted && *only != "" {
+			continue
 		}
+		s.rows = rows
+		fmt.Fprintf(os.Stderr, "%4.0fs %s\n", time.Since(started).Seconds(), part.name)
+		if err := errors.Join(proc.Pin(s.all), part.run(s)); err != nil {
+			return fmt.Errorf("%s: %w", part.name, err)
+		}
+	}
+	if len(s.report.comparisons)+len(s.report.figures) == 0 {
+		return errors.New("nothing was measured; results.md has the rows' names")
 	}
 
 	results := s.report.markdown(fmt.Sprintf("`go run . -save` on %s, on %s. It took %.0f s.",
@@ -105,6 +119,26 @@ func run() error {
 		return nil
 	}
 	return errors.Join(os.WriteFile("results.md", []byte(results), 0o644), os.WriteFile("chart.svg", []byte(s.report.chart()), 0o644))
+}
+
+// choose reads -only, and returns for each part that it names the words of the rows wanted.
+func choose(only string) (map[string][]string, error) {
+	chosen := map[string][]string{}
+	for item := range strings.FieldsFuncSeq(only, func(r rune) bool { return r == ',' }) {
+		name, words, _ := strings.Cut(item, ":")
+		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
+			return nil, fmt.Errorf("-only: there is no part %q; README.md lists them", name)
+		}
+		chosen[name] = append(chosen[name], words)
+	}
+	return chosen, nil
+}
+
+// wants reports whether -only asks for a row of the running part: whether its name has every word of one choice.
+func (s *suite) wants(row string) bool {
+	lacks := func(word string) bool { return !strings.Contains(strings.ToLower(row), strings.ToLower(word)) }
+	matches := func(words string) bool { return !slices.ContainsFunc(strings.Fields(words), lacks) }
+	return s.rows == nil || slices.ContainsFunc(s.rows, matches)
 }
 
 // build makes the binary as a release does.

@@ -74,33 +74,38 @@ func (s *suite) reads() error {
 		return err
 	}
 
+	const whileWriting = "Scoreboard read during 1,000 writes/s and a sync, p99 (either target suffices)"
 	var quiet, bareQuiet, sqlQuiet, nginxQuiet readings
-	if err := s.short.alternate(s.short.reader(&quiet, d.Server, ours("scoreboard")), s.short.reader(&bareQuiet, bare, static("scoreboard")),
-		s.short.reader(&sqlQuiet, sql, ours("scoreboard")), s.short.reader(&nginxQuiet, nginx, static("scoreboard"))); err != nil {
-		return err
-	}
 	work := fmt.Sprintf("Scoreboard read, %.1f KB", float64(len(bodies["scoreboard"]))/1024)
-	s.report.compare(work, "requests/s", quiet.rate, rival{"bare", bareQuiet.rate, atLeast(0.9)}, rival{"nginx", nginxQuiet.rate, none}, rival{"sql", sqlQuiet.rate, atLeast(4)})
-	s.report.compare("Scoreboard read, p99", "ms", quiet.p99, rival{"bare", bareQuiet.p99, atMost(2)})
-
-	for i, format := range promptFormats {
-		var prompt, barePrompt, nginxPrompt readings
-		if i > 0 {
-			nginx = nil // The formats are the same to it.
+	if s.wants(work) || s.wants(whileWriting) {
+		if err := s.short.alternate(s.short.reader(&quiet, d.Server, ours("scoreboard")), s.short.reader(&bareQuiet, bare, static("scoreboard")),
+			s.short.reader(&sqlQuiet, sql, ours("scoreboard")), s.short.reader(&nginxQuiet, nginx, static("scoreboard"))); err != nil {
+			return err
 		}
+		s.report.compare(work, "requests/s", quiet.rate, rival{"bare", bareQuiet.rate, atLeast(0.9)}, rival{"nginx", nginxQuiet.rate, none}, rival{"sql", sqlQuiet.rate, atLeast(4)})
+		s.report.compare("Scoreboard read, p99", "ms", quiet.p99, rival{"bare", bareQuiet.p99, atMost(2)})
+	}
+
+	for _, format := range promptFormats {
+		work := fmt.Sprintf("Prompt read, %s, %.0f KB", format, float64(len(bodies[format]))/1024)
+		if !s.wants(work) {
+			continue
+		}
+		var prompt, barePrompt, nginxPrompt readings
 		if err := s.short.alternate(s.short.reader(&prompt, d.Server, ours(format)), s.short.reader(&barePrompt, bare, static(format)), s.short.reader(&nginxPrompt, nginx, static(format))); err != nil {
 			return err
 		}
-		work := fmt.Sprintf("Prompt read, %s, %.0f KB", format, float64(len(bodies[format]))/1024)
-		s.report.compare(work, "requests/s", prompt.rate, rival{"bare", barePrompt.rate, atLeast(0.9)}, rival{"nginx", nginxPrompt.rate, none})
+		s.report.compare(work, "requests/s", prompt.rate, rival{"bare", barePrompt.rate, atLeast(0.92)}, rival{"nginx", nginxPrompt.rate, atLeast(1)})
 	}
 
+	if !s.wants(whileWriting) {
+		return nil
+	}
 	var busy, bareBusy readings
 	if err := s.long.alternate(s.whileBusy(d, s.long.reader(&busy, d.Server, ours("scoreboard"))), s.whileBusy(d, s.long.reader(&bareBusy, bare, static("scoreboard")))); err != nil {
 		return err
 	}
-	s.report.compare("Scoreboard read during 1,000 writes/s and a sync, p99 (either target suffices)", "ms", busy.p99,
-		rival{"its quiet value", quiet.p99, atMost(3)}, rival{"bare under the same load", bareBusy.p99, atMost(2)})
+	s.report.compare(whileWriting, "ms", busy.p99, rival{"its quiet value", quiet.p99, atMost(3)}, rival{"bare under the same load", bareBusy.p99, atMost(2)})
 	return nil
 }
 

@@ -105,7 +105,7 @@ func (r *report) figure(work, unit string, values series, want target) {
 
 func (r *report) markdown(how string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "# Benchmark results\n\nMade by %s\nEach figure is the median of the rounds, with the least and greatest. All data is simulated.\n"+
+	fmt.Fprintf(&b, "# Benchmark results\n\nMade by %s\nEach figure is the median of the rounds, with the least and greatest. All data is simulated, but for the real dialogues.\n"+
 		"[README.md](README.md) gives the method.\n\n", how)
 	b.WriteString("| Work | Substrate | Against | Theirs | Ratio | Target | |\n|---|---|---|---|---|---|---|\n")
 	for _, c := range r.comparisons {

@@ -57,6 +57,15 @@ func (s *suite) startDaemon(name string, cores proc.Cores, args ...string) (_ *d
 	return d, nil
 }
 
+// startWithRules starts a daemon on all the cores, with the built-in rules on or off.
+func (s *suite) startWithRules(name string, enabled bool) (*daemon, error) {
+	settings := filepath.Join(s.scratch, name+".yaml")
+	if err := os.WriteFile(settings, fmt.Appendf(nil, "judges: {rules: {enabled: %t}}", enabled), 0o600); err != nil {
+		return nil, err
+	}
+	return s.startDaemon(name, s.all, "--config", settings)
+}
+
 func (d *daemon) token(role auth.Role, agent string) string {
 	token, err := d.secret.Mint(auth.Grant{Role: role, Agent: agent, Expires: time.Now().Add(time.Hour)})
 	if err != nil {
@@ -95,7 +104,7 @@ func (d *daemon) size() (int, error) {
 	return int(proof.Size), err
 }
 
-// fill gives agents an identity and five weeks of events, until the ledger has
+// fill gives agents an identity and five weeks of events, so that the ledger has
 // at least so many records. One event in three is a turn, which the rules judge.
 func (d *daemon) fill(agents, records int) error {
 	conn, err := load.Dial(d.Address)
@@ -112,9 +121,8 @@ func (d *daemon) fill(agents, records int) error {
 		return err
 	}
 	const span, batch = 35 * 24 * time.Hour, 500
-	events := records*3/4 + records/500
-	source, start, step := workload.New(agents), time.Now().Add(-span), span/time.Duration(events+batch)
-	for sent := 0; sent < events; sent += batch {
+	source, start, step := workload.New(agents), time.Now().Add(-span), span/time.Duration(records+batch)
+	for sent := 0; sent < records; sent += batch {
 		body = source.Batch(body[:0], workload.Mixed, batch, start.Add(time.Duration(sent)*step), step)
 		request = load.Request(request[:0], eventsPath, token, body)
 		if err := conn.Do(request); err != nil {

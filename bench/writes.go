@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/teachclaw/substrate/api/auth"
@@ -16,7 +14,7 @@ var writeCases = []struct {
 	work           string
 	kind           workload.Kind
 	clients, batch int
-	rules          bool // on, as by default: each turn is judged, which adds a record
+	rules          bool // on, as by default
 	target         target
 }{
 	{"Single answers, 64 clients", workload.Practice, 64, 1, true, atLeast(5)},
@@ -25,7 +23,7 @@ var writeCases = []struct {
 	{"Single answers, 1 client", workload.Practice, 1, 1, true, atLeast(0.7)},
 	{"Single turns, each judged, 1 client", workload.Turn, 1, 1, true, atLeast(0.7)},
 	{"Batches of 500 answers, 4 clients", workload.Practice, 4, 500, true, atLeast(1)},
-	{"Batches of 500 turns, each judged, 4 clients", workload.Turn, 4, 500, true, atLeast(1)},
+	{"Batches of 500 turns, each judged, 4 clients", workload.Turn, 4, 500, true, atLeast(1.1)},
 	{"Batches of 500 turns, rules off, 4 clients", workload.Turn, 4, 500, false, atLeast(1)},
 }
 
@@ -43,12 +41,11 @@ func (s *suite) writeJob(address, token string, kind workload.Kind, clients, bat
 
 func (s *suite) writes() error {
 	for i, c := range writeCases {
-		name := fmt.Sprint("writes-", i)
-		settings := filepath.Join(s.scratch, name+".yaml")
-		if err := os.WriteFile(settings, fmt.Appendf(nil, "judges: {rules: {enabled: %t}}", c.rules), 0o600); err != nil {
-			return err
+		if !s.wants(c.work) {
+			continue
 		}
-		d, err := s.startDaemon(name, s.all, "--config", settings)
+		name := fmt.Sprint("writes-", i)
+		d, err := s.startWithRules(name, c.rules)
 		if err != nil {
 			return err
 		}

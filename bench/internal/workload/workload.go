@@ -58,7 +58,7 @@ func Practice(s *Source, b []byte, at time.Time) []byte {
 	return append(strconv.AppendBool(append(b, `","correct":`...), s.random.IntN(4) > 0), "}\n"...)
 }
 
-// Turn is a chat turn with its usage, about 500 bytes. The built-in rules then judge it, which adds a record.
+// Turn is a chat turn with its usage, about 500 bytes.
 func Turn(s *Source, b []byte, at time.Time) []byte {
 	b = append(s.begin(b, "turn", at), `"model":"simulated","constitution_hash":"0123456789abcdef","prefix_hash":"fedcba9876543210",`+
 		`"usage":{"input_tokens":4200,"cached_tokens":4000,"output_tokens":60},`...)
