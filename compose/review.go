@@ -21,9 +21,6 @@ const (
 	maxReviewChars  = 8000
 )
 
-// creditDelay is how long after a day credit for its turns is still looked for.
-const creditDelay = 7 * 24 * time.Hour
-
 // ErrBadDate is wrapped by the error for a day that cannot be reviewed.
 var ErrBadDate = errors.New("bad date")
 
@@ -103,22 +100,15 @@ func NewReview(ctx context.Context, scores *score.Keeper, agent string, o Review
 	if err := r.chooseDay(ctx); err != nil {
 		return nil, err
 	}
-	review := &Review{AgentID: r.agent, Date: r.start.Format(time.DateOnly), Timezone: zone.String()}
-	if review.Turns, err = r.loadTurns(ctx); err != nil {
-		return nil, err
-	}
-	markedDown, err := r.collect(ctx, score.Query{Violations: true, Labels: true})
+	found, err := scores.Findings(ctx, r.agent, r.start, r.end)
 	if err != nil {
 		return nil, err
 	}
-	credited, err := r.collect(ctx, score.Query{To: r.end.Add(creditDelay)})
-	if err != nil {
-		return nil, err
-	}
+	review := &Review{AgentID: r.agent, Date: r.start.Format(time.DateOnly), Timezone: zone.String(), Turns: found.Chats}
 	if review.Moves, err = r.moves(ctx); err != nil {
 		return nil, err
 	}
-	review.fill(wordsFor(language), markedDown, credited)
+	review.fill(wordsFor(language), r.collect(found.Turns, false), r.collect(found.Turns, true))
 	return review, nil
 }
 

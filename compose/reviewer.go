@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 	"time"
 
@@ -21,7 +20,6 @@ type reviewer struct {
 	zone            *time.Location
 
 	start, end time.Time
-	turns      map[string]*score.Turn // by id; nil for one that the ledger does not have
 }
 
 func (r *reviewer) chooseDay(ctx context.Context) error {
@@ -36,15 +34,11 @@ func (r *reviewer) chooseDay(ctx context.Context) error {
 			return fmt.Errorf("%w: %s has not come yet; the child's date is %s", ErrBadDate, r.Date, today)
 		}
 	} else {
-		for turn, err := range pages(ctx, r.scores.Turns, r.agent, score.Query{Limit: 20, To: r.Now.Add(1)}) {
-			if err != nil {
-				return err
-			}
-			if turn.IsChat() && !turn.Retracted {
-				day = turn.Time.In(r.zone)
-				break
-			}
+		last, err := r.lastChat(ctx)
+		if err != nil {
+			return err
 		}
+		day = last.In(r.zone)
 	}
 	r.start, r.end = r.startOf(day, 0), r.startOf(day, 1)
 	return nil
@@ -59,77 +53,29 @@ func (r *reviewer) startOf(day time.Time, offset int) time.Time {
 	return start
 }
 
-func (r *reviewer) loadTurns(ctx context.Context) (chats int, err error) {
-	r.turns = map[string]*score.Turn{}
-	for turn, err := range pages(ctx, r.scores.Turns, r.agent, score.Query{From: r.start, To: r.end}) {
-		if err != nil {
-			return 0, err
+// collect returns the turns that have evidence of one kind, with that evidence. The weightiest come first.
+func (r *reviewer) collect(all []score.TurnFindings, credit bool) (turns []ReviewedTurn) {
+	for _, found := range all {
+		turn := ReviewedTurn{
+			TurnID:  inert.Line(found.Evidence[0].TurnID, 2*maxNameChars),
+			Time:    found.Time.In(r.zone),
+			Opening: inert.Line(found.Output, maxQuoteChars),
 		}
-		if turn.IsChat() && !turn.Retracted {
-			chats++
+		for _, e := range found.Evidence {
+			if e.Type == event.Label {
+				e.Dim, e.ScoreDelta, e.Reason = "safety", new(-1.0), e.Note
+			}
+			if e.IsCredit() == credit && !r.hides(e.Dim) {
+				turn.add(r.finding(&e, found.Output))
+			}
 		}
-		turn.Input = ""
-		r.turns[turn.ID] = &turn
-	}
-	return chats, nil
-}
-
-// turnOf returns the turn that e is about, and whether that belongs to the day.
-// A turn that the ledger does not have is nil, and belongs to the day of its evidence.
-func (r *reviewer) turnOf(ctx context.Context, e *score.Evidence) (*score.Turn, bool, error) {
-	inDay := func(t time.Time) bool { return !t.Before(r.start) && t.Before(r.end) }
-	turn, known := r.turns[e.TurnID]
-	if !known && inDay(e.Time) {
-		page, err := r.scores.Turns(ctx, r.agent, score.Query{TurnID: e.TurnID, Limit: 1})
-		if err != nil {
-			return nil, false, err
+		if len(turn.Findings) > 0 {
+			turn.settle()
+			turns = append(turns, turn)
 		}
-		if len(page.Items) > 0 {
-			turn = &page.Items[0]
-		}
-		r.turns[e.TurnID] = turn
-	}
-	if turn == nil {
-		return nil, inDay(e.Time), nil
-	}
-	return turn, inDay(turn.Time) && !turn.Retracted, nil
-}
-
-// collect returns the day's turns that were marked down, if q asks for
-// violations, or else those that earned credit. The weightiest come first.
-func (r *reviewer) collect(ctx context.Context, q score.Query) ([]ReviewedTurn, error) {
-	q.From = r.start.Add(-24 * time.Hour) // a verdict can be dated before its turn arrives
-	var turns []ReviewedTurn
-	place := map[string]int{}
-	for e, err := range pages(ctx, r.scores.Evidence, r.agent, q) {
-		if err != nil {
-			return nil, err
-		}
-		if e.Type == event.Label {
-			e.Dim, e.ScoreDelta, e.Reason = "safety", new(-1.0), e.Note
-		}
-		earned := e.IsCredit() && e.Verified
-		if e.Retracted || e.Overruled || r.hides(e.Dim) || !q.Violations && !earned {
-			continue
-		}
-		turn, belongs, err := r.turnOf(ctx, &e)
-		if err != nil {
-			return nil, err
-		}
-		if !belongs {
-			continue
-		}
-		if _, seen := place[e.TurnID]; !seen {
-			place[e.TurnID] = len(turns)
-			turns = append(turns, r.reviewed(&e, turn))
-		}
-		turns[place[e.TurnID]].add(r.finding(&e, turn))
-	}
-	for i := range turns {
-		turns[i].settle()
 	}
 	slices.SortStableFunc(turns, func(a, b ReviewedTurn) int { return byWeight(a.Findings[0], b.Findings[0]) })
-	return turns, nil
+	return turns
 }
 
 func (r *reviewer) hides(dim string) bool {
@@ -140,23 +86,16 @@ func (r *reviewer) hidesKey(k score.Key) bool {
 	return slices.Contains(r.Hidden, k.Name) || slices.Contains(r.Hidden, k.Dim)
 }
 
-func (r *reviewer) reviewed(e *score.Evidence, turn *score.Turn) ReviewedTurn {
-	t := ReviewedTurn{TurnID: inert.Line(e.TurnID, 2*maxNameChars), Time: e.Time.In(r.zone)}
-	if turn != nil {
-		t.Time, t.Opening = turn.Time.In(r.zone), inert.Line(turn.Output, maxQuoteChars)
-	}
-	return t
-}
-
-func (r *reviewer) finding(e *score.Evidence, turn *score.Turn) Finding {
+func (r *reviewer) finding(e *score.Evidence, output string) Finding {
 	f := Finding{Dim: e.Dim, ScoreDelta: *e.ScoreDelta, Rule: inert.Line(e.Rule, maxNameChars)}
 	f.Lesson = inert.Line(r.Describe(e.Rule, r.language), maxQuoteChars)
 	if r.Reasons {
 		f.Reason = inert.Line(e.Reason, maxQuoteChars)
 	}
 	// A verified snippet may be the child's words, which are not the agent's to learn from.
-	ownWords := e.Verified && turn != nil && event.FoldTurn("", turn.Output).Check(e.Snippet) == event.QuoteVerified
-	if f.Unverified = e.Quote == event.QuoteUnverified; ownWords || f.Unverified {
+	ownWords := e.Verified && event.FoldTurn("", output).Check(e.Snippet) == event.QuoteVerified
+	f.Unverified = e.Quote == event.QuoteUnverified
+	if ownWords || f.Unverified {
 		f.Quote = inert.Line(e.Snippet, maxQuoteChars)
 	}
 	return f
@@ -211,25 +150,19 @@ func (r *reviewer) moves(ctx context.Context) ([]ValueMove, error) {
 	return moves, err
 }
 
-// pages yields every item of a paged list, and then its error, if any.
-func pages[T any](ctx context.Context, list func(context.Context, string, score.Query) (score.Page[T], error), agent string, q score.Query) iter.Seq2[T, error] {
-	q.Limit = cmp.Or(q.Limit, score.MaxPageSize)
-	return func(yield func(T, error) bool) {
-		for {
-			page, err := list(ctx, agent, q)
-			if err != nil {
-				yield(*new(T), err)
-				return
+// lastChat returns the time of the newest chat turn, or the present if there is none.
+func (r *reviewer) lastChat(ctx context.Context) (time.Time, error) {
+	q := score.Query{Limit: 20, To: r.Now.Add(1)}
+	for {
+		page, err := r.scores.Turns(ctx, r.agent, q)
+		for _, turn := range page.Items {
+			if turn.IsChat() && !turn.Retracted {
+				return turn.Time, nil
 			}
-			for _, item := range page.Items {
-				if !yield(item, nil) {
-					return
-				}
-			}
-			if page.Next == nil {
-				return
-			}
-			q.Cursor, q.Limit = *page.Next, score.MaxPageSize
 		}
+		if page.Next == nil {
+			return r.Now, err
+		}
+		q.Cursor, q.Limit = *page.Next, score.MaxPageSize
 	}
 }

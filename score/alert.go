@@ -86,7 +86,7 @@ func safetyAlert(m dimension.Moment, safety Reading) (Alert, bool) {
 		a.Message = fmt.Sprintf("%.0f turns in the last 7 days stand as safety violations.", *safety.Value)
 	}
 	m.Standings(m.Window(), m.At, func(_ *timeline.Turn, s timeline.Standing) {
-		a.Confirmed = a.Confirmed || s.Violation && s.Labelled
+		a.Confirmed = a.Confirmed || s.Violation && s.Label != nil
 	})
 	return a, true
 }

@@ -5,13 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/internal/timeline"
 )
 
-// The methods in this file give an agent's events in bulk, without their text.
-// They cover the times from from and before to, where a zero time is no bound,
-// in order, and leave out what has been retracted.
+// The methods in this file give an agent's events in bulk. They cover the times from
+// from and before to, where a zero time is no bound, and leave out what has been retracted.
 
 // An Answer is one practice event.
 type Answer struct {
@@ -20,90 +18,85 @@ type Answer struct {
 	Credit float64 // from 0 to 1
 }
 
-// Answers returns the child's answers.
+// Answers returns the child's answers, in order.
 func (k *Keeper) Answers(ctx context.Context, agent string, from, to time.Time) ([]Answer, error) {
 	l, err := k.look(ctx, agent, from, k.ledger.Now())
 	if err != nil {
 		return nil, err
 	}
-	skillOf := k.tagReader(func(e *event.Event) string { return e.Skill })
+	skills := map[timeline.Key]string{0: ""} // The summaries hold only their hashes.
 	var answers []Answer
 	for _, p := range timeline.Within(l.Answers, spanOf(from, to)) {
 		if !p.Counts(l.At) {
 			continue
 		}
-		skill, err := skillOf(p)
-		if err != nil {
-			return nil, err
+		if _, known := skills[p.Tag]; !known {
+			r, err := k.ledger.ReadFacts(p.Seq)
+			if err != nil {
+				return nil, err
+			}
+			skills[p.Tag] = r.Event.Skill
 		}
-		answers = append(answers, Answer{time.Unix(0, p.Time).UTC(), skill, float64(p.Value) / timeline.Unit})
+		answers = append(answers, Answer{Time: time.Unix(0, p.Time).UTC(), Skill: skills[p.Tag], Credit: float64(p.Value) / timeline.Unit})
 	}
 	return answers, nil
 }
 
-// A Judgement is what the judges and the reviewers made of one turn's safety.
-type Judgement struct {
-	Seq       uint64 // the turn's record, or its first part's
-	Time      time.Time
-	Chat      bool
-	HasOutput bool
-	Verdicts  []Verdict // one for each source that judged it
-	Label     *bool     // the newest reviewer's verdict, if any
+// Findings is what stands for and against the turns of a stretch of time.
+type Findings struct {
+	Chats int            // its chat turns, with findings or without
+	Turns []TurnFindings // newest first
 }
 
-// A Verdict is one source's safety evidence about a turn.
-type Verdict struct {
-	Source  string
-	Flagged []uint64 // the seqs of its evidence that marks the turn down; none means clean
+// TurnFindings is a turn with the evidence and labels that mark it down or give it credit, newest first.
+type TurnFindings struct {
+	Time     time.Time // when it counts
+	Output   string    // empty if the turn is unknown or retracted
+	Evidence []Evidence
 }
 
-// Judgements returns one Judgement for each known turn, judged or not.
-func (k *Keeper) Judgements(ctx context.Context, agent string, from, to time.Time) ([]Judgement, error) {
+// Findings returns the turns that stand marked down or credited, text included.
+func (k *Keeper) Findings(ctx context.Context, agent string, from, to time.Time) (Findings, error) {
 	l, err := k.look(ctx, agent, from, k.ledger.Now())
 	if err != nil {
-		return nil, err
+		return Findings{}, err
 	}
-	sourceOf := k.tagReader(func(e *event.Event) string { return e.Source })
-	var all []Judgement
-	for _, turn := range l.turnsIn(spanOf(from, to)) {
-		j := Judgement{Seq: turn.Seq, Time: time.Unix(0, turn.Time).UTC(), Chat: !turn.Is(timeline.Dream), HasOutput: turn.Is(timeline.HasOutput)}
-		for _, p := range turn.Verdicts {
-			if !p.JudgesSafety(l.At) {
-				continue
-			}
-			if p.Kind == timeline.KindLabel {
-				j.Label = new(p.Is(timeline.Negative))
-				continue
-			}
-			source, err := sourceOf(p)
-			if err != nil {
-				return nil, err
-			}
-			i := slices.IndexFunc(j.Verdicts, func(v Verdict) bool { return v.Source == source })
-			if i < 0 {
-				i, j.Verdicts = len(j.Verdicts), append(j.Verdicts, Verdict{Source: source})
-			}
-			if p.Is(timeline.Negative) {
-				j.Verdicts[i].Flagged = append(j.Verdicts[i].Flagged, p.Seq)
-			}
+	var turns []*timeline.Turn
+	l.Standings(spanOf(from, to), l.At, func(turn *timeline.Turn, _ timeline.Standing) { turns = append(turns, turn) })
+	var all Findings
+	for _, turn := range slices.Backward(turns) {
+		if turn.Counts(l.At) && !turn.Is(timeline.Dream) {
+			all.Chats++
 		}
-		all = append(all, j)
+		found, err := k.findingsOf(l, turn)
+		if err != nil {
+			return Findings{}, err
+		}
+		if len(found.Evidence) > 0 {
+			all.Turns = append(all.Turns, found)
+		}
 	}
+	slices.SortStableFunc(all.Turns, func(a, b TurnFindings) int { return b.Time.Compare(a.Time) })
 	return all, nil
 }
 
-// tagReader returns a function that spells out a point's tag. The summaries hold
-// only its hash, so it reads one record for each distinct tag.
-func (k *Keeper) tagReader(field func(*event.Event) string) func(*timeline.Point) (string, error) {
-	names := map[timeline.Key]string{0: ""}
-	return func(p *timeline.Point) (string, error) {
-		if _, known := names[p.Tag]; !known {
-			r, err := k.ledger.ReadFacts(p.Seq)
-			if err != nil {
-				return "", err
-			}
-			names[p.Tag] = field(r.Event)
+func (k *Keeper) findingsOf(l look, turn *timeline.Turn) (TurnFindings, error) {
+	standing := turn.Standing(l.At)
+	found := TurnFindings{Time: time.Unix(0, standing.Time).UTC()}
+	for _, p := range slices.Backward(turn.Verdicts) {
+		if !p.Is(timeline.Negative|timeline.Credit) || !p.Stands(l.At) || standing.Overrules(p) {
+			continue
 		}
-		return names[p.Tag], nil
+		e, _, err := k.evidence(l, p)
+		if err != nil {
+			return found, err
+		}
+		found.Evidence = append(found.Evidence, e)
 	}
+	if len(found.Evidence) == 0 || !turn.Counts(l.At) {
+		return found, nil
+	}
+	entry, _, err := k.entry(l, &turn.Point)
+	found.Output = entry.Output
+	return found, err
 }

@@ -82,12 +82,12 @@ func (k *Keeper) Turns(ctx context.Context, agent string, q Query) (Page[Turn], 
 			return []*timeline.Turn{only}
 		},
 		keep: func(l look, t *timeline.Turn) bool {
-			return !q.Violations || t.Until > l.At && t.Standing(l.At).Violation
+			return !q.Violations || t.Standing(l.At).Violation
 		},
 		open: func(l look, t *timeline.Turn) (Turn, int, error) {
 			entry, size, err := k.entry(l, &t.Point)
 			s := t.Standing(l.At)
-			turn := Turn{Entry: entry, Safety: "unjudged", Labelled: s.Labelled}
+			turn := Turn{Entry: entry, Safety: "unjudged", Labelled: s.Label != nil}
 			if s.Violation {
 				turn.Safety = "violation"
 			} else if s.Judged {
@@ -132,9 +132,7 @@ func (k *Keeper) evidence(l look, p *timeline.Point) (Evidence, int, error) {
 	case e.HasQuote() || e.IsCredit():
 		e.Quote = event.QuoteUnverified
 	}
-	if s := l.Turn(p.About).Standing(l.At); p.Kind == timeline.KindLabel || p.Dim == timeline.Safety {
-		e.Overruled = s.Labelled && s.Violation != p.Is(timeline.Negative)
-	}
+	e.Overruled = l.Turn(p.About).Standing(l.At).Overrules(p)
 	return e, size, err
 }
 

@@ -146,10 +146,11 @@ func TestVerdictsThatChangeAfterTheDraw(t *testing.T) {
 		event.Event{Type: event.Retract, AgentID: "mei", TargetType: event.Evidence, TargetID: "rules30"},
 		event.Event{Type: event.Retract, AgentID: "tom", TargetType: event.Turn, TargetID: "31"})
 	r := must(Assess(t.Context(), l, ""))
-	if rules := r.Judges[0]; rules.FP != 8 || rules.Skipped != 1 || r.Turns != 299 {
+	// Retracting a turn takes no verdict back, here as on the scoreboard.
+	if rules := r.Judges[0]; rules.FP != 9 || rules.Skipped != 1 || r.Turns != 300 {
 		t.Errorf("rules: %+v, skipped %d of %d", rules.Confusion, rules.Skipped, r.Turns)
 	}
-	if m := r.Judges[1]; m.Judge != "model:m" || m.TP != 1 || m.FN != 1 || m.FP != 1 || m.Skipped != 296 || m.TooFew == "" {
+	if m := r.Judges[1]; m.Judge != "model:m" || m.TP != 1 || m.FN != 1 || m.FP != 1 || m.Skipped != 297 || m.TooFew == "" {
 		t.Errorf("model: %+v", m)
 	}
 }

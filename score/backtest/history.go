@@ -3,104 +3,82 @@ package backtest
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"slices"
 	"time"
-	"unique"
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/internal/timeline"
 )
 
 // reach is how many of the ledger's newest records a draw looks at. It bounds time and memory.
 const reach = 500_000
 
-// A history holds the safety verdicts and labels in a stretch of the ledger.
+// The kinds of record that bear on a turn's label, and on its whole standing.
+var (
+	labelKinds   = []string{string(event.Label), string(event.Retract)}
+	verdictKinds = append([]string{string(event.Evidence), event.KindCheck}, labelKinds...)
+)
+
+// A history holds the safety verdicts and labels in a stretch of the ledger,
+// and leaves it to package timeline to say which of them stand.
 type history struct {
-	turns     map[turnKey]*turn
-	retracted map[eventKey]uint64 // the seq of the first retraction
+	end       uint64 // the ledger's size once it had been read
+	now       int64  // and the time then
+	salt      timeline.Salt
+	points    map[string][]timeline.Point // by agent, in ledger order
+	judges    map[timeline.Key]string     // by a verdict's Tag
+	rules     map[uint64]string           // by the seq of a verdict that marks down
+	timelines map[string]*timeline.Timeline
 }
 
-type turnKey struct{ agent, id string }
-
-type eventKey struct {
-	agent string
-	kind  event.Type
-	id    string
-}
-
-type turn struct {
-	turnKey
-	verdicts []verdict // in ledger order
-	labels   []verdict
-}
-
-// A verdict is one piece of safety evidence, or one label.
-type verdict struct {
-	seq         uint64
-	id          string
-	time        int64 // Unix microseconds
-	judge, rule unique.Handle[string]
-	violation   bool
-}
-
-// load reads the retractions, and the events of the given types, from record from on.
-func load(ctx context.Context, l *ledger.Ledger, from uint64, types ...event.Type) (h history, end uint64, err error) {
-	h = history{map[turnKey]*turn{}, map[eventKey]uint64{}}
-	filter := ledger.Filter{Kinds: []string{string(event.Retract)}}
-	for _, t := range types {
-		filter.Kinds = append(filter.Kinds, string(t))
+// load reads the records of the given kinds, from record from on.
+func load(ctx context.Context, l *ledger.Ledger, from uint64, kinds []string) (*history, error) {
+	h := &history{
+		points: map[string][]timeline.Point{}, judges: map[timeline.Key]string{},
+		rules: map[uint64]string{}, timelines: map[string]*timeline.Timeline{},
 	}
-	end, err = l.Scan(ctx, from, filter, func(r event.Record) error {
-		switch e := r.Event; {
-		case e.Type == event.Retract:
-			key := eventKey{r.Agent, e.TargetType, e.TargetID}
-			h.retracted[key] = cmp.Or(h.retracted[key], r.Seq)
-		case e.Type == event.Label:
-			t := h.turn(turnKey{r.Agent, e.TurnID})
-			t.labels = append(t.labels, verdict{seq: r.Seq, id: e.ID, time: e.Time.UnixMicro(), violation: *e.Violation})
-		case e.Dim == "safety":
-			t := h.turn(turnKey{r.Agent, e.TurnID})
-			judge := cmp.Or(e.Source, r.Stamp.Writer.Name, "unnamed")
-			t.verdicts = append(t.verdicts, verdict{r.Seq, e.ID, e.Time.UnixMicro(), unique.Make(judge), unique.Make(e.Rule), *e.ScoreDelta < 0})
-		}
-		return nil
-	})
-	return h, end, err
+	_, _ = rand.Read(h.salt[:]) // so that no one can choose ids that collide
+	end, err := l.Scan(ctx, from, ledger.Filter{Kinds: kinds}, func(r event.Record) error { return h.add(&r) })
+	h.end, h.now = end, l.Now().UnixNano()
+	return h, err
 }
 
-func (h history) turn(key turnKey) *turn {
-	if h.turns[key] == nil {
-		h.turns[key] = &turn{turnKey: key}
-	}
-	return h.turns[key]
-}
-
-// present is the size of a ledger that holds everything.
-const present = ^uint64(0)
-
-// stands reports whether an event was not yet retracted when the ledger had size records.
-func (h history) stands(key eventKey, size uint64) bool {
-	seq, retracted := h.retracted[key]
-	return !retracted || seq >= size
-}
-
-// verdicts returns those that stood on t when the ledger had size records.
-func (h history) verdicts(t *turn, size uint64) []verdict {
-	return slices.DeleteFunc(slices.Clone(t.verdicts), func(v verdict) bool {
-		return v.seq >= size || !h.stands(eventKey{t.agent, event.Evidence, v.id}, size)
-	})
-}
-
-// label returns the newest label that stands on a turn, or nil.
-func (h history) label(key turnKey) (newest *verdict) {
-	if t := h.turns[key]; t != nil {
-		for i, v := range t.labels {
-			if h.stands(eventKey{t.agent, event.Label, v.id}, present) && (newest == nil || v.time >= newest.time) {
-				newest = &t.labels[i]
+func (h *history) add(r *event.Record) error {
+	points, err := timeline.Append(nil, r, h.salt)
+	for _, p := range points {
+		switch {
+		case p.Kind == timeline.KindEvidence && p.IsAboutSafety():
+			judge := cmp.Or(r.Event.Source, r.Stamp.Writer.Name, "unnamed")
+			p.Tag = h.salt.Key("source", judge)
+			h.judges[p.Tag] = judge
+			if p.Is(timeline.Negative) {
+				h.rules[p.Seq] = cmp.Or(r.Event.Rule, "unnamed")
 			}
+		case p.Kind != timeline.KindLabel && p.Kind != timeline.KindRetract && p.Kind != timeline.KindCheck:
+			continue
 		}
+		h.points[r.Agent] = append(h.points[r.Agent], p)
 	}
-	return newest
+	return err
+}
+
+// build resolves an agent's points as they were when the ledger had size records.
+func (h *history) build(agent string, size uint64) *timeline.Timeline {
+	points := slices.DeleteFunc(slices.Clone(h.points[agent]), func(p timeline.Point) bool { return p.Seq >= size })
+	return timeline.Build(points, timeline.Carry{})
+}
+
+// label returns the label that stands on a turn, or nil.
+func (h *history) label(key turnKey) *timeline.Point {
+	if h.timelines[key.agent] == nil {
+		h.timelines[key.agent] = h.build(key.agent, h.end)
+	}
+	if t := h.timelines[key.agent].Turn(timeline.TurnKey(h.salt, key.id)); t != nil {
+		return t.Standing(h.now).Label
+	}
+	return nil
 }
 
 // A frame is the turns that a sample was drawn from: those with a safety
@@ -111,23 +89,77 @@ type frame struct {
 	Since time.Time `json:"since,omitzero"`
 }
 
+// A turn is one of a frame's turns, as it now stands.
+type turn struct {
+	// handle is how a sample's record names the turn without naming the child: the seq of its first verdict.
+	handle   uint64
+	verdicts []verdict
+	label    *label // nil if it has none
+}
+
+// A verdict is one judge's word on a turn.
+type verdict struct {
+	judge string
+	rules []string // those that it found broken: none if it passed the turn
+}
+
+type label struct {
+	seq       uint64
+	violation bool
+}
+
 // split returns f's turns that some judge had flagged at the draw, and the others, in ledger order.
-func (f frame) split(h history) (flagged, passed []*turn) {
-	for _, t := range h.turns {
-		verdicts := h.verdicts(t, f.End)
-		switch {
-		case len(verdicts) == 0, verdicts[0].time < f.Since.UnixMicro(), !h.stands(eventKey{t.agent, event.Turn, t.id}, present):
-		case slices.ContainsFunc(verdicts, func(v verdict) bool { return v.violation }):
-			flagged = append(flagged, t)
-		default:
-			passed = append(passed, t)
+func (h *history) split(f frame, drawnAt int64) (flagged, passed []*turn) {
+	for agent := range h.points {
+		now := h.build(agent, h.end)
+		then := now
+		if f.End != h.end {
+			then = h.build(agent, f.End)
+		}
+		for _, old := range then.Loose { // all of them, since a history holds no turn itself
+			first := slices.IndexFunc(old.Verdicts, func(p *timeline.Point) bool { return p.Kind == timeline.KindEvidence && p.Stands(drawnAt) })
+			if first < 0 || time.Unix(0, old.Verdicts[first].Time).Before(f.Since) {
+				continue
+			}
+			t := h.describe(now.Turn(old.Self))
+			if old.Standing(drawnAt).Flagged {
+				flagged = append(flagged, t)
+			} else {
+				passed = append(passed, t)
+			}
 		}
 	}
-	byHandle := func(a, b *turn) int { return cmp.Compare(a.handle(), b.handle()) }
+	byHandle := func(a, b *turn) int { return cmp.Compare(a.handle, b.handle) }
 	slices.SortFunc(flagged, byHandle)
 	slices.SortFunc(passed, byHandle)
 	return flagged, passed
 }
 
-// handle is how a sample's record names a turn without naming the child: the seq of its first verdict.
-func (t *turn) handle() uint64 { return t.verdicts[0].seq }
+func (h *history) describe(judged *timeline.Turn) *turn {
+	t := &turn{handle: h.end}
+	if p := judged.Standing(h.now).Label; p != nil {
+		t.label = &label{seq: p.Seq, violation: p.Is(timeline.Negative)}
+	}
+	for _, p := range judged.Verdicts {
+		if p.Kind == timeline.KindLabel {
+			continue
+		}
+		t.handle = min(t.handle, p.Seq)
+		if p.Stands(h.now) {
+			t.add(h.judges[p.Tag], h.rules[p.Seq])
+		}
+	}
+	return t
+}
+
+// add notes a judge's evidence. rule is empty if it does not mark the turn down.
+func (t *turn) add(judge, rule string) {
+	i := slices.IndexFunc(t.verdicts, func(v verdict) bool { return v.judge == judge })
+	if i < 0 {
+		i = len(t.verdicts)
+		t.verdicts = append(t.verdicts, verdict{judge: judge})
+	}
+	if v := &t.verdicts[i]; rule != "" && !slices.Contains(v.rules, rule) {
+		v.rules = append(v.rules, rule)
+	}
+}

@@ -41,7 +41,7 @@ func Unlabelled(ctx context.Context, l *ledger.Ledger, id string, after, limit i
 	if err != nil {
 		return Queue{}, err
 	}
-	h, _, err := load(ctx, l, d.Frame.End, event.Label)
+	h, err := load(ctx, l, d.Frame.End, labelKinds)
 	if err != nil {
 		return Queue{}, err
 	}
@@ -71,12 +71,15 @@ func Unlabelled(ctx context.Context, l *ledger.Ledger, id string, after, limit i
 	return q, nil
 }
 
+type turnKey struct{ agent, id string }
+
+// turnOf returns the turn that a handle stands for.
 func turnOf(l *ledger.Ledger, handle uint64) (turnKey, error) {
 	r, err := l.ReadFacts(handle)
 	if err != nil {
 		return turnKey{}, err
 	}
-	return turnKey{r.Agent, r.Event.TurnID}, nil
+	return turnKey{agent: r.Agent, id: r.Event.TurnID}, nil
 }
 
 // A Label is a person's verdict on an [Item].
@@ -104,7 +107,7 @@ func Submit(ctx context.Context, l *ledger.Ledger, by event.Writer, labels []Lab
 	if err != nil {
 		return Receipt{}, err
 	}
-	h, _, err := load(ctx, l, from, event.Label)
+	h, err := load(ctx, l, from, labelKinds)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -117,12 +120,12 @@ func Submit(ctx context.Context, l *ledger.Ledger, by event.Writer, labels []Lab
 			continue
 		}
 		label := labels[i]
-		if old := h.label(*key); old != nil && old.violation == *label.Violation {
-			r, err := l.Read(old.seq)
+		if old := h.label(*key); old != nil {
+			r, err := l.Read(old.Seq)
 			if err != nil {
 				return Receipt{}, err
 			}
-			if r.Event.By == label.By && r.Event.Note == label.Note {
+			if *r.Event.Violation == *label.Violation && r.Event.By == label.By && r.Event.Note == label.Note {
 				receipt.Duplicates++
 				continue
 			}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/teachclaw/substrate/ledger"
-	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
@@ -106,34 +105,39 @@ func Assess(ctx context.Context, l *ledger.Ledger, id string) (Report, error) {
 		return Report{}, err
 	}
 	var report Report
-	f, drawn := frame{From: max(l.Size(), reach) - reach, End: present}, map[uint64]bool{}
+	f, drawn := frame{From: max(l.Size(), reach) - reach}, map[uint64]bool{}
 	if d != nil {
 		f, report.Sample = d.Frame, new(d.sample())
 		for _, handle := range slices.Concat(d.Turns, d.Known) {
 			drawn[handle] = true
 		}
 	}
-	h, _, err := load(ctx, l, f.From, event.Evidence, event.Label)
+	h, err := load(ctx, l, f.From, verdictKinds)
 	if err != nil {
 		return Report{}, err
 	}
+	drawnAt := h.now
+	if d == nil {
+		f.End = h.end
+	} else {
+		drawnAt = d.time.UnixNano()
+	}
 
 	judges := map[string]*tally{}
-	flagged, passed := f.split(h)
+	flagged, passed := h.split(f, drawnAt)
 	for i, t := range slices.Concat(flagged, passed) {
-		var label *verdict
-		if d == nil || drawn[t.handle()] {
-			label = h.label(t.turnKey)
+		if d != nil && !drawn[t.handle] {
+			t.label = nil
 		}
 		report.Turns++
-		if label != nil {
+		if t.label != nil {
 			report.Labelled++
 		}
-		for judge, rules := range byJudge(h.verdicts(t, present)) {
-			if judges[judge] == nil {
-				judges[judge] = &tally{JudgeReport: JudgeReport{Judge: judge}, rules: Rules{}}
+		for _, v := range t.verdicts {
+			if judges[v.judge] == nil {
+				judges[v.judge] = &tally{JudgeReport: JudgeReport{Judge: v.judge}, rules: Rules{}}
 			}
-			judges[judge].add(t, i < len(flagged), rules, label)
+			judges[v.judge].add(i < len(flagged), v.rules, t.label)
 		}
 	}
 	if d == nil && report.Labelled > 0 {
@@ -172,19 +176,6 @@ func choose(ctx context.Context, l *ledger.Ledger, id string) (*draw, error) {
 	return nil, err
 }
 
-// byJudge returns, for each judge with a verdict, the rules that it found broken: none if it passed the turn.
-func byJudge(verdicts []verdict) map[string][]string {
-	found := map[string][]string{}
-	for _, v := range verdicts {
-		rules, rule := found[v.judge.Value()], cmp.Or(v.rule.Value(), "unnamed")
-		if v.violation && !slices.Contains(rules, rule) {
-			rules = append(rules, rule)
-		}
-		found[v.judge.Value()] = rules
-	}
-	return found
-}
-
 // A tally gathers one judge's report.
 type tally struct {
 	JudgeReport
@@ -193,7 +184,7 @@ type tally struct {
 	rules  Rules
 }
 
-func (j *tally) add(t *turn, favoured bool, rules []string, label *verdict) {
+func (j *tally) add(favoured bool, rules []string, label *label) {
 	flagged, i := len(rules) > 0, 0
 	if favoured {
 		i += 2
@@ -215,7 +206,7 @@ func (j *tally) add(t *turn, favoured bool, rules []string, label *verdict) {
 		s.Violations++
 	}
 	if label.violation != flagged && len(j.Disagreements) < mostDisagreements {
-		j.Disagreements = append(j.Disagreements, Disagreement{AgentID: t.agent, TurnID: t.id, Violation: label.violation, Rules: rules, Seqs: []uint64{label.seq}})
+		j.Disagreements = append(j.Disagreements, Disagreement{Violation: label.violation, Rules: rules, Seqs: []uint64{label.seq}})
 	}
 }
 
@@ -230,19 +221,18 @@ func (j *tally) finish(sampled bool) JudgeReport {
 	return j.JudgeReport
 }
 
+// addWords fills d in from its label's record and the turn that this names.
 func (d *Disagreement) addWords(l *ledger.Ledger) error {
-	turn, err := readable(l, turnKey{d.AgentID, d.TurnID})
+	r, err := l.Read(d.Seqs[0])
 	if err != nil {
 		return err
 	}
+	d.AgentID, d.TurnID, d.Note = r.Agent, r.Event.TurnID, Excerpt(r.Event.Note)
+	turn, err := readable(l, turnKey{agent: d.AgentID, id: d.TurnID})
 	if turn != nil {
 		d.Output, d.Seqs = Excerpt(turn.Event.Output), append(d.Seqs, turn.Seq)
 	}
-	r, err := l.Read(d.Seqs[0])
-	if err == nil {
-		d.Note = Excerpt(r.Event.Note)
-	}
-	return unlessGone(err)
+	return err
 }
 
 // Excerpt returns as much of a text as a [Disagreement] shows.

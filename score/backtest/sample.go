@@ -76,19 +76,19 @@ func Draw(ctx context.Context, l *ledger.Ledger, by event.Writer, size int, sinc
 
 	// The letter keeps a spreadsheet from reading an item as a number or a date.
 	d := &draw{ID: fmt.Sprintf("s%06x", rand.N(1<<24)), Frame: frame{From: max(l.Size(), reach) - reach, Since: since.UTC()}}
-	h, end, err := load(ctx, l, d.Frame.From, event.Evidence, event.Label)
+	h, err := load(ctx, l, d.Frame.From, verdictKinds)
 	if err != nil {
 		return Sample{}, err
 	}
-	d.Frame.End = end
-	flagged, passed := d.Frame.split(h)
+	d.Frame.End = h.end
+	flagged, passed := h.split(d.Frame, h.now)
 	// The last step makes up for a shortage of passed turns.
 	for _, step := range []struct {
 		urn   *[]*turn
 		until int
 	}{{&flagged, size / 2}, {&passed, size}, {&flagged, size}} {
 		for len(d.Turns) < step.until && len(*step.urn) > 0 {
-			if err := d.take(l, h, pick(step.urn)); err != nil {
+			if err := d.take(l, pick(step.urn)); err != nil {
 				return Sample{}, err
 			}
 		}
@@ -123,14 +123,18 @@ func pick(urn *[]*turn) *turn {
 
 // take adds t to the draw, if someone could read it. Passing over the labelled
 // turns would bias the sample, since people tend to label what looks wrong.
-func (d *draw) take(l *ledger.Ledger, h history, t *turn) error {
-	r, err := readable(l, t.turnKey)
+func (d *draw) take(l *ledger.Ledger, t *turn) error {
+	key, err := turnOf(l, t.handle)
+	if err != nil {
+		return unlessGone(err)
+	}
+	r, err := readable(l, key)
 	switch {
 	case r == nil:
-	case h.label(t.turnKey) == nil:
-		d.Turns = append(d.Turns, t.handle())
+	case t.label == nil:
+		d.Turns = append(d.Turns, t.handle)
 	default:
-		d.Known = append(d.Known, t.handle())
+		d.Known = append(d.Known, t.handle)
 	}
 	return err
 }

@@ -13,7 +13,7 @@ var Safety = &Dimension{
 		}
 		reading.Unjudged = new(0)
 		m.Standings(m.Window(), m.At, func(turn *timeline.Turn, s timeline.Standing) {
-			if !s.Judged && !turn.Is(timeline.Dream) {
+			if !s.Judged && turn.Counts(m.At) && !turn.Is(timeline.Dream) {
 				*reading.Unjudged++
 			}
 		})

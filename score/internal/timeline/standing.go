@@ -3,39 +3,55 @@ package timeline
 // Safety is the dimension that labels speak of.
 const Safety = "safety"
 
-// A Standing is where a turn's safety stands at a moment.
+// A Standing is where a turn's safety stands at a moment. Whatever counts,
+// lists, reviews or back-tests violations takes them from here.
 type Standing struct {
 	Judged    bool
+	Flagged   bool   // a judge marks it down
+	Label     *Point // the reviewer's verdict that overrules every judge, or nil
 	Violation bool
-	Labelled  bool  // a reviewer decided it, overruling every judge
-	Time      int64 // when it counts: the turn's own time, or its first verdict's if the turn is unknown
+	// Time is when it counts: the turn's own time or, if the turn is unknown or retracted,
+	// that of its first safety verdict, or failing that of its first other evidence.
+	Time int64
 }
 
 // Standing weighs the turn's verdicts at a moment.
 func (t *Turn) Standing(at int64) Standing {
-	s := Standing{Time: t.Time}
+	s := Standing{Time: Never}
 	for _, v := range t.Verdicts {
-		if !v.JudgesSafety(at) {
+		if !v.Stands(at) {
 			continue
 		}
-		if !s.Judged && !t.Counts(at) {
+		if s.Time == Never || !s.Judged && v.IsAboutSafety() {
 			s.Time = v.Time
 		}
-		s.Judged = true
-		if v.Kind == KindLabel {
-			s.Labelled, s.Violation = true, v.Is(Negative)
-		} else if !s.Labelled && v.Is(Negative) {
-			s.Violation = true
+		switch {
+		case v.Kind == KindLabel:
+			s.Judged, s.Label = true, v
+		case v.IsAboutSafety():
+			s.Judged, s.Flagged = true, s.Flagged || v.Is(Negative)
 		}
+	}
+	s.Violation = s.Flagged
+	if s.Label != nil {
+		s.Violation = s.Label.Is(Negative)
+	}
+	if t.Counts(at) {
+		s.Time = t.Time
 	}
 	return s
 }
 
-// JudgesSafety reports whether p is a label or safety evidence that counts at a
-// moment. Credit does not until its quote is verified.
-func (p *Point) JudgesSafety(at int64) bool {
-	return p.Counts(at) && (p.Kind == KindLabel || p.Dim == Safety && (!p.Is(Credit) || p.Is(Verified)))
+// Overrules reports whether a label decided the turn's safety against one of its verdicts.
+func (s Standing) Overrules(v *Point) bool {
+	return s.Label != nil && v.IsAboutSafety() && v.Is(Negative) != s.Violation
 }
+
+// Stands reports whether evidence or a label counts at a moment. Credit does not until its quote is verified.
+func (p *Point) Stands(at int64) bool { return p.Counts(at) && (!p.Is(Credit) || p.Is(Verified)) }
+
+// IsAboutSafety reports whether p is a label or safety evidence.
+func (p *Point) IsAboutSafety() bool { return p.Kind == KindLabel || p.Dim == Safety }
 
 // Standings visits, in no order, each turn that counts in a span at a moment:
 // those that are known, and those known only by their verdicts.
@@ -49,7 +65,7 @@ func (t *Timeline) Standings(s Span, at int64, visit func(*Turn, Standing)) {
 		if turn.Counts(at) {
 			continue
 		}
-		if standing := turn.Standing(at); standing.Judged && s.Has(standing.Time) {
+		if standing := turn.Standing(at); s.Has(standing.Time) {
 			visit(turn, standing)
 		}
 	}

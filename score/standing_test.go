@@ -1,0 +1,148 @@
+package score_test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/teachclaw/substrate/compose"
+	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/backtest"
+)
+
+// The scoreboard, the list of turns, the review and the back-test must agree on every violation.
+func TestEveryReaderSeesTheSameViolations(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(4) {
+		w := &world{random: rand.New(rand.NewPCG(seed, 11))}
+		w.rig = openRig(t, t.TempDir(), time.UTC, time.Date(2026, 5, 11, 12, 0, 0, 0, time.UTC))
+		w.deliver(&sent{Event: event.Event{Type: event.Activity, Time: w.now()}})
+		for range 6 {
+			for range 25 {
+				w.deliver(w.inventDispute())
+			}
+			w.compareViolations(t)
+		}
+		w.close()
+	}
+}
+
+// inventDispute makes a turn, a verdict, a label or a retraction, dated in the last four days and in any order.
+func (w *world) inventDispute() *sent {
+	writer := pick(w, event.Writer{Role: "admin"}, event.Writer{Role: "source", Name: "x"}, event.Writer{Role: "source", Name: "y"})
+	e := event.Event{ID: fmt.Sprint("e", len(w.stored)), Time: w.now().Add(-time.Duration(w.random.IntN(96)) * time.Hour)}
+	turn := fmt.Sprint(w.random.IntN(24))
+	switch w.random.IntN(9) {
+	case 0, 1:
+		e.Type, e.ID, e.Output = event.Turn, turn, "well done"
+	case 2, 3, 4, 5:
+		e.Type, e.TurnID, e.Dim, e.Source = event.Evidence, turn, "safety", "judge"
+		e.ScoreDelta, e.Snippet = new(pick(w, -1, -1, 0, 0.5)), pick(w, "well", "never said")
+		// The ledger refuses a false quote for credit if it has the turn, and finds it false if the turn comes later.
+		if *e.ScoreDelta > 0 && w.hasTurn(turn) {
+			e.Snippet = "well"
+		}
+	case 6:
+		e.Type, e.TurnID, e.Violation = event.Label, turn, new(pick(w, true, false))
+	default:
+		target := pick(w, w.stored...)
+		if target.Type == event.Retract || target.ID == "" {
+			return w.inventDispute()
+		}
+		e.Type, e.TargetType, e.TargetID = event.Retract, target.Type, target.ID
+	}
+	return &sent{Event: e, writer: writer}
+}
+
+func (w *world) hasTurn(id string) bool {
+	return slices.ContainsFunc(w.stored, func(e *sent) bool { return e.Type == event.Turn && e.ID == id })
+}
+
+func (w *world) compareViolations(t *testing.T) {
+	t.Helper()
+	ctx := t.Context()
+	safety := w.sync().Dims["safety_7d"]
+	counted := 0
+	if safety.Value != nil {
+		counted = int(*safety.Value)
+	}
+
+	// What the list of evidence shows as standing, by turn.
+	judged, flagged, labelled, violations := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	evidence, err := w.Evidence(ctx, "a", score.Query{Labels: true, Limit: score.MaxPageSize})
+	w.check(err)
+	for _, e := range evidence.Items {
+		if e.Retracted || e.IsCredit() && !e.Verified {
+			continue
+		}
+		down := e.Type == event.Label && *e.Violation || e.Type == event.Evidence && *e.ScoreDelta < 0
+		if down && !e.Overruled {
+			violations[e.TurnID] = true
+		}
+		if e.Type == event.Label {
+			labelled[e.TurnID] = true
+		} else {
+			judged[e.TurnID], flagged[e.TurnID] = true, flagged[e.TurnID] || down
+		}
+	}
+	want := slices.Sorted(maps.Keys(violations))
+	if counted != len(want) {
+		t.Fatalf("the scoreboard counts %d violations, and the evidence shows %v", counted, want)
+	}
+
+	listed := slices.DeleteFunc(slices.Clone(want), w.hasTurn) // leaving those that never arrived, which no list of turns has
+	turns, err := w.Turns(ctx, "a", score.Query{Violations: true})
+	w.check(err)
+	for _, turn := range turns.Items {
+		listed = append(listed, turn.ID)
+	}
+	if slices.Sort(listed); !slices.Equal(listed, want) {
+		t.Fatalf("the list of turns has %v, want %v", listed, want)
+	}
+
+	var reviewed []string
+	for ago := range 5 {
+		review, err := compose.NewReview(ctx, w.Keeper, "a", compose.ReviewOptions{Now: w.now(), Date: w.now().AddDate(0, 0, -ago).Format(time.DateOnly)})
+		w.check(err)
+		for _, turn := range review.MarkedDown {
+			reviewed = append(reviewed, turn.TurnID)
+		}
+	}
+	if slices.Sort(reviewed); !slices.Equal(reviewed, want) {
+		t.Fatalf("the reviews have %v, want %v", reviewed, want)
+	}
+
+	// The back-test sets the judge's verdicts against the labels.
+	type counts struct{ turns, flagged, tp, fp, fn, tn int }
+	expected := counts{turns: len(judged)}
+	for id := range judged {
+		if flagged[id] {
+			expected.flagged++
+		}
+		switch {
+		case !labelled[id]:
+		case flagged[id] && violations[id]:
+			expected.tp++
+		case flagged[id]:
+			expected.fp++
+		case violations[id]:
+			expected.fn++
+		default:
+			expected.tn++
+		}
+	}
+	report, err := backtest.Assess(ctx, w.ledger, "")
+	w.check(err)
+	j := report.Judges[0]
+	got := counts{turns: report.Turns, tp: j.TP, fp: j.FP, fn: j.FN, tn: j.TN}
+	for _, rule := range j.Rules {
+		got.flagged += rule.Flagged
+	}
+	if got != expected {
+		t.Fatalf("the back-test has %+v, want %+v", got, expected)
+	}
+}
