@@ -57,7 +57,7 @@ func (l *Ledger) Append(ctx context.Context, b Batch) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if err := l.submit(ctx, r); err != nil {
+	if err := l.submitJudged(ctx, r); err != nil {
 		return Result{}, err
 	}
 	return r.result, nil
@@ -92,6 +92,9 @@ type request struct {
 	vital      bool // it may draw on the disk's reserve
 	cost       int  // an estimate of its share of a commit
 
+	step func(*Tx) error // the judge's, if any
+	room int             // the cost that step may add
+
 	control func(*stage) error // set instead of a batch
 
 	result Result
@@ -104,6 +107,7 @@ type draft struct {
 	event       event.Event
 	facts, text []byte // JSON; facts lacks the time and the stamp
 	digest      [sha256.Size]byte
+	undated     bool
 }
 
 type noteDraft struct {
@@ -167,6 +171,7 @@ func (l *Ledger) prepareEvent(d *draft, now time.Time) (err error) {
 	// An Event is large, so its words and time are taken out in place and not from a copy.
 	var text event.Text
 	at := e.Time
+	d.undated = at.IsZero()
 	*e, text = e.Split()
 	e.Time = time.Time{}
 	if d.facts, err = json.Marshal(e); err != nil {

@@ -29,8 +29,7 @@ const (
 	signerFile    = "keys/log.key" // the checkpoint signer key, then its verifier key
 	ringsDir      = "keys/rings"
 
-	formatVersion = 1
-	formatLine    = "substrate-data %d\n"
+	formatLine = "substrate-data %d\n"
 )
 
 func (l *Ledger) ringsDir() string { return filepath.Join(l.dir, ringsDir) }
@@ -71,14 +70,23 @@ func checkFormat(dir string) error {
 	if _, err := fmt.Sscanf(string(content), formatLine, &version); err != nil {
 		return fmt.Errorf("%s does not name a data format", path)
 	}
-	if version != formatVersion {
-		return fmt.Errorf("%s has data format %d, and this program reads format %d; use a newer substrate", dir, version, formatVersion)
+	if version < 1 || version > event.Format {
+		return fmt.Errorf("%s has data format %d, and this program reads up to format %d; use a newer substrate", dir, version, event.Format)
 	}
 	return nil
 }
 
 func writeFormat(dir string) error {
-	return writeFile(filepath.Join(dir, formatFile), fmt.Appendf(nil, formatLine, formatVersion))
+	return writeFile(filepath.Join(dir, formatFile), fmt.Appendf(nil, formatLine, event.Format))
+}
+
+// raiseFormat keeps older programs from the records that this one will add. Old records stay as they are.
+func raiseFormat(dir string) error {
+	content, err := os.ReadFile(filepath.Join(dir, formatFile))
+	if err != nil || string(content) == fmt.Sprintf(formatLine, event.Format) {
+		return err
+	}
+	return writeFormat(dir)
 }
 
 // prepareDir checks dir's format, or makes a new ledger's files.

@@ -58,7 +58,10 @@ func (s *stage) admit(r *request) (err error) {
 			return err
 		}
 	}
-	return nil
+	if r.step == nil {
+		return nil
+	}
+	return r.step(&Tx{door: &d, first: m.records, room: r.room})
 }
 
 func (s *stage) note(n noteDraft) (err error) {
@@ -81,7 +84,7 @@ func (d *door) event(in *draft) (stored bool, err error) {
 		return false, &event.Error{Code: event.CodeErased, Field: "agent_id",
 			Message: "this agent was erased; an admin must revive its id before it takes events again"}
 	}
-	stamp := event.Stamp{Writer: d.writer, Undated: e.Time.IsZero(), HasOutput: e.Output != ""}
+	stamp := event.Stamp{Writer: d.writer, Undated: in.undated, HasOutput: e.Output != ""}
 	if e.Time = e.Time.UTC(); stamp.Undated {
 		e.Time = d.now
 	}
@@ -236,6 +239,9 @@ func (d *door) retract(ring *keyring.Ring, e *event.Event, stamp *event.Stamp) e
 	key := eventTopic(ring, e.TargetType, e.TargetID)
 	delete(d.turns, key)
 	return d.touch(key, e, stamp, func(t *topic) (err error) {
+		if _, clean := event.CleanVerdictSeq(e.TargetID); clean && t.record == 0 && d.writer.Role == event.RoleSource {
+			return notItsOwn()
+		}
 		targets := t.parts
 		if t.record != 0 {
 			targets = []uint64{t.record - 1}
@@ -246,12 +252,16 @@ func (d *door) retract(ring *keyring.Ring, e *event.Event, stamp *event.Stamp) e
 				return err
 			}
 			if !d.writer.MayRetract(target.Stamp.Writer) {
-				return &event.Error{Code: event.CodeForbidden, Field: "target_id", Message: "a source may retract only the events that it wrote"}
+				return notItsOwn()
 			}
 		}
 		t.retracts, err = d.withNext(t.retracts, maxRetractions, "retractions")
 		return err
 	})
+}
+
+func notItsOwn() error {
+	return &event.Error{Code: event.CodeForbidden, Field: "target_id", Message: "a source may retract only the events that it wrote"}
 }
 
 // withNext returns a copy of list with the next record in it.
@@ -265,7 +275,7 @@ func (d *door) withNext(list []uint64, limit int, what string) ([]uint64, error)
 // facts completes a draft's JSON as an [event.Facts]. It is the writer's
 // hottest path, so the few fields are appended and not marshalled.
 func (d *door) facts(in *draft, stamp *event.Stamp) []byte {
-	b := append(make([]byte, 0, len(in.facts)+len(d.writerJSON)+160), in.facts[:len(in.facts)-1]...)
+	b := append(make([]byte, 0, len(in.facts)+len(d.writerJSON)+200), in.facts[:len(in.facts)-1]...)
 	b = in.event.Time.AppendFormat(append(b, `,"time":"`...), time.RFC3339Nano)
 	b = append(append(b, `","writer":`...), d.writerJSON...)
 	if stamp.Digest != nil {

@@ -242,6 +242,6 @@ func TestALostFileIsNamedAndNotTakenForAnErasure(t *testing.T) {
 func TestANewerDataFormatIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	s := siteAt(t, t.TempDir())
-	s.check(os.WriteFile(filepath.Join(s.dir, formatFile), []byte("substrate-data 2\n"), 0o600))
-	wantWords(t, s.tryOpen(), "format 2")
+	s.check(os.WriteFile(filepath.Join(s.dir, formatFile), []byte("substrate-data 3\n"), 0o600))
+	wantWords(t, s.tryOpen(), "format 3")
 }

@@ -16,7 +16,7 @@ import (
 // Find returns the event that has this type and id, retracted or not.
 func (l *Ledger) Find(agent string, t event.Type, id string) (event.Record, error) {
 	return l.lookUp(agent, func(v *view, ring *keyring.Ring) (event.Record, error) {
-		return v.named(eventTopic(ring, t, id), true)
+		return v.find(ring, t, id)
 	})
 }
 

@@ -79,6 +79,7 @@ type Ledger struct {
 	onLoss func(error)
 
 	head     atomic.Pointer[head]
+	judge    atomic.Pointer[Judge]
 	watchers atomic.Pointer[[]func([]event.Record)]
 
 	requests chan *request
@@ -119,6 +120,9 @@ func Open(dir string, options Options) (_ *Ledger, err error) {
 		return nil, err
 	}
 	if err := l.load(); err != nil {
+		return nil, err
+	}
+	if err := raiseFormat(dir); err != nil {
 		return nil, err
 	}
 	if err := l.start(); err != nil {

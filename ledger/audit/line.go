@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/teachclaw/substrate/ledger/internal/export"
+	"github.com/teachclaw/substrate/ledger/event"
 )
 
 // A line is one line of an export, parsed and not yet believed.
@@ -80,8 +80,8 @@ func (l *line) parse(b []byte) error {
 	if _, err := l.decoder.ReadToken(); err != nil || len(bytes.Trim(b[l.decoder.InputOffset():], " \t\r")) > 0 {
 		return notJSON()
 	}
-	if l.has&hasFormat != 0 && l.format != export.Format {
-		return fmt.Errorf("the export has format %d, and this program reads format %d", l.format, export.Format)
+	if l.has&hasFormat != 0 && (l.format < 1 || l.format > event.Format) {
+		return fmt.Errorf("the export has format %d, and this program reads up to format %d", l.format, event.Format)
 	}
 	if faulty != nil {
 		return faulty

@@ -8,6 +8,10 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
+// Format is the version of data directories, exports and backups. Every earlier one is still read.
+// Format 2 added [Stamp.Rulebook] and [Stamp.Clean].
+const Format = 2
+
 // A Record is one entry of a ledger, as far as its keys still open it.
 // It holds either an event or one of the daemon's own notes.
 type Record struct {
@@ -50,6 +54,10 @@ type Stamp struct {
 	// record about the same turn, content or id is dated. They let a reader of
 	// recent days find what else bears on them. They never change a score.
 	Links []int32 `json:"links,omitzero"`
+	// Rulebook is the hash of the rules that read this turn or span as it was stored.
+	Rulebook string `json:"rulebook,omitzero"`
+	// Clean says that they found no breach in the turn. See [Record.CleanVerdict].
+	Clean bool `json:"clean,omitzero"`
 }
 
 // A Writer says who wrote a record and how it arrived.

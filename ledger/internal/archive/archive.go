@@ -17,17 +17,18 @@ import (
 	"hash"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/teachclaw/substrate/ledger/audit"
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/ledger/internal/store"
 )
 
 const (
-	version      = 1
 	versionFile  = "substrate-backup"
 	keysDir      = "keys/rings/"
 	entriesDir   = "entries/"
@@ -64,7 +65,7 @@ type Writer struct {
 // NewWriter begins a backup.
 func NewWriter(to io.Writer, taken time.Time) *Writer {
 	w := &Writer{tar: tar.NewWriter(to), taken: taken.Truncate(time.Second), hash: sha256.New()}
-	w.file(versionFile, fmt.Appendln(nil, version))
+	w.file(versionFile, fmt.Appendln(nil, event.Format))
 	return w
 }
 
@@ -117,8 +118,9 @@ func Read(from io.Reader, key func(path string, content []byte) error, entries f
 	if err != nil || name != versionFile {
 		return audit.Restore{}, errors.New("this is not a backup that 'substrate backup' made")
 	}
-	if have := string(bytes.TrimSpace(content)); have != fmt.Sprint(version) {
-		return audit.Restore{}, fmt.Errorf("the backup has format %.10q, and this program reads format %d", have, version)
+	have := string(bytes.TrimSpace(content))
+	if version, err := strconv.Atoi(have); err != nil || version < 1 || version > event.Format {
+		return audit.Restore{}, fmt.Errorf("the backup has format %.10q, and this program reads up to format %d", have, event.Format)
 	}
 	for {
 		sum(h, name, content)

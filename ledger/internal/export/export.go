@@ -8,11 +8,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/ledger/internal/leaf"
 )
-
-// Format is the version that the first and the last line carry.
-const Format = 1
 
 // A Record is one record, as far as it is disclosed.
 type Record struct {
@@ -26,7 +24,7 @@ type Record struct {
 // Append appends r's line to b.
 func (r *Record) Append(b []byte) []byte {
 	if b = append(b, '{'); r.Leaf.Seq == 0 {
-		b = append(number(b, `"format":`, Format), ',')
+		b = append(number(b, `"format":`, event.Format), ',')
 	}
 	b = number(b, `"seq":`, r.Leaf.Seq)
 	if r.Facts != nil {
@@ -49,7 +47,7 @@ func (r *Record) Append(b []byte) []byte {
 
 // AppendCheckpoint appends the last line to b.
 func AppendCheckpoint(b []byte, signed string) []byte {
-	b, _ = jsontext.AppendQuote(append(number(b, `{"format":`, Format), `,"checkpoint":`...), signed) // A note is UTF-8.
+	b, _ = jsontext.AppendQuote(append(number(b, `{"format":`, event.Format), `,"checkpoint":`...), signed) // A note is UTF-8.
 	return append(b, "}\n"...)
 }
 

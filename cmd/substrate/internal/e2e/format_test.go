@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,10 +23,11 @@ import (
 	"github.com/teachclaw/substrate/score"
 )
 
-var rewriteFormat = flag.Bool("rewrite-format", false, "make "+formatDir+" afresh; never once that format has been released")
-
-// formatDir holds what one version wrote of a simulated class, for later versions to read. Its keys guard nothing.
-const formatDir = "testdata/format1"
+// Each testdata/formatN holds what one version wrote of a simulated class, for later
+// versions to read. Its keys guard nothing. To add the present format's, before its release:
+//
+//	go test ./cmd/substrate/internal/e2e -run EveryFormat -write-format
+var writeFormat = flag.Bool("write-format", false, "add the sample of the present format, which must not exist yet")
 
 // formatFacts is what that version said of it.
 type formatFacts struct {
@@ -56,11 +58,17 @@ func readingsOf(b *score.Board, withPrev bool) map[string]score.Reading {
 	return readings
 }
 
-func TestTheFirstFormatIsStillRead(t *testing.T) {
+func TestEveryFormatIsStillRead(t *testing.T) {
 	t.Parallel()
-	if *rewriteFormat {
-		writeFormatDir(t)
+	if *writeFormat {
+		writeFormatDir(t, fmt.Sprint("testdata/format", event.Format))
 	}
+	for _, dir := range must(filepath.Glob("testdata/format*"))(t) {
+		t.Run(filepath.Base(dir), func(t *testing.T) { readFormatDir(t, dir) })
+	}
+}
+
+func readFormatDir(t *testing.T, formatDir string) {
 	in := func(name string) string { return filepath.Join(formatDir, name) }
 	want := decode[formatFacts](t, string(must(os.ReadFile(in("expected.json")))(t)))
 	got := decode[auditVerdict](t, substrate(t, "audit", "verify", in("export.jsonl"), "--key", want.Key, "--recompute", "--json").ok(t))
@@ -69,7 +77,8 @@ func TestTheFirstFormatIsStillRead(t *testing.T) {
 	}
 	substrate(t, "audit", "check", in("receipt.json"), "--key", want.Key).ok(t)
 	export := must(os.ReadFile(in("export.jsonl")))(t)
-	records := string(export[:bytes.LastIndex(export, []byte(`{"format":`))])
+	// The first line begins with the format, which a new export raises.
+	records := string(export[len(`{"format":1`):bytes.LastIndex(export, []byte(`{"format":`))])
 	for _, kind := range []string{"identity", "turn", "turn_part", "activity", "practice", "content", "plan_update", "evidence", "label", "retract",
 		"check", "snapshot", "alert", "erase", "revive", "expire", "export"} {
 		contains(t, records, fmt.Sprintf(`"kind":%q`, kind))
@@ -99,7 +108,7 @@ func TestTheFirstFormatIsStillRead(t *testing.T) {
 				t.Errorf("the erased agent's events: %v", err)
 			}
 			s.sync()
-			if file, _ := s.audited(); len(file) < len(records) || file[:len(records)] != records {
+			if file, _ := s.audited(); !strings.HasPrefix(file, fmt.Sprint(`{"format":`, event.Format)+records) {
 				t.Error("a new export does not begin with the old one's records")
 			}
 		})
@@ -133,7 +142,8 @@ func formatEvents(agent string, end time.Time) []event.Event {
 	return events
 }
 
-func writeFormatDir(t *testing.T) {
+func writeFormatDir(t *testing.T, formatDir string) {
+	must(0, os.Mkdir(formatDir, 0o750))(t) // A sample is never written twice.
 	data, ctx, admin := t.TempDir(), t.Context(), event.Writer{Role: "admin", Name: "simulated"}
 	start := time.Date(2025, 1, 20, 10, 0, 0, 0, time.UTC)
 	var d *daemon.Daemon
@@ -178,7 +188,6 @@ func writeFormatDir(t *testing.T) {
 	for _, remade := range []string{"LOCK", "token.key", "ledger/DISCARD"} {
 		must(0, os.Remove(filepath.Join(data, remade)))(t)
 	}
-	must(0, os.RemoveAll(formatDir))(t)
 	must(0, os.CopyFS(filepath.Join(formatDir, "data"), os.DirFS(data)))(t)
 	pretty := func(v any) []byte {
 		return append(must(json.Marshal(v, json.Deterministic(true), jsontext.WithIndent("  ")))(t), '\n')
