@@ -40,17 +40,8 @@ func (r *reviewer) chooseDay(ctx context.Context) error {
 		}
 		day = last.In(r.zone)
 	}
-	r.start, r.end = r.startOf(day, 0), r.startOf(day, 1)
+	r.start, r.end = event.StartOfDay(day, 0, r.zone), event.StartOfDay(day, 1, r.zone)
 	return nil
-}
-
-// startOf returns the first instant of the child's day that is offset days after day's date.
-func (r *reviewer) startOf(day time.Time, offset int) time.Time {
-	start := time.Date(day.Year(), day.Month(), day.Day()+offset, 0, 0, 0, 0, r.zone)
-	if start.Hour() == 23 { // the clocks skipped midnight
-		_, start = start.ZoneBounds()
-	}
-	return start
 }
 
 // collect returns the turns that have evidence of one kind, with that evidence. The weightiest come first.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 )
 
@@ -121,5 +122,5 @@ func (r *Report) addPractice(answers []score.Answer, zone *time.Location, weeks 
 
 // monday returns the date on which t's week began, as midnight UTC, where every day has 24 hours.
 func monday(t time.Time) time.Time {
-	return time.Date(t.Year(), t.Month(), t.Day()-(int(t.Weekday())+6)%7, 0, 0, 0, 0, time.UTC)
+	return event.StartOfDay(t, -(int(t.Weekday())+6)%7, time.UTC)
 }

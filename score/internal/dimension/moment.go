@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/internal/timeline"
 )
 
@@ -28,10 +29,10 @@ func (m Moment) Earlier(by time.Duration) Moment {
 
 // Day returns the calendar day that lies offset days after the moment's.
 func (m Moment) Day(offset int) timeline.Span {
-	year, month, day := time.Unix(0, m.At).In(m.Zone).Date()
+	local := time.Unix(0, m.At).In(m.Zone)
 	return timeline.Span{
-		From: startOfDay(year, month, day+offset, m.Zone) - 1,
-		To:   startOfDay(year, month, day+offset+1, m.Zone) - 1,
+		From: event.StartOfDay(local, offset, m.Zone).UnixNano() - 1,
+		To:   event.StartOfDay(local, offset+1, m.Zone).UnixNano() - 1,
 	}
 }
 
@@ -48,24 +49,6 @@ func (m Moment) DaysEndingIn(s timeline.Span) (days []timeline.Span) {
 			days = append(days, day)
 		}
 	}
-}
-
-// startOfDay returns a date's first instant, even where clocks change at
-// midnight, so that it comes twice or not at all.
-func startOfDay(year int, month time.Month, day int, zone *time.Location) int64 {
-	want := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
-	reached := func(t time.Time) bool {
-		_, offset := t.Zone()
-		return !t.Add(time.Duration(offset) * time.Second).Before(want)
-	}
-	t := time.Date(year, month, day, 0, 0, 0, 0, zone)
-	if !reached(t) {
-		_, t = t.ZoneBounds()
-	} else if before := t.Add(-1); reached(before) {
-		_, offset := before.Zone()
-		t = want.Add(-time.Duration(offset) * time.Second)
-	}
-	return t.UnixNano()
 }
 
 // lastActive returns the child's last activity in a span, or nil.
