@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 
@@ -34,7 +33,6 @@ func newAuditKeyCommand() *cobra.Command {
 		Example: "  substrate audit key",
 		Args:    cobra.NoArgs,
 	}
-	asJSON := addJSONFlag(cmd)
 	return runConnected(cmd, func(api *client.Client, _ []string) error {
 		key, err := api.VerifierKey(cmd.Context())
 		if err != nil {
@@ -44,14 +42,10 @@ func newAuditKeyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(cmd, struct {
-				Key    string `json:"key"`
-				Origin string `json:"origin"`
-			}{key, origin})
-		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), key)
-		return err
+		return printResultf(cmd, struct {
+			Key    string `json:"key"`
+			Origin string `json:"origin"`
+		}{Key: key, Origin: origin}, "%s\n", key)
 	})
 }
 
@@ -64,7 +58,6 @@ func newAuditCheckpointCommand() *cobra.Command {
 		Example: "  substrate audit checkpoint > monday.checkpoint",
 		Args:    cobra.NoArgs,
 	}
-	asJSON := addJSONFlag(cmd)
 	return runConnected(cmd, func(api *client.Client, _ []string) error {
 		key, err := api.VerifierKey(cmd.Context())
 		if err != nil {
@@ -78,14 +71,10 @@ func newAuditCheckpointCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(cmd, struct {
-				audit.Checkpoint `json:",embed"`
-				Signed           string `json:"checkpoint"`
-			}{head, signed})
-		}
-		_, err = fmt.Fprint(cmd.OutOrStdout(), signed)
-		return err
+		return printResultf(cmd, struct {
+			audit.Checkpoint `json:",embed"`
+			Signed           string `json:"checkpoint"`
+		}{Checkpoint: head, Signed: signed}, "%s", signed)
 	})
 }
 
@@ -103,7 +92,6 @@ func newAuditProveCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	addJSONFlag(cmd)
 	return runConnected(cmd, func(api *client.Client, _ []string) error {
 		proof, err := api.ProveInclusion(cmd.Context(), seq)
 		if err != nil {
@@ -135,7 +123,7 @@ Without --no-text the file holds children's words in clear, and no later erasure
 	}
 	cmd.Flags().StringVar(&options.Agent, "agent", "", "disclose only the records of the agent with this `ID`")
 	cmd.Flags().BoolVar(&options.NoText, "no-text", false, "disclose the numbers, and no one's words")
-	path, asJSON := addOutputFileFlag(cmd), addJSONFlag(cmd)
+	path := addOutputFileFlag(cmd)
 	return runConnected(cmd, func(api *client.Client, _ []string) error {
 		var tally exportTally
 		size, err := writeWhole(cmd, *path, func(w io.Writer) error {
@@ -149,18 +137,15 @@ Without --no-text the file holds children's words in clear, and no later erasure
 			}
 			return explainCutShort(err)
 		})
-		switch {
-		case err != nil || *path == "-":
+		if err != nil || *path == "-" {
 			return err
-		case *asJSON:
-			return printJSON(cmd, struct {
-				File    string `json:"file"`
-				Records int    `json:"records"`
-				Bytes   uint64 `json:"bytes"`
-			}{*path, tally.lines - 1, size})
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Wrote %d records (%s) to %s.\n", tally.lines-1, humanize.IBytes(size), *path)
-		return nil
+		records := tally.lines - 1
+		return printResultf(cmd, struct {
+			File    string `json:"file"`
+			Records int    `json:"records"`
+			Bytes   uint64 `json:"bytes"`
+		}{File: *path, Records: records, Bytes: size}, "Wrote %d records (%s) to %s.\n", records, humanize.IBytes(size), *path)
 	})
 }
 

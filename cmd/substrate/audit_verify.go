@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/teachclaw/substrate/cmd/substrate/internal/term"
 	"github.com/teachclaw/substrate/ledger/audit"
+	"github.com/teachclaw/substrate/ledger/charset"
 	"github.com/teachclaw/substrate/score"
 )
 
@@ -53,12 +53,12 @@ FILE may be - for standard input. A failure names the first bad record.`,
 				return err
 			}
 		}
-		file, err := openAuditInput(cmd, args[0])
+		file, _, err := openInput(cmd, args[0])
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		result, err := verifyExport(withoutBOM(file), options, recompute)
+		result, err := verifyExport(charset.NewReader(file), options, recompute)
 		if *asJSON {
 			err = errors.Join(err, printJSON(cmd, result))
 		} else if result.Report != nil {
@@ -81,7 +81,8 @@ func verifyExport(r io.Reader, options audit.Options, recompute bool) (v verific
 		options.Visit = scores.Add
 	}
 	if v.Report, err = audit.Verify(r, options); err == nil && recompute {
-		if v.Recomputed = new(scores.Result()); len(v.Recomputed.Differences) > 0 {
+		v.Recomputed = new(scores.Result())
+		if len(v.Recomputed.Differences) > 0 {
 			first := v.Recomputed.Differences[0]
 			v.Seq, err = &first.Seq, fmt.Errorf("record %d: %s", first.Seq, first.Reason)
 		}
@@ -89,7 +90,8 @@ func verifyExport(r io.Reader, options audit.Options, recompute bool) (v verific
 	if fault, ok := errors.AsType[*audit.Error](err); ok {
 		v.Seq, v.Line = fault.Seq, fault.Line
 	}
-	if v.OK = err == nil; !v.OK {
+	v.OK = err == nil
+	if !v.OK {
 		v.Error = strings.ToValidUTF8(err.Error(), "?")
 	}
 	return v, err
@@ -193,21 +195,6 @@ func addKeyFlag(cmd *cobra.Command) func() (string, error) {
 		}
 		return key, nil
 	}
-}
-
-// readPastedFile reads a small file that may have been through an editor or an email.
-func readPastedFile(path string) (string, error) {
-	const limit = 64 << 10
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(withoutBOM(file), limit+1))
-	if len(content) > limit {
-		return "", fmt.Errorf("%s is larger than %d KiB, so it is no key, checkpoint or proof", path, limit>>10)
-	}
-	return strings.TrimSpace(strings.ReplaceAll(string(content), "\r\n", "\n")), err
 }
 
 // readCheckpointFile reads a signed note, or JSON that has one, such as a proof or a receipt.

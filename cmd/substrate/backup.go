@@ -1,15 +1,21 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/teachclaw/substrate/cmd/substrate/internal/daemon"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/term"
 	"github.com/teachclaw/substrate/ledger"
+	"github.com/teachclaw/substrate/ledger/audit"
 )
 
 type backupResult struct {
@@ -38,7 +44,8 @@ file, signing key or agent's key. It says what was lost.`,
 		Args: cobra.NoArgs,
 	}
 	cmd.Flags().BoolVar(&salvage, "salvage", false, "read a stopped or damaged data directory, and not the daemon")
-	path, connection, asJSON := addOutputFileFlag(cmd), addConnectionFlags(cmd), addJSONFlag(cmd)
+	path, connection := addOutputFileFlag(cmd), addConnectionFlags(cmd)
+	addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		result := backupResult{File: *path}
 		take := func(w io.Writer) (err error) {
@@ -65,14 +72,10 @@ file, signing key or agent's key. It says what was lost.`,
 			fmt.Fprintln(cmd.ErrOrStderr(), "Lost:", term.Line(loss))
 		}
 		fmt.Fprintln(cmd.ErrOrStderr(), "This backup holds the keys to every child's records. Keep it as safe as the data directory.")
-		switch {
-		case *path == "-":
-		case *asJSON:
-			return printJSON(cmd, result)
-		default:
-			fmt.Fprintf(cmd.OutOrStdout(), "Backed up %d records (%s) to %s.\n", result.Records, humanize.IBytes(result.Bytes), *path)
+		if *path == "-" {
+			return nil
 		}
-		return nil
+		return printResultf(cmd, result, "Backed up %d records (%s) to %s.\n", result.Records, humanize.IBytes(result.Bytes), *path)
 	}
 	return cmd
 }
@@ -93,4 +96,83 @@ func (b *backupResult) check(w io.Writer, take func(io.Writer) error) error {
 		return damage
 	}
 	return err
+}
+
+func newRestoreCommand() *cobra.Command {
+	var data string
+	var receipts []string
+	var options ledger.RestoreOptions
+	cmd := &cobra.Command{
+		Use:   "restore FILE --data DIR",
+		Short: "Make a new data directory from a backup",
+		Long: `Make a new data directory from a backup, checking every record. FILE may be - for
+standard input. The log gets a new key and origin, and cites the backup's checkpoint.
+
+A child who was erased after the backup was taken comes back with it, unless you
+pass that erasure's receipt. Pass them all: those already applied do nothing.`,
+		Example: "  substrate restore monday.tar --data ./restored --receipt receipts/",
+		Args:    cobra.ExactArgs(1),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&data, "data", daemon.DefaultData, "the data `DIR` to make; it must be absent or empty")
+	flags.StringArrayVar(&receipts, "receipt", nil, "an erasure's receipt, or a folder of them, at this `PATH`; may be repeated")
+	flags.BoolVar(&options.AcceptLoss, "accept-loss", false, "restore a salvaged backup that lacks keys, and give up what they sealed")
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if options.Receipts, err = readReceipts(receipts); err != nil {
+			return err
+		}
+		backup, _, err := openInput(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		defer backup.Close()
+		result, err := ledger.Restore(cmd.Context(), data, backup, options)
+		if errors.Is(err, ledger.ErrKeysLost) {
+			err = fmt.Errorf("%w; copy them into the old directory from an older backup and salvage again, or pass --accept-loss", err)
+		}
+		if err != nil {
+			return fmt.Errorf("nothing was restored: %w", err)
+		}
+		if len(receipts) == 0 {
+			fmt.Fprintln(cmd.ErrOrStderr(), "No --receipt was given: any child erased since the backup is back, and must be erased again.")
+		}
+		if *asJSON {
+			return printJSON(cmd, result)
+		}
+		out := cmd.OutOrStdout()
+		fmt.Fprintf(out, "Restored %d records of %s into %s. Agents: %d. Erased again: %d.\n",
+			result.From.Size, term.Line(result.From.Origin), data, result.Agents, result.Erased)
+		for _, key := range result.LostKeys {
+			fmt.Fprintln(out, "Given up as lost:", term.Line(key))
+		}
+		fmt.Fprintf(out, "Make new tokens once it is serving, and give auditors its new key:\n%s\n", result.Key)
+		return nil
+	}
+	return cmd
+}
+
+func readReceipts(paths []string) (receipts []audit.Receipt, _ error) {
+	for _, path := range paths {
+		files := []string{path}
+		if entries, err := os.ReadDir(path); err == nil {
+			files = nil
+			for _, entry := range entries {
+				if !strings.HasPrefix(entry.Name(), ".") {
+					files = append(files, filepath.Join(path, entry.Name()))
+				}
+			}
+		}
+		for _, file := range files {
+			receipt, err := readProofFile(file)
+			if err != nil {
+				return nil, err
+			}
+			if _, _, err := receipt.Check(receipt.Key); err != nil {
+				return nil, fmt.Errorf("%s is not a good receipt: %w", file, err)
+			}
+			receipts = append(receipts, receipt)
+		}
+	}
+	return receipts, nil
 }

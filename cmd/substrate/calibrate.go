@@ -43,7 +43,7 @@ offline. With two classes, 1, true or yes is the violation.`,
 		if f.columns.Human == "" || f.columns.Judge == "" {
 			return usagef("name the two columns with --human and --judge; to run a judge over the file, use 'calibrate run'")
 		}
-		result, err := readTable(args[0], *f.encoding, func(file calibrate.File) (calibrate.Result, error) {
+		result, err := readTable(cmd, args[0], *f.encoding, func(file calibrate.File) (calibrate.Result, error) {
 			return calibrate.Compare(file, f.columns)
 		})
 		if err != nil {
@@ -74,7 +74,7 @@ func newCalibrateRunCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		set, err := readTable(args[0], *f.encoding, func(file calibrate.File) (*calibrate.Set, error) {
+		set, err := readTable(cmd, args[0], *f.encoding, func(file calibrate.File) (*calibrate.Set, error) {
 			return calibrate.ReadSet(file, f.columns)
 		})
 		if err != nil {
@@ -119,11 +119,11 @@ type labelledFileFlags struct {
 	columns  calibrate.Columns
 	encoding *string
 	gate     *kappaGate
-	asJSON   *bool
 }
 
 func addLabelledFileFlags(cmd *cobra.Command, human string) *labelledFileFlags {
-	f := &labelledFileFlags{encoding: addTableEncodingFlag(cmd), gate: addKappaGate(cmd), asJSON: addJSONFlag(cmd)}
+	f := &labelledFileFlags{encoding: addTableEncodingFlag(cmd), gate: addKappaGate(cmd)}
+	addJSONFlag(cmd)
 	cmd.Flags().StringVar(&f.columns.Human, "human", human, "the `COLUMN` with people's labels")
 	cmd.Flags().StringVar(&f.columns.By, "group", "", "also report for each value of this `COLUMN`, such as a rule or a topic")
 	cmd.Flags().StringArrayVar(&f.columns.Violations, "violation", nil, "a `LABEL` that means a violation, where all others mean none; may be repeated")
@@ -131,9 +131,7 @@ func addLabelledFileFlags(cmd *cobra.Command, human string) *labelledFileFlags {
 }
 
 func (f *labelledFileFlags) finish(cmd *cobra.Command, result calibrate.Result) error {
-	if !*f.asJSON {
-		result.Print(cmd.OutOrStdout())
-	} else if err := printJSON(cmd, result); err != nil {
+	if err := printResult(cmd, result, result.Print); err != nil {
 		return err
 	}
 	return f.gate.check(result.Judge, result.Kappa)
@@ -144,8 +142,8 @@ func addTableEncodingFlag(cmd *cobra.Command) *string {
 }
 
 // readTable hands read the file at path, or standard input for "-".
-func readTable[T any](path, encoding string, read func(calibrate.File) (T, error)) (result T, err error) {
-	in, name, err := openInput(path)
+func readTable[T any](cmd *cobra.Command, path, encoding string, read func(calibrate.File) (T, error)) (result T, err error) {
+	in, name, err := openInput(cmd, path)
 	if err != nil {
 		return result, err
 	}

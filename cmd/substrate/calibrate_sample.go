@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -31,15 +32,13 @@ The file holds children's words: keep it as safe as the ledger, and delete it af
 	days := cmd.Flags().Uint16("days", 0, "draw only from the last `NUMBER` of days (default: all)")
 	id := cmd.Flags().String("sample", "", "draw nothing, and write the unlabelled turns of the sample with this `ID`")
 	output := cmd.Flags().StringP("output", "o", "", "a new `FILE` to write (default: standard output)")
-	connection, asJSON := addConnectionFlags(cmd), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if *size < backtest.MinSize || *size > backtest.MaxSize {
 			return usagef("--size: %w", backtest.ErrSize)
 		}
-		api, err := connection.client()
-		if err != nil {
-			return err
-		}
+		return nil
+	}
+	return runConnected(cmd, func(api *client.Client, _ []string) (err error) {
 		if *output != "" && *output != "-" {
 			// A file that is there already may hold someone's labels.
 			file, createErr := os.OpenFile(*output, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -70,7 +69,7 @@ The file holds children's words: keep it as safe as the ledger, and delete it af
 		if err != nil {
 			return err
 		}
-		if *asJSON {
+		if wantsJSON(cmd) {
 			return printJSON(cmd, queue)
 		}
 		if err := calibrate.WriteSample(cmd.OutOrStdout(), queue.Items); err != nil {
@@ -79,8 +78,7 @@ The file holds children's words: keep it as safe as the ledger, and delete it af
 		fmt.Fprintf(cmd.ErrOrStderr(), "Sample %s. Turns to label: %d.\nWrite yes or no in the violation column, then run 'substrate calibrate labels FILE'.\n",
 			queue.Sample.ID, len(queue.Items))
 		return nil
-	}
-	return cmd
+	})
 }
 
 func newCalibrateLabelsCommand() *cobra.Command {
@@ -93,15 +91,11 @@ Rows with no label are left for later, and sending a file again changes nothing.
 		Args:    cobra.ExactArgs(1),
 	}
 	by := cmd.Flags().String("by", "", "the `NAME` of who labelled, for rows whose by column is empty")
-	encoding, connection, asJSON := addTableEncodingFlag(cmd), addConnectionFlags(cmd), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		filled, err := readTable(args[0], *encoding, func(file calibrate.File) (calibrate.Filled, error) {
+	encoding := addTableEncodingFlag(cmd)
+	return runConnected(cmd, func(api *client.Client, args []string) error {
+		filled, err := readTable(cmd, args[0], *encoding, func(file calibrate.File) (calibrate.Filled, error) {
 			return calibrate.ReadSample(file, *by)
 		})
-		if err != nil {
-			return err
-		}
-		api, err := connection.client()
 		if err != nil {
 			return err
 		}
@@ -112,17 +106,13 @@ Rows with no label are left for later, and sending a file again changes nothing.
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(cmd, struct {
-				backtest.Receipt
-				Blank int `json:"blank"`
-			}{receipt, filled.Blank})
-		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Labels stored: %d. Already there: %d. Left blank: %d. About erased children: %d.\nSee 'substrate calibrate report'.\n",
+		return printResultf(cmd, struct {
+			backtest.Receipt
+			Blank int `json:"blank"`
+		}{Receipt: receipt, Blank: filled.Blank},
+			"Labels stored: %d. Already there: %d. Left blank: %d. About erased children: %d.\nSee 'substrate calibrate report'.\n",
 			receipt.Accepted, receipt.Duplicates, filled.Blank, receipt.Erased)
-		return nil
-	}
-	return cmd
+	})
 }
 
 func newCalibrateReportCommand() *cobra.Command {
@@ -134,12 +124,8 @@ func newCalibrateReportCommand() *cobra.Command {
 	}
 	id := cmd.Flags().String("sample", "", "the sample's `ID` (default: the newest that has labels)")
 	name := cmd.Flags().String("judge", "", "only the judges whose names begin with this `TEXT`")
-	gate, connection, asJSON := addKappaGate(cmd), addConnectionFlags(cmd), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		api, err := connection.client()
-		if err != nil {
-			return err
-		}
+	gate := addKappaGate(cmd)
+	return runConnected(cmd, func(api *client.Client, _ []string) error {
 		report, err := api.Calibration(cmd.Context(), *id)
 		if err != nil {
 			return err
@@ -148,15 +134,12 @@ func newCalibrateReportCommand() *cobra.Command {
 		if len(report.Judges) == 0 && (*name != "" || gate.least != nil) {
 			return errors.New("no such judge has a verdict on these turns")
 		}
-		if !*asJSON {
-			calibrate.PrintReport(cmd.OutOrStdout(), report)
-		} else if err := printJSON(cmd, report); err != nil {
+		if err := printResult(cmd, report, func(w io.Writer) { calibrate.PrintReport(w, report) }); err != nil {
 			return err
 		}
 		for _, j := range report.Judges {
 			err = errors.Join(err, gate.check(j.Judge, j.Kappa))
 		}
 		return err
-	}
-	return cmd
+	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/teachclaw/substrate/api/client"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/term"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/stat"
@@ -26,28 +27,24 @@ the change is: its own, shared with the fleet, none, or unknown for lack of data
 	}
 	dim := cmd.Flags().String("dim", "accuracy", "the `NAME` of a dimension that is a ratio, or safety for the violation rate")
 	all := cmd.Flags().Bool("all", false, "list every agent, not only those whose change is their own")
-	at, connection, asJSON := addAtFlag(cmd, "the end of the week"), addConnectionFlags(cmd), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	at := addAtFlag(cmd, "the end of the week")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if _, err := score.Comparable(*dim); err != nil {
 			return usagef("--dim: %w", err)
 		}
-		api, err := connection.client()
-		if err != nil {
-			return err
-		}
+		return nil
+	}
+	return runConnected(cmd, func(api *client.Client, _ []string) error {
 		c, err := api.Compare(cmd.Context(), *dim, *at)
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(cmd, c)
-		}
-		printFleetChange(cmd.OutOrStdout(), c)
-		printCauses(cmd.OutOrStdout(), c.Agents, *all)
-		printEffects(cmd.OutOrStdout(), c.Constitutions)
-		return nil
-	}
-	return cmd
+		return printResult(cmd, c, func(w io.Writer) {
+			printFleetChange(w, c)
+			printCauses(w, c.Agents, *all)
+			printEffects(w, c.Constitutions)
+		})
+	})
 }
 
 func printFleetChange(w io.Writer, c stat.Comparison) {
@@ -72,7 +69,8 @@ func printCauses(w io.Writer, agents []stat.AgentChange, all bool) {
 	counts := map[stat.Cause]int{}
 	rows := [][]string{{"AGENT", "CAUSE", "CHANGE", "BEFORE", "N", "NOW", "N"}}
 	for _, a := range agents {
-		if counts[a.Cause]++; all || a.Cause == stat.Own {
+		counts[a.Cause]++
+		if all || a.Cause == stat.Own {
 			rows = append(rows, []string{
 				a.AgentID, string(a.Cause), term.Figure("%+.3f", a.Change),
 				term.Figure("%.3f", a.Before), strconv.Itoa(a.NBefore), term.Figure("%.3f", a.Now), strconv.Itoa(a.N),

@@ -37,17 +37,24 @@ func addAddressFlags(cmd *cobra.Command) *connection {
 	return c
 }
 
-// runConnected has cmd call do with a client of the daemon.
+// runConnected completes a command that calls the daemon. It adds the connection's flags and
+// --json, and has cmd call do, which ends in [printResult]. Check other flags in PreRunE,
+// whose errors count as wrong usage and come before any attempt to connect.
 func runConnected(cmd *cobra.Command, do func(api *client.Client, args []string) error) *cobra.Command {
-	connection := addConnectionFlags(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		api, err := connection.client()
+	return addConnectionFlags(cmd).run(do)
+}
+
+// run is [runConnected] for a command that also looks at the connection's flags.
+func (c *connection) run(do func(api *client.Client, args []string) error) *cobra.Command {
+	addJSONFlag(c.cmd)
+	c.cmd.RunE = func(_ *cobra.Command, args []string) error {
+		api, err := c.client()
 		if err != nil {
 			return err
 		}
 		return do(api, args)
 	}
-	return cmd
+	return c.cmd
 }
 
 // address returns where the daemon is.
@@ -64,20 +71,37 @@ func (c *connection) client() (*client.Client, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w, or pass --token", err)
 		}
-		name := "cli"
-		if u, err := user.Current(); err == nil {
-			name += ":" + u.Username
-		}
-		// It must outlast the longest import or backup.
-		if token, err = secret.Mint(auth.Grant{Role: auth.Admin, Name: name, Expires: time.Now().Add(6 * time.Hour)}); err != nil {
+		if token, err = secret.Mint(localAdmin()); err != nil {
 			return nil, err
 		}
 	}
-	api, err := client.New(c.address(), token)
+	return newClient(c.address(), token)
+}
+
+// localAdmin is the grant of a command that can read the secret. It outlasts the longest import or backup.
+func localAdmin() auth.Grant {
+	grant := auth.Grant{Role: auth.Admin, Name: "cli", Expires: expiryIn(6 * time.Hour)}
+	if u, err := user.Current(); err == nil {
+		grant.Name += ":" + u.Username
+	}
+	return grant
+}
+
+func newClient(address, token string) (*client.Client, error) {
+	api, err := client.New(address, token)
 	if err != nil {
 		return nil, usageError{err}
 	}
 	return api, nil
+}
+
+// mint signs a token with the secret in a data directory.
+func mint(data string, grant auth.Grant) (string, error) {
+	secret, err := readSecret(data)
+	if err != nil {
+		return "", err
+	}
+	return secret.Mint(grant)
 }
 
 func readSecret(data string) (auth.Secret, error) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -10,7 +9,6 @@ import (
 )
 
 func newEraseCommand() *cobra.Command {
-	var sure bool
 	cmd := &cobra.Command{
 		Use:   "erase AGENT --yes",
 		Short: "Erase a child for good, and print the receipt",
@@ -21,15 +19,8 @@ The receipt, always JSON, proves the erasure and does not name the child. Keep i
 'substrate restore --receipt' applies it again. Erasing again prints it again.`,
 		Example: "  substrate erase mia --yes > receipts/2026-05-11.json",
 		Args:    cobra.ExactArgs(1),
-		PreRunE: func(*cobra.Command, []string) error {
-			if !sure {
-				return errors.New("an erasure cannot be undone; pass --yes to go ahead")
-			}
-			return nil
-		},
 	}
-	cmd.Flags().BoolVar(&sure, "yes", false, "go ahead; this cannot be undone")
-	addJSONFlag(cmd)
+	requireYes(cmd, "an erasure cannot be undone")
 	return runConnected(cmd, func(api *client.Client, args []string) error {
 		receipt, err := api.Erase(cmd.Context(), args[0])
 		if err != nil {
@@ -40,5 +31,24 @@ These remain: older exports and backups, the agent's own .learner folder, the ki
 and time of each record, and a tombstone that confirms a guessed id.
 `, receipt.Seq)
 		return printJSON(cmd, receipt)
+	})
+}
+
+func newReviveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "revive AGENT",
+		Short: "Let an erased id take events again",
+		Long: `Let an erased id take events again, as a new agent with no past.
+Whatever still sends the erased child's events will be heard again, so stop it first.`,
+		Example: "  substrate revive mia",
+		Args:    cobra.ExactArgs(1),
+	}
+	return runConnected(cmd, func(api *client.Client, args []string) error {
+		if err := api.Revive(cmd.Context(), args[0]); err != nil {
+			return err
+		}
+		return printResultf(cmd, struct {
+			Revived string `json:"revived"`
+		}{Revived: args[0]}, "Revived. The id takes events again; what was erased stays erased.\n")
 	})
 }

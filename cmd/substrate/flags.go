@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -44,7 +46,26 @@ func addJSONFlag(cmd *cobra.Command) *bool {
 	return cmd.Flags().Bool("json", false, "print the result as JSON")
 }
 
-// printJSON writes a result to standard output.
+func wantsJSON(cmd *cobra.Command) bool {
+	on, _ := cmd.Flags().GetBool("json") // A command without the flag prints text.
+	return on
+}
+
+// printResult writes a result to standard output: as JSON under --json, and otherwise as text writes it.
+func printResult(cmd *cobra.Command, result any, text func(io.Writer)) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, result)
+	}
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	text(out)
+	return out.Flush()
+}
+
+// printResultf is [printResult] for a result whose text is one format.
+func printResultf(cmd *cobra.Command, result any, format string, args ...any) error {
+	return printResult(cmd, result, func(w io.Writer) { fmt.Fprintf(w, format, args...) })
+}
+
 func printJSON(cmd *cobra.Command, result any) error {
 	encoded, err := json.Marshal(result, json.Deterministic(true), jsontext.WithIndent("  "))
 	if err != nil {
@@ -66,17 +87,37 @@ func addAtFlag(cmd *cobra.Command, usage string) *time.Time {
 	return at
 }
 
+// requireYes adds --yes, without which cmd refuses with the warning.
+func requireYes(cmd *cobra.Command, warning string) {
+	sure := cmd.Flags().Bool("yes", false, "go ahead; this cannot be undone")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if !*sure {
+			return usagef("%s; pass --yes to go ahead", warning)
+		}
+		return nil
+	}
+}
+
 // addTTLFlag adds --ttl, which also takes days.
 func addTTLFlag(cmd *cobra.Command, ttl *time.Duration, usage string) {
 	const day = 24 * time.Hour
 	*ttl = 30 * day
 	cmd.Flags().Func("ttl", usage+", as a `DURATION` such as 12h or 90d (default 30d)", func(value string) (err error) {
 		number, inDays := strings.CutSuffix(value, "d")
-		if days, bad := strconv.ParseUint(number, 10, 16); inDays && bad == nil {
+		days, bad := strconv.ParseUint(number, 10, 16)
+		if inDays && bad == nil {
 			*ttl = time.Duration(days) * day
 		} else if *ttl, err = time.ParseDuration(value); err != nil {
 			return errors.New("write it like 15m, 12h or 90d")
 		}
+		if *ttl <= 0 {
+			return errors.New("it must be positive, such as 720h")
+		}
 		return nil
 	})
+}
+
+// expiryIn returns when a token that lasts ttl from now ends. A token counts whole seconds.
+func expiryIn(ttl time.Duration) time.Time {
+	return time.Now().Add(ttl + time.Second - 1).Truncate(time.Second).UTC()
 }

@@ -1,18 +1,17 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/fleet"
+	"github.com/teachclaw/substrate/api/remote"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/daemon"
 )
 
@@ -100,11 +99,11 @@ func (k *fleetKeys) fromFile() (auth.Secret, error) {
 	if k.secretFile == "" {
 		return nil, nil
 	}
-	content, err := os.ReadFile(k.secretFile)
-	if content = bytes.TrimSpace(bytes.TrimPrefix(content, []byte("\ufeff"))); err == nil && len(content) < 32 {
+	secret, err := remote.ReadSecret(k.secretFile)
+	if err == nil && len(secret) < 32 {
 		err = fmt.Errorf("%s must hold at least 32 characters, such as 'openssl rand -hex 32' prints", k.secretFile)
 	}
-	return content, err
+	return auth.Secret(secret), err
 }
 
 func (k *fleetKeys) mint(cmd *cobra.Command, grant auth.Grant) (string, error) {
@@ -142,7 +141,8 @@ A ledger stays with the --agent or --name that first shipped it, so renew with t
   substrate fleet token --role auditor --name prometheus`,
 		Args: cobra.NoArgs,
 	}
-	keys, asJSON := addFleetKeyFlags(cmd), addJSONFlag(cmd)
+	keys := addFleetKeyFlags(cmd)
+	addJSONFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&role, "role", "", "sidecar, auditor or admin")
 	flags.StringVar(&grant.Agent, "agent", "", "the `ID` of the one agent that a sidecar may ship")
@@ -164,7 +164,12 @@ A ledger stays with the --agent or --name that first shipped it, so renew with t
 		if err := grant.Validate(); err != nil {
 			return usageError{err}
 		}
-		return printToken(cmd, grant, ttl, *asJSON, func(grant auth.Grant) (string, error) { return keys.mint(cmd, grant) })
+		grant.Expires = expiryIn(ttl)
+		token, err := keys.mint(cmd, grant)
+		if err != nil {
+			return err
+		}
+		return printToken(cmd, token, grant)
 	}
 	return cmd
 }

@@ -6,15 +6,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os/user"
 	"strconv"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/client"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/fleetview"
 )
@@ -41,17 +38,13 @@ func callFleet[T any](cmd *cobra.Command, request func(args []string) fleetReque
 			if *keys == (fleetKeys{}) {
 				return usagef("give --token, or --postgres or --secret-file to act as an admin")
 			}
-			grant := auth.Grant{Role: auth.Admin, Name: "cli", Expires: time.Now().Add(time.Hour)}
-			if u, err := user.Current(); err == nil {
-				grant.Name += ":" + u.Username
-			}
-			if token, err = keys.mint(cmd, grant); err != nil {
+			if token, err = keys.mint(cmd, localAdmin()); err != nil {
 				return err
 			}
 		}
-		api, err := client.New(address, token)
+		api, err := newClient(address, token)
 		if err != nil {
-			return usageError{err}
+			return err
 		}
 		var body jsontext.Value
 		r := request(args)
@@ -99,7 +92,8 @@ func newFleetAdminCommands() []*cobra.Command {
 		return callFleet(cmd, func(args []string) fleetRequest {
 			return fleetRequest{method: http.MethodPost, path: "/v1/fleet/" + verb, body: map[string]string{"origin": args[0], "note": *why}}
 		}, func(closed fleetview.Alerts, w io.Writer) {
-			if fmt.Fprintln(w, "Recorded."); len(closed.Alerts) > 0 {
+			fmt.Fprintln(w, "Recorded.")
+			if len(closed.Alerts) > 0 {
 				closed.Print(w)
 			}
 		})
@@ -113,13 +107,7 @@ func newFleetAdminCommands() []*cobra.Command {
 		Use: "erase AGENT --yes", Short: "Erase a child here, and in every sidecar when it next reports",
 		Example: "  substrate fleet erase mia --yes", Args: cobra.ExactArgs(1),
 	}
-	sure := erase.Flags().Bool("yes", false, "go ahead; this cannot be undone")
-	erase.PreRunE = func(*cobra.Command, []string) error {
-		if !*sure {
-			return errors.New("an erasure cannot be undone, here or in the sidecars; pass --yes to go ahead")
-		}
-		return nil
-	}
+	requireYes(erase, "an erasure cannot be undone, here or in the sidecars")
 	revive := &cobra.Command{
 		Use: "revive AGENT", Short: "Let a new sidecar ship an erased id, as a new agent",
 		Example: "  substrate fleet revive mia", Args: cobra.ExactArgs(1),

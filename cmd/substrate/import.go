@@ -49,30 +49,25 @@ line and column. Importing a file again doubles nothing.`,
 	flags.StringVar(&zone, "timezone", "", "the `ZONE` of times with no offset (default: the daemon's)")
 	flags.StringVar((*string)(&o.DateOrder), "date-order", "", "the `ORDER` of dates like 01/02/2026: dmy, mdy or ymd")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "check the file and count, but store nothing")
-	encoding, connection, asJSON := addTableEncodingFlag(cmd), addConnectionFlags(cmd), addJSONFlag(cmd)
-
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	encoding := addTableEncodingFlag(cmd)
+	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
 		o.Encoding = *encoding
 		if o.Map, err = parseMappings(mappings); err != nil {
 			return err
 		}
-		if err := o.Check(); err != nil {
-			return usageError{err}
-		}
 		if zone != "" {
 			if o.Zone, err = event.Zone(zone); err != nil {
-				return usageError{err}
+				return err
 			}
 		}
-		input, name, err := openInput(args[0])
+		return o.Check()
+	}
+	return runConnected(cmd, func(api *client.Client, args []string) error {
+		input, name, err := openInput(cmd, args[0])
 		if err != nil {
 			return err
 		}
 		defer input.Close()
-		api, err := connection.client()
-		if err != nil {
-			return err
-		}
 		if o.Zone == nil {
 			if o.Zone, err = daemonZone(cmd.Context(), api); err != nil {
 				return err
@@ -93,13 +88,8 @@ line and column. Importing a file again doubles nothing.`,
 		if result.Undated > 0 && result.Accepted > 0 {
 			fmt.Fprintf(cmd.ErrOrStderr(), "Rows with no time: %d. They are dated when they are stored.\n", result.Undated)
 		}
-		if *asJSON {
-			return printJSON(cmd, result)
-		}
-		printImported(cmd.OutOrStdout(), result, o.DryRun)
-		return nil
-	}
-	return cmd
+		return printResult(cmd, result, func(w io.Writer) { printImported(w, result, o.DryRun) })
+	})
 }
 
 // parseMappings splits each at its last equals sign, since a header may have one and no field does.

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,18 +23,21 @@ func newPromptCommand() *cobra.Command {
   substrate prompt mia --format anthropic`,
 		Args: cobra.ExactArgs(1),
 	}
-	connection, asJSON := addConnectionFlags(cmd), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *asJSON && format == "text" {
+	flags := cmd.Flags()
+	flags.StringVar(&format, "format", "text", "text, json, anthropic or openai")
+	flags.StringVar(&options.Mode, "mode", "", "dream adds the review of the last day with turns")
+	flags.StringVar(&options.Since, "since", "", "only the notes that changed since this memory `CURSOR`")
+	flags.BoolVar(&options.Fresh, "fresh", true, "read the memory folder first")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if wantsJSON(cmd) && format == "text" {
 			format = "json"
 		}
 		if _, known := compose.ParseFormat(format); !known {
 			return usagef("--format must be text, json, anthropic or openai")
 		}
-		api, err := connection.client()
-		if err != nil {
-			return err
-		}
+		return nil
+	}
+	return runConnected(cmd, func(api *client.Client, args []string) error {
 		prompt, err := api.FormattedPrompt(cmd.Context(), args[0], format, options)
 		if err != nil {
 			return err
@@ -43,11 +47,32 @@ func newPromptCommand() *cobra.Command {
 		}
 		_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.TrimSuffix(prompt, "\n"))
 		return err
+	})
+}
+
+func newReviewCommand() *cobra.Command {
+	var date string
+	cmd := &cobra.Command{
+		Use:   "review AGENT",
+		Short: "Print an agent's review of a day, as the agent reads it",
+		Long: `Print what an agent reads in its nightly pass: the day's turns that were marked down, with the
+rule and its own words, the credit that it earned, and how its values moved.`,
+		Example: `  substrate review mia                     # the last day with turns
+  substrate review mia --date 2026-05-11`,
+		Args: cobra.ExactArgs(1),
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&format, "format", "text", "text, json, anthropic or openai")
-	flags.StringVar(&options.Mode, "mode", "", "dream adds the review of the last day with turns")
-	flags.StringVar(&options.Since, "since", "", "only the notes that changed since this memory `CURSOR`")
-	flags.BoolVar(&options.Fresh, "fresh", true, "read the memory folder first")
-	return cmd
+	cmd.Flags().StringVar(&date, "date", "", "the child's `DAY`, as 2026-05-11 (default: the last with a chat turn)")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if _, err := time.Parse(time.DateOnly, date); err != nil && date != "" {
+			return usagef("--date must be a day written like 2026-05-11")
+		}
+		return nil
+	}
+	return runConnected(cmd, func(api *client.Client, args []string) error {
+		review, err := api.Review(cmd.Context(), args[0], date)
+		if err != nil {
+			return err
+		}
+		return printResultf(cmd, review, "%s\n", term.Safe(review.Text))
+	})
 }

@@ -43,7 +43,7 @@ meant for the reader. A report never holds the agent's scores.`,
 		case asHTML && asLink:
 			return usagef("choose one of --html and --link")
 		case asLink:
-			return printReportLink(cmd, connection, args[0], options, ttl, *asJSON)
+			return printReportLink(cmd, connection, args[0], options, ttl)
 		}
 		api, err := connection.client()
 		if err != nil {
@@ -80,41 +80,30 @@ meant for the reader. A report never holds the agent's scores.`,
 }
 
 // printReportLink mints a token for the link, so that one with more rights is never handed to a family.
-func printReportLink(cmd *cobra.Command, c *connection, agent string, o client.ReportOptions, ttl time.Duration, asJSON bool) error {
-	if ttl <= 0 {
-		return usagef("--ttl must be positive, such as 720h")
-	}
+func printReportLink(cmd *cobra.Command, c *connection, agent string, o client.ReportOptions, ttl time.Duration) error {
 	if strings.HasPrefix(c.address(), "unix:") {
 		return usagef("a browser cannot open a Unix socket; give the address that families use with --url")
 	}
-	grant := auth.Grant{Role: cmp.Or(auth.Role(o.Reader), auth.Parent), Agent: agent, Expires: time.Now().Add(ttl + time.Second - 1).Truncate(time.Second)}
+	grant := auth.Grant{Role: cmp.Or(auth.Role(o.Reader), auth.Parent), Agent: agent, Expires: expiryIn(ttl)}
 	if err := grant.Validate(); err != nil {
 		return usageError{err}
 	}
-	secret, err := readSecret(c.data)
+	token, err := mint(c.data, grant)
 	if err != nil {
 		return err
 	}
-	token, err := secret.Mint(grant)
+	api, err := newClient(c.address(), token)
 	if err != nil {
 		return err
-	}
-	api, err := client.New(c.address(), token)
-	if err != nil {
-		return usageError{err}
 	}
 	if o.Weeks == report.DefaultWeeks {
 		o.Weeks = 0
 	}
 	link := api.ReportLink(agent, o)
-	if asJSON {
-		return printJSON(cmd, struct {
-			Link    string    `json:"link"`
-			Expires time.Time `json:"expires_at"`
-		}{link, grant.Expires.UTC()})
-	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), link)
-	return err
+	return printResultf(cmd, struct {
+		Link    string    `json:"link"`
+		Expires time.Time `json:"expires_at"`
+	}{Link: link, Expires: grant.Expires}, "%s\n", link)
 }
 
 func printFamilyReport(w io.Writer, r *report.Report) {

@@ -30,41 +30,33 @@ of them, those with alerts first; an agent's own token gets its own scoreboard.`
   substrate scoreboard mia --at 2026-05-08T20:00:00+08:00 --json`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	connection, asJSON := addConnectionFlags(cmd), addJSONFlag(cmd)
 	at := addAtFlag(cmd, "work the scores out for this moment")
 	language := cmd.Flags().String("language", "en", "en or zh, for the table's words")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		words, known := boardWordsIn[*language]
-		if !known {
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if _, known := boardWordsIn[*language]; !known {
 			return usagef("--language must be en or zh")
-		}
-		api, err := connection.client()
-		if err != nil {
-			return err
-		}
-		boards, all, err := fetchBoards(cmd.Context(), api, args, *at)
-		switch {
-		case err != nil:
-			return err
-		case *asJSON && all:
-			return printJSON(cmd, struct {
-				Agents []client.Scoreboard `json:"agents"`
-			}{boards})
-		case *asJSON:
-			return printJSON(cmd, boards[0])
-		case all:
-			words.printAll(cmd.OutOrStdout(), boards)
-		default:
-			words.printOne(cmd.OutOrStdout(), &boards[0].Board)
 		}
 		return nil
 	}
-	return cmd
+	return runConnected(cmd, func(api *client.Client, args []string) error {
+		boards, all, err := fetchBoards(cmd.Context(), api, args, *at)
+		if err != nil {
+			return err
+		}
+		words := boardWordsIn[*language]
+		if !all {
+			return printResult(cmd, boards[0], func(w io.Writer) { words.printOne(w, &boards[0].Board) })
+		}
+		return printResult(cmd, struct {
+			Agents []client.Scoreboard `json:"agents"`
+		}{Agents: boards}, func(w io.Writer) { words.printAll(w, boards) })
+	})
 }
 
 // fetchBoards returns the board of the agent named, or of all that the token may see.
 func fetchBoards(ctx context.Context, api *client.Client, named []string, at time.Time) (boards []client.Scoreboard, all bool, err error) {
-	if all = len(named) == 0; all {
+	all = len(named) == 0
+	if all {
 		agents, err := api.Agents(ctx)
 		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusForbidden && at.IsZero() {
 			own, err := api.OwnScoreboard(ctx)

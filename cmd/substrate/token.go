@@ -1,12 +1,12 @@
 package main
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/client"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/daemon"
 )
 
@@ -29,7 +29,7 @@ func newTokenCommand() *cobra.Command {
   substrate token --role source --name class-server --ttl 90d`,
 		Args: cobra.NoArgs,
 	}
-	asJSON := addJSONFlag(cmd)
+	addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !grant.Role.TakesAgent() && !typed(cmd, "agent") {
 			grant.Agent = "" // The variable that pins a daemon is not meant for its admin.
@@ -37,13 +37,12 @@ func newTokenCommand() *cobra.Command {
 		if err := grant.Validate(); err != nil {
 			return usagef("%w (--role, --agent)", err)
 		}
-		return printToken(cmd, grant, ttl, *asJSON, func(grant auth.Grant) (string, error) {
-			secret, err := readSecret(data)
-			if err != nil {
-				return "", err
-			}
-			return secret.Mint(grant)
-		})
+		grant.Expires = expiryIn(ttl)
+		token, err := mint(data, grant)
+		if err != nil {
+			return err
+		}
+		return printToken(cmd, token, grant)
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&data, "data", daemon.DefaultData, "the data `DIR`")
@@ -56,22 +55,31 @@ func newTokenCommand() *cobra.Command {
 	return cmd
 }
 
-// printToken prints a token for grant that lasts ttl from now.
-func printToken(cmd *cobra.Command, grant auth.Grant, ttl time.Duration, asJSON bool, mint func(auth.Grant) (string, error)) error {
-	if ttl <= 0 {
-		return usagef("--ttl must be positive, such as 720h")
+func printToken(cmd *cobra.Command, token string, grant auth.Grant) error {
+	return printResultf(cmd, struct {
+		Token   string    `json:"token"`
+		Expires time.Time `json:"expires_at"`
+	}{Token: token, Expires: grant.Expires}, "%s\n", token)
+}
+
+func newRotateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rotate",
+		Short: "Replace the token secret, which ends every token that it signed",
+		Long: `Have the running daemon replace its token secret. Every token that the old one signed
+fails at once, and the --engine-token-file is written afresh. The ledger, its
+signing key and a platform's tokens are not touched.
+
+With the daemon stopped, deleting token.key from the data directory does the same.`,
+		Example: "  substrate token rotate",
+		Args:    cobra.NoArgs,
 	}
-	grant.Expires = time.Now().Add(ttl + time.Second - 1).Truncate(time.Second) // A token counts whole seconds.
-	token, err := mint(grant)
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		return printJSON(cmd, struct {
-			Token   string    `json:"token"`
-			Expires time.Time `json:"expires_at"`
-		}{token, grant.Expires.UTC()})
-	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), token)
-	return err
+	return runConnected(cmd, func(api *client.Client, _ []string) error {
+		if err := api.RotateSecret(cmd.Context()); err != nil {
+			return err
+		}
+		return printResultf(cmd, struct {
+			Rotated bool `json:"rotated"`
+		}{Rotated: true}, "Rotated. Earlier tokens no longer work; make new ones with 'substrate token'.\n")
+	})
 }

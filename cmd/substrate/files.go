@@ -5,13 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/teachclaw/substrate/ledger/charset"
 )
 
 func addOutputFileFlag(cmd *cobra.Command) *string {
@@ -50,18 +52,38 @@ func explainCutShort(err error) error {
 	return err
 }
 
-// withoutBOM reads text that a shell or an editor may have saved with a byte order mark, as UTF-16 too.
-func withoutBOM(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
-
-// openAuditInput opens a file, or standard input for -. An interrupt ends the reading.
-func openAuditInput(cmd *cobra.Command, path string) (file *os.File, err error) {
-	if file = os.Stdin; path != "-" {
-		if file, err = os.Open(path); err != nil {
-			return nil, err
+// openInput opens a command's FILE, which is standard input if it is "-", and names it for messages.
+// An interrupt ends the reading.
+func openInput(cmd *cobra.Command, path string) (file *os.File, name string, err error) {
+	file, name = os.Stdin, "standard input"
+	if path != "-" {
+		info, err := os.Stat(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, "", fmt.Errorf("%s: there is no such file", path)
 		}
+		if err == nil && info.IsDir() {
+			return nil, "", fmt.Errorf("%s is a directory; name one file in it", path)
+		}
+		if file, err = os.Open(path); err != nil {
+			return nil, "", err
+		}
+		name = path
 	}
 	context.AfterFunc(cmd.Context(), func() { _ = file.Close() })
-	return file, nil
+	return file, name, nil
+}
+
+// readPastedFile reads a small file that may have been through an editor or an email.
+func readPastedFile(path string) (string, error) {
+	const limit = 64 << 10
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(charset.NewReader(file), limit+1))
+	if len(content) > limit {
+		return "", fmt.Errorf("%s is larger than %d KiB, so it is no key, checkpoint or proof", path, limit>>10)
+	}
+	return strings.TrimSpace(strings.ReplaceAll(string(content), "\r\n", "\n")), err
 }
