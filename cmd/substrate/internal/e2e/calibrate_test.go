@@ -19,27 +19,6 @@ import (
 	"github.com/teachclaw/substrate/score/backtest"
 )
 
-func TestCalibrateTwoColumns(t *testing.T) {
-	t.Parallel()
-	file := writeFile(t, "labels.csv", "person,model\n1,yes\n1,no\n0,no\n0,no\n,yes\n")
-	compare := func(more ...string) outcome {
-		return substrate(t, append([]string{"calibrate", file, "--human", "person", "--judge", "model"}, more...)...)
-	}
-	got := decode[map[string]any](t, compare("--json", "--min-kappa", "0.5").ok(t))
-	for key, want := range map[string]float64{"n": 4, "skipped": 1, "agreement": .75, "kappa": .5, "tp": 1, "fp": 0, "fn": 1, "tn": 2, "tpr": .5, "tnr": 1} {
-		if got[key] != want {
-			t.Errorf("%s is %v, want %v", key, got[key], want)
-		}
-	}
-	gated := compare("--min-kappa", "0.6")
-	gated.fails(t, 1, "kappa 0.5000 is below")
-	contains(t, gated.stdout, `PEOPLE \ JUDGE  violation  clean`, "violation       1          1", "Too few labels")
-	compare("--min-kappa", "60").fails(t, 2, "from -1 to 1")
-	compare("--human", "nobody").fails(t, 1, `no column is named "nobody"`)
-	substrate(t, "calibrate", file).fails(t, 2, "--human and --judge")
-	substrate(t, "calibrate", writeFile(t, "one-class.csv", "a,b\n0,0\n"), "--human", "a", "--judge", "b", "--min-kappa", "0").fails(t, 1, "no kappa")
-}
-
 func TestCalibrateAModelOnAFile(t *testing.T) {
 	t.Parallel()
 	standIn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

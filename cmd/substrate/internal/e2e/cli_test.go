@@ -15,52 +15,6 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-func TestWrongUsageExitsWithTwo(t *testing.T) {
-	t.Parallel()
-	for line, word := range map[string]string{
-		"scorebord":                        "scoreboard",
-		"serve --prot 1":                   "--prot",
-		"serve --timezone Mars/Olympus":    "Asia/Shanghai",
-		"serve --memory /notes":            "--agent",
-		"serve --sync-interval 0s":         "--sync-interval",
-		"serve --hidden-dimensions charm":  "engagement",
-		"token":                            "role",
-		"token --role engine":              "must name its agent",
-		"token --role king":                "auditor",
-		"token --role admin --agent a":     "cannot name one",
-		"prompt":                           "usage: substrate prompt AGENT",
-		"help scorebord":                   "scoreboard",
-		"audit":                            "checkpoint",
-		"audit verfy":                      "verify",
-		"token --role admin --ttl 1w":      "90d",
-		"scoreboard a --at tuesday":        "2026-05-08T20:00:00+08:00",
-		"sync --token t --url ftp://local": "http://",
-	} {
-		substrate(t, strings.Fields(line)...).fails(t, 2, word, "--help")
-	}
-}
-
-func TestFailuresSayWhatToDo(t *testing.T) {
-	t.Parallel()
-	s := serve(t)
-	fresh := filepath.Join(t.TempDir(), "data")
-	substrate(t, "serve", "--data", s.data, "--listen", "127.0.0.1:0").fails(t, 1, "in use by another process", "--data")
-	substrate(t, "token", "--role", "admin", "--data", fresh).fails(t, 1, "no daemon has run")
-	substrate(t, "serve", "--data", fresh, "--listen", strings.TrimPrefix(s.url, "http://")).fails(t, 1, "already in use", "--listen")
-	substrate(t, "serve", "--config", writeFile(t, "c.yaml", "timezone: UTC\nsync_intervall: 1m\n")).fails(t, 1, "sync_intervall", "[2:1]")
-	inGBK := writeFile(t, "identity.yaml", "name: \xd0\xa1\xd6\xf1\n")
-	substrate(t, "serve", "--check", "--agent", "a", "--identity", inGBK).fails(t, 1, "identity.yaml", "not UTF-8")
-	substrate(t, "sync", "--url", s.url, "--token", "stale").fails(t, 1, "not valid", "--token")
-	s.run("scoreboard", "nobody").fails(t, 1, "no such agent")
-	s.stop()
-	s.run("sync", "--url", "unix:"+filepath.Join(fresh, "absent.sock")).fails(t, 1, "cannot reach", "substrate serve")
-
-	if err := os.WriteFile(filepath.Join(s.data, "FORMAT"), []byte("substrate-data 99\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	substrate(t, "serve", "--data", s.data).fails(t, 1, "format 99")
-}
-
 func TestFlagsWinOverVariablesOverTheFile(t *testing.T) {
 	t.Parallel()
 	s := &server{t: t, data: filepath.Join(t.TempDir(), "data"),

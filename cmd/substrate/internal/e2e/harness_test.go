@@ -163,6 +163,7 @@ func (b *logBuffer) String() string {
 // A server is a daemon's process.
 type server struct {
 	t     testing.TB
+	dir   string // its working directory, if not the test's
 	data  string
 	args  []string
 	env   []string
@@ -193,7 +194,7 @@ func (s *server) start() {
 	s.t.Helper()
 	_ = os.Remove(filepath.Join(s.data, "address"))
 	cmd := command(append([]string{"serve", "--data", s.data, "--listen", "127.0.0.1:0"}, s.args...)...)
-	cmd.Env, cmd.Stderr = append(cmd.Env, s.env...), &s.log
+	cmd.Dir, cmd.Env, cmd.Stderr = s.dir, append(cmd.Env, s.env...), &s.log
 	if err := cmd.Start(); err != nil {
 		s.t.Fatal(err)
 	}

@@ -11,34 +11,14 @@ import (
 	"testing"
 )
 
-func TestHealthNeedsNoToken(t *testing.T) {
+func TestHealthFailsUnlessTheDaemonAnswers(t *testing.T) {
 	t.Parallel()
-	socket := "unix:" + filepath.Join(t.TempDir(), "s")
-	s := serve(t, "--listen", socket)
-	for _, where := range [][]string{{"--url", s.url}, {"--url", socket, "--ready"}, {"--data", s.data, "--json"}} {
-		contains(t, substrate(t, append([]string{"health"}, where...)...).ok(t), "ok")
-	}
-	s.stop()
-	substrate(t, "health", "--url", socket).fails(t, 1, "cannot reach")
-	substrate(t, "health", "--url", "ftp://").fails(t, 2, "unix:")
-
 	silent := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer silent.Close()
 	substrate(t, "health", "--url", silent.Addr().String(), "--timeout", "50ms").fails(t, 1, "within 50ms")
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") }))
 	defer other.Close()
 	substrate(t, "health", "--url", other.URL).fails(t, 1, "not a Substrate daemon")
-}
-
-func TestAFullDiskIsHealthyButNotReady(t *testing.T) {
-	t.Parallel()
-	s := serve(t)
-	s.stop()
-	s.args = []string{"--config", writeFile(t, "substrate.yaml", "min_free_mib: 1000000000")}
-	s.start()
-	s.run("health").ok(t)
-	s.run("health", "--ready").fails(t, 1, "disk is nearly full")
-	s.scrape("").has(t, scrape{"ledger_writable": 0})
 }
 
 func TestServeWarnsWhenItOwnsTheMemory(t *testing.T) {

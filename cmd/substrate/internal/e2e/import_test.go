@@ -99,17 +99,6 @@ func TestImportKeepsIdenticalRowsAndDoublesNothing(t *testing.T) {
 	}
 }
 
-func TestImportReadsLocalTimesInTheDaemonsZone(t *testing.T) {
-	t.Parallel()
-	s := serve(t, "--timezone", "Asia/Shanghai")
-	answerAt := func(at string) string {
-		return writeFile(t, "answers.csv", "type,agent_id,time,correct\npractice,mia,"+at+",1\n")
-	}
-	local := s.run("import", answerAt("2026/5/11 9:30"))
-	contains(t, local.ok(t)+local.stderr, "Stored: 1.", "read in Asia/Shanghai")
-	s.imports(0, 1, answerAt("2026-05-11T01:30:00Z"))
-}
-
 func TestImportRefusesAWholeFileAndNamesThePlace(t *testing.T) {
 	t.Parallel()
 	s := serve(t)
