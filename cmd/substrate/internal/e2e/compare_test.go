@@ -49,7 +49,7 @@ func TestCompareAStagedRollout(t *testing.T) {
 	s.call(s.token(auth.Auditor, ""), "GET /v1/compare?dim=dau", "").is(t, 400, "cannot be compared")
 }
 
-// With -v, this prints the table in docs/compare.md.
+// With -v, this prints the table in bench/sim/README.md.
 func TestCompareRealAnswers(t *testing.T) {
 	t.Parallel()
 	file := must(os.Open(testenv.Shared(t, "practice/practice.csv")))(t)
