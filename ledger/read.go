@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"io"
+	"iter"
 	"slices"
 
 	"github.com/teachclaw/substrate/ledger/event"
@@ -38,30 +40,54 @@ type Filter struct {
 	Text  bool     // whether to open the text too
 }
 
-// Scan visits the records from seq from to the ledger's present end, in order,
-// but for those of erased agents. It checks that none is missing or changed.
-// It stops at visit's first error, and returns the seq to go on from: that of
-// the record it stopped at, or the end. Writers are not held up.
-func (l *Ledger) Scan(ctx context.Context, from uint64, f Filter, visit func(event.Record) error) (next uint64, err error) {
-	next, end := from, l.head.Load()
-	err = l.read(func(v *view) error {
-		return v.walk(ctx, from, end, func(s sealed, lf leaf.Leaf) error {
-			if f.Kinds == nil || slices.Contains(f.Kinds, lf.Kind) {
-				r, err := v.open(s, lf, f.Text)
-				if err == nil {
-					err = visit(r)
-				} else if errors.Is(err, ErrErased) {
-					err = nil
+func (f Filter) selects(kind string) bool { return f.Kinds == nil || slices.Contains(f.Kinds, kind) }
+
+// Records yields the records from seq from up to seq to, or to the ledger's present end,
+// in order, but for those of erased agents. It checks that none is missing or changed.
+// An error ends it, and comes with a record that has only the Seq at which it stopped.
+// The loop holds up no writer, but it does delay Close, so it should not wait on a network.
+func (l *Ledger) Records(ctx context.Context, from, to uint64, f Filter) iter.Seq2[event.Record, error] {
+	return func(yield func(event.Record, error) bool) {
+		end := l.head.Load()
+		next, to := from, min(to, end.size)
+		if next >= to {
+			return
+		}
+		err := l.read(func(v *view) error {
+			return v.walk(ctx, from, end, func(s sealed, lf leaf.Leaf) error {
+				if f.selects(lf.Kind) {
+					r, err := v.open(s, lf, f.Text)
+					if err != nil && !errors.Is(err, ErrErased) {
+						return err
+					}
+					if err == nil && !yield(r, nil) {
+						return io.EOF
+					}
 				}
-				if err != nil {
-					return err
+				if next++; next == to {
+					return io.EOF
 				}
-			}
-			next++
-			return nil
+				return nil
+			})
 		})
-	})
-	return next, err
+		if err != nil && err != io.EOF {
+			yield(event.Record{Seq: next}, err)
+		}
+	}
+}
+
+// Scan visits the records from seq from on. It returns the seq to go on from.
+func (l *Ledger) Scan(ctx context.Context, from uint64, f Filter, visit func(event.Record) error) (next uint64, err error) {
+	end := l.Size()
+	for r, err := range l.Records(ctx, from, end, f) {
+		if err == nil {
+			err = visit(r)
+		}
+		if err != nil {
+			return r.Seq, err
+		}
+	}
+	return max(from, end), nil
 }
 
 // A view reads the store as of one moment. The writer's also sees what it has staged.
