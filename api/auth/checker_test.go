@@ -200,7 +200,8 @@ func TestAPlatformsClaims(t *testing.T) {
 func TestBadPlatformSettingsAreNamed(t *testing.T) {
 	for want, platform := range map[string]Platform{
 		"at least 32 bytes": {Secret: "short"},
-		"could guess":       {SecretFile: fileWith(t, nil)},
+		"could guess":       {SecretFile: fileWith(t, []byte("short"))},
+		"is empty":          {SecretFile: fileWith(t, nil)},
 		"only one":          {Secret: platformSecret, PublicKeyFile: "key.pem"},
 		"PUBLIC KEY":        {PublicKeyFile: fileWith(t, []byte("not a key"))},
 		"unknown role":      {Secret: platformSecret, Roles: map[string]Role{"staff": "root"}},

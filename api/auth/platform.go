@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/ecdsa"
 	"crypto/ed25519"
@@ -11,10 +10,11 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 
 	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/teachclaw/substrate/api/remote"
 )
 
 // Platform says how to check the tokens that a platform issues itself.
@@ -50,11 +50,9 @@ func (p *Platform) key() (key any, algorithms []string, err error) {
 	case p.PublicKeyFile != "":
 		return readPublicKey(p.PublicKeyFile)
 	case p.SecretFile != "":
-		content, err := readKeyFile(p.SecretFile)
-		if err != nil {
+		if secret, err = remote.ReadSecret(p.SecretFile); err != nil {
 			return nil, nil, err
 		}
-		secret = string(content)
 	case secret == "":
 		return nil, nil, nil
 	}
@@ -64,18 +62,12 @@ func (p *Platform) key() (key any, algorithms []string, err error) {
 	return []byte(secret), []string{"HS256"}, nil
 }
 
-// readKeyFile leaves out what an editor may have put around the key.
-func readKeyFile(path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
-	return bytes.TrimSpace(bytes.TrimPrefix(content, []byte("\ufeff"))), err
-}
-
 func readPublicKey(path string) (key any, algorithms []string, err error) {
-	content, err := readKeyFile(path)
+	content, err := remote.ReadSecret(path)
 	if err != nil {
 		return nil, nil, err
 	}
-	if block, _ := pem.Decode(content); block != nil {
+	if block, _ := pem.Decode([]byte(content)); block != nil {
 		key, _ = x509.ParsePKIXPublicKey(block.Bytes)
 	}
 	switch key.(type) {

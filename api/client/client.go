@@ -9,12 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/teachclaw/substrate/api/remote"
 )
 
 // A Client calls one daemon with one token. It is safe for concurrent use.
@@ -28,25 +29,17 @@ type Client struct {
 // New returns a Client for the daemon at address, which is an http or https
 // URL, HOST:PORT, or unix:PATH. Requests last as long as their contexts allow.
 func New(address, token string) (*Client, error) {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = 64
-	c := &Client{address: address, token: strings.TrimSpace(token), http: &http.Client{Transport: transport}}
-	if path, ok := strings.CutPrefix(address, "unix:"); ok {
-		c.base, transport.Proxy = "http://substrate", nil
-		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", path)
-		}
-		return c, nil
-	}
-	if !strings.Contains(address, "://") {
-		address = "http://" + address
-	}
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	base, transport, err := remote.Locate(address)
+	if err != nil {
 		return nil, errors.New("the daemon's address must be like http://127.0.0.1:7411 or unix:/run/substrate.sock")
 	}
-	c.address, c.base = parsed.Redacted(), strings.TrimRight(address, "/")
-	return c, nil
+	if parsed, err := url.Parse(base); err == nil && !strings.HasPrefix(address, "unix:") {
+		address = parsed.Redacted()
+	}
+	return &Client{
+		address: address, base: base, token: strings.TrimSpace(token),
+		http: &http.Client{Transport: transport, CheckRedirect: remote.FollowOnSameServer},
+	}, nil
 }
 
 // URL returns the address of one of the daemon's paths.
@@ -62,6 +55,18 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// ReadError returns the [*Error] in a server's answer that is no success. The body may be anything.
+func ReadError(server string, status int, body []byte) error {
+	var answer struct {
+		Error Error `json:"error"`
+	}
+	if json.Unmarshal(body, &answer) != nil || answer.Error.Message == "" {
+		answer.Error.Message = fmt.Sprintf("%s answered %d %s", server, status, http.StatusText(status))
+	}
+	answer.Error.Status = status
+	return &answer.Error
+}
 
 // ErrUnreachable is wrapped by the error of a request that got no answer.
 var ErrUnreachable = errors.New("cannot reach the daemon")
@@ -111,14 +116,8 @@ func (c *Client) Open(ctx context.Context, method, path string, query url.Values
 		return response.Body, nil
 	}
 	defer response.Body.Close()
-	var answer struct {
-		Error Error `json:"error"`
-	}
-	if json.UnmarshalRead(io.LimitReader(response.Body, 1<<20), &answer) != nil || answer.Error.Message == "" {
-		answer.Error.Message = fmt.Sprintf("%s answered %s", c.address, response.Status)
-	}
-	answer.Error.Status = response.StatusCode
-	return nil, &answer.Error
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // The status says enough without it.
+	return nil, ReadError(c.address, response.StatusCode, answer)
 }
 
 // get returns the decoded answer of a GET.

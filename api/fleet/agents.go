@@ -3,9 +3,11 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/teachclaw/substrate/api/fleet/internal/store"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/api/internal/dashboard"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/compose"
@@ -84,13 +86,30 @@ func (s *Server) compareAt(ctx context.Context, name string, at time.Time) (stat
 type backend struct{ *Server }
 
 func (b backend) Agents(ctx context.Context, q dashboard.AgentQuery) (dashboard.AgentList, error) {
-	list, err := b.store.Agents(ctx, q)
+	page, err := b.store.Agents(ctx, q.Search, q.Offset, q.Limit, dashboard.SparkDays)
+	list := dashboard.AgentList{Matched: page.Matched, Counts: page.Counts}
+	for _, agent := range page.Agents {
+		list.Agents = append(list.Agents, summaryOf(agent))
+	}
 	return list, b.explain(err)
 }
 
 func (b backend) Agent(ctx context.Context, id string, days int) (dashboard.Detail, error) {
-	detail, err := b.store.Agent(ctx, id, days)
-	return detail, b.explain(err)
+	agent, periods, err := b.store.Agent(ctx, id, days)
+	return dashboard.Detail{Summary: summaryOf(agent), Periods: periods, Identities: agent.Identities}, b.explain(err)
+}
+
+func summaryOf(a store.Agent) dashboard.Summary {
+	summary := dashboard.Summary{Board: a.Board, Zone: a.Zone, History: a.History}
+	for _, kind := range []string{wire.Rollback, wire.Fork, wire.Silent} {
+		if slices.Contains(a.LogAlerts, kind) {
+			summary.Notices = append(summary.Notices, dashboard.Notice(kind))
+		}
+	}
+	if a.OldConstitution {
+		summary.Notices = append(summary.Notices, dashboard.OldConstitution)
+	}
+	return summary
 }
 
 func (b backend) Evidence(ctx context.Context, agent string, q score.Query, reader event.Writer) (score.Page[score.Evidence], error) {

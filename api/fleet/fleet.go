@@ -1,7 +1,7 @@
 // Package fleet gathers many sidecars in one PostgreSQL database, and witnesses their ledgers.
 //
 // [Open] a [Server] on the database and call [Server.Serve]; any number can run
-// side by side. Each sidecar runs a [Shipper], and holds only a token.
+// side by side. Each sidecar runs a [ship.Shipper], and holds only a token.
 package fleet
 
 import (

@@ -75,6 +75,9 @@ func (s *Server) explain(err error) error {
 		}
 		return nil
 	}
+	if refusal, ok := errors.AsType[*store.Refusal](err); ok {
+		return web.Errorf(statusOf(refusal.Reason), string(refusal.Reason), "%s", refusal.Message)
+	}
 	if _, refusal := errors.AsType[*web.Error](err); refusal || errors.Is(err, ledger.ErrNotFound) || errors.Is(err, ledger.ErrErased) ||
 		errors.Is(err, score.ErrBadCursor) || errors.Is(err, score.ErrNotComparable) {
 		return err
@@ -95,6 +98,17 @@ func (s *Server) explain(err error) error {
 	return web.Unavailable("the fleet's database does not answer; try again shortly")
 }
 
+func statusOf(reason store.Reason) int {
+	switch reason {
+	case store.NotFound:
+		return http.StatusNotFound
+	case store.Forbidden:
+		return http.StatusForbidden
+	default:
+		return http.StatusConflict
+	}
+}
+
 // reply answers with what a call to the store returned.
 func reply[T any](c *web.Call, result T, err error) error {
 	if err != nil {
@@ -111,7 +125,7 @@ func (s *Server) ready(c *web.Call) error {
 }
 
 func (s *Server) position(c *web.Call) error {
-	at, err := s.store.Position(c.Context, store.HolderOf(c.Grant), c.Query("origin"))
+	at, err := s.store.Position(c.Context, store.HolderOf(c.Grant.Agent, c.Grant.Name), c.Query("origin"))
 	return reply(c, at, err)
 }
 
@@ -129,6 +143,6 @@ func (s *Server) receive(c *web.Call) error {
 			return web.Forbidden("this token is bound to one agent, and the ledger holds another; a sidecar with several needs a token made with --name")
 		}
 	}
-	receipt, err := s.store.Receive(c.Context, store.HolderOf(c.Grant), &shipment, head)
+	receipt, err := s.store.Receive(c.Context, store.HolderOf(c.Grant.Agent, c.Grant.Name), &shipment, head)
 	return reply(c, receipt, err)
 }

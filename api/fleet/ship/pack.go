@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/teachclaw/substrate/api/fleet/wire"
-	"github.com/teachclaw/substrate/api/internal/dashboard"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 )
@@ -150,7 +149,7 @@ func (p *packer) packAgent(who wire.Copy, t *touched, last bool, now time.Time) 
 	}
 	if since.IsZero() {
 		update.AllDays = len(update.Days) < mostDays
-		if update.Identities, err = dashboard.IdentityChanges(p.options.Ledger, who.AgentID); err != nil {
+		if update.Identities, err = p.options.Ledger.IdentityChanges(who.AgentID); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@
 package ship
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +22,8 @@ import (
 
 	"github.com/teachclaw/substrate/api/client"
 	"github.com/teachclaw/substrate/api/fleet/wire"
+	"github.com/teachclaw/substrate/api/remote"
+	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"
@@ -34,30 +38,38 @@ const (
 	leastWait, mostWait = 250 * time.Millisecond, time.Minute // between attempts
 	lastWords           = 2 * time.Second                     // for the shipment at a shutdown
 	mostRestarts        = 3
+	maxReceiptMiB       = 16
 )
 
-// Options has the fields of fleet.ShipperOptions, which explains them.
+// Options configure a [Shipper]. Quotes, TextMonths, Version and Log may be left out.
 type Options struct {
-	Ledger     *ledger.Ledger
-	Scores     *score.Keeper
-	Erase      func(ctx context.Context, agent string) error
-	URL        string
-	Token      func() (string, error)
-	Quotes     bool
+	Ledger *ledger.Ledger
+	Scores *score.Keeper
+	// Erase carries out the fleet's order to erase an agent.
+	Erase func(ctx context.Context, agent string) error
+
+	URL string
+	// Token is asked before each request, so that a token can be renewed without a restart.
+	Token func() (string, error)
+	// Quotes allows evidence's snippets and reasons, and so credit, to be shipped.
+	Quotes bool
+	// TextMonths, unless 0, is how many calendar months text outlives the one that it was recorded in.
 	TextMonths uint16
-	Version    string
-	Log        *slog.Logger
+
+	Version string
+	Log     *slog.Logger
 }
 
-// A Shipper keeps a fleet up to date with one ledger.
+// A Shipper keeps a fleet up to date with one ledger. It works off the paths
+// that serve requests, and writes to the ledger only to erase an agent.
 type Shipper struct {
 	options  Options
 	editions []wire.Edition
 	wake     chan struct{}
 	failing  atomic.Bool
 
-	token string
-	fleet *client.Client
+	base  string // of the fleet's routes
+	fleet *remote.Client
 
 	at     *wire.Position             // nil until the fleet has said
 	boards map[event.Pseudonym]uint64 // a digest of each that the fleet has
@@ -65,12 +77,21 @@ type Shipper struct {
 	warned bool                       // of agents that another log has
 }
 
-// New returns a Shipper for a sidecar built with the given Constitutions. It makes no request.
-func New(options Options, editions []wire.Edition) (*Shipper, error) {
-	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	s := &Shipper{options: options, editions: editions, wake: make(chan struct{}, 1)}
-	if err := s.connect(); err != nil {
+// New returns a Shipper. It makes no request.
+func New(options Options) (*Shipper, error) {
+	if _, err := options.Token(); err != nil {
 		return nil, err
+	}
+	base, transport, err := remote.Locate(options.URL)
+	if err != nil {
+		return nil, errors.New("the fleet's url must be like https://fleet.example.org")
+	}
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	s := &Shipper{options: options, wake: make(chan struct{}, 1), base: base}
+	s.fleet = remote.New(remote.Options{Transport: transport, Redirects: true, MaxBodyMiB: maxReceiptMiB, MaxPause: mostWait})
+	for _, language := range []string{event.Chinese, event.English} {
+		c, _ := compose.ConstitutionFor(language)
+		s.editions = append(s.editions, wire.Edition{Hash: c.Hash, Version: c.Version})
 	}
 	options.Ledger.Watch(func(records []event.Record) {
 		for i := range records {
@@ -80,18 +101,6 @@ func New(options Options, editions []wire.Edition) (*Shipper, error) {
 		}
 	})
 	return s, nil
-}
-
-func (s *Shipper) connect() error {
-	token, err := s.options.Token()
-	if err != nil || s.fleet != nil && token == s.token {
-		return err
-	}
-	if s.fleet, err = client.New(s.options.URL, token); err != nil {
-		return errors.New("the fleet's url must be like https://fleet.example.org")
-	}
-	s.token = token
-	return nil
 }
 
 // Wake asks for a round of shipping. It does not wait.
@@ -142,15 +151,13 @@ func (s *Shipper) Run(ctx context.Context) {
 }
 
 var (
-	errStale = errors.New("the fleet's position keeps changing; is another sidecar running on a copy of this data directory?")
-	errHeld  = errors.New("held")
+	errStale     = errors.New("the fleet's position keeps changing; is another sidecar running on a copy of this data directory?")
+	errHeld      = errors.New("held")
+	errNotAFleet = errors.New("the server at the fleet's url does not answer as a fleet does")
 )
 
 // Ship brings the fleet up to date. It must not be called during [Shipper.Run].
 func (s *Shipper) Ship(ctx context.Context) (err error) {
-	if err := s.connect(); err != nil {
-		return err
-	}
 	for range mostRestarts {
 		if err = s.round(ctx); !errors.Is(err, errStale) {
 			break
@@ -169,7 +176,7 @@ func (s *Shipper) round(ctx context.Context) error {
 			return err
 		}
 		var at wire.Position
-		if err := s.call(ctx, http.MethodGet, wire.PositionPath, url.Values{"origin": {origin}}, nil, &at); err != nil {
+		if err := s.call(ctx, http.MethodGet, wire.PositionPath+"?origin="+url.QueryEscape(origin), nil, &at); err != nil {
 			return err
 		}
 		s.at, s.boards = &at, map[event.Pseudonym]uint64{}
@@ -201,10 +208,36 @@ func (s *Shipper) holds(c wire.Copy) bool {
 	return err == nil && a.Pseudonym == c.Pseudonym
 }
 
-func (s *Shipper) call(ctx context.Context, method, path string, query url.Values, in, out any) error {
+// call sends in as JSON unless it is nil, and decodes the answer into out.
+func (s *Shipper) call(ctx context.Context, method, path string, in, out any) error {
+	token, err := s.options.Token()
+	if err != nil {
+		return err
+	}
+	var body []byte
+	if in != nil {
+		if body, err = json.Marshal(in); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	return s.fleet.Do(ctx, method, path, query, in, out)
+	request, err := http.NewRequestWithContext(ctx, method, s.base+path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(token))
+	status, answer, err := s.fleet.Send(request, nil)
+	switch {
+	case err != nil:
+		return err
+	case status != http.StatusOK:
+		return client.ReadError("the fleet", status, answer)
+	case json.Unmarshal(answer, out) != nil:
+		return errNotAFleet
+	}
+	return nil
 }
 
 // post completes a shipment, sends it, and acts on the receipt.
@@ -213,7 +246,7 @@ func (s *Shipper) post(ctx context.Context, shipment *wire.Shipment) error {
 		return err
 	}
 	var receipt wire.Receipt
-	if err := s.call(ctx, http.MethodPost, wire.ShipmentsPath, nil, shipment, &receipt); err != nil {
+	if err := s.call(ctx, http.MethodPost, wire.ShipmentsPath, shipment, &receipt); err != nil {
 		return err // If it was stored all the same, the next is stale.
 	}
 	s.at = &receipt.Position
@@ -244,7 +277,7 @@ func (s *Shipper) post(ctx context.Context, shipment *wire.Shipment) error {
 		s.held = true
 		return errHeld
 	}
-	return fmt.Errorf("%s does not answer as a fleet does", s.fleet.URL(wire.ShipmentsPath))
+	return errNotAFleet
 }
 
 // sign adds the checkpoint, its proof and the sidecar's state.

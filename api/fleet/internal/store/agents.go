@@ -3,15 +3,11 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teachclaw/substrate/api/fleet/wire"
-	"github.com/teachclaw/substrate/api/internal/dashboard"
-	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/stat"
@@ -83,28 +79,29 @@ func zoneOf(name string) *time.Location {
 	return time.UTC // A newer server took a zone that this one lacks.
 }
 
-func (a *agentRow) summary() dashboard.Summary {
+// An Agent is what the fleet knows of one.
+type Agent struct {
+	Board           *score.Board
+	Zone            *time.Location
+	LogAlerts       []string    // the kinds that are open on its log
+	OldConstitution bool        // a newer one is in use elsewhere
+	Identities      []time.Time // when one replaced another
+	History         []score.Day // newest first
+}
+
+func (a *agentRow) agent() Agent {
 	b := (*score.Snapshot)(nil).Board(a.ID, score.Health{Judges: a.Judges})
 	if b.Alerts = append(b.Alerts, a.Alerts...); len(b.Alerts) > 0 {
 		b.Alert = &b.Alerts[0].Kind
 	}
-	summary := dashboard.Summary{Board: b, Zone: zoneOf(a.ZoneName)}
-	for _, kind := range []string{wire.Rollback, wire.Fork, wire.Silent} {
-		if slices.Contains(a.LogAlerts, kind) {
-			summary.Notices = append(summary.Notices, dashboard.Notice(kind))
-		}
-	}
-	if a.Old {
-		summary.Notices = append(summary.Notices, dashboard.OldConstitution)
-	}
-	return summary
+	return Agent{Board: b, Zone: zoneOf(a.ZoneName), LogAlerts: a.LogAlerts, OldConstitution: a.Old, Identities: a.Identities}
 }
 
 // summaries returns the agents with their scoreboards, and no history.
-func (s *Store) summaries(ctx context.Context, agents []agentRow) ([]dashboard.Summary, error) {
-	summaries, ids := make([]dashboard.Summary, len(agents)), make([]string, len(agents))
+func (s *Store) summaries(ctx context.Context, agents []agentRow) ([]Agent, error) {
+	summaries, ids := make([]Agent, len(agents)), make([]string, len(agents))
 	for i := range agents {
-		summaries[i], ids[i] = agents[i].summary(), agents[i].ID
+		summaries[i], ids[i] = agents[i].agent(), agents[i].ID
 	}
 	rows, _ := s.pool.Query(ctx, `
 		SELECT place - 1, dim, period, value, prev, trend, week_ago, n, unjudged, low, high, stale, updated_at
@@ -140,7 +137,7 @@ func (s *Store) BoardAt(ctx context.Context, id string, at time.Time) (*score.Bo
 	var stored []byte
 	err := s.pool.QueryRow(ctx, `SELECT snapshot FROM agent_snapshots WHERE agent_id = $1 AND at <= $2 ORDER BY at DESC, seq DESC LIMIT 1`, id, at).Scan(&stored)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, web.NotFound("the fleet has no snapshot of this agent by then; its sidecar can work out any moment")
+		return nil, refuse(NotFound, "the fleet has no snapshot of this agent by then; its sidecar can work out any moment")
 	}
 	var snapshot score.Snapshot
 	if err == nil {
@@ -149,27 +146,34 @@ func (s *Store) BoardAt(ctx context.Context, id string, at time.Time) (*score.Bo
 	return snapshot.Board(id, score.Health{}), err
 }
 
-// Agents returns a page of the dashboard's list.
-func (s *Store) Agents(ctx context.Context, q dashboard.AgentQuery) (list dashboard.AgentList, err error) {
+// An AgentPage is some of the agents, ordered by attention and then by id.
+type AgentPage struct {
+	Agents  []Agent
+	Matched int                 // agents that the search found, on all pages
+	Counts  [score.Fine + 1]int // agents at each level, whatever the search
+}
+
+// Agents returns a page of the agents whose id contains search, with so many days of history.
+func (s *Store) Agents(ctx context.Context, search string, offset, limit, days int) (list AgentPage, err error) {
 	type level struct{ Level, Agents, Matched int }
-	search := clean(q.Search)
+	search = clean(search)
 	levels, err := query[level](ctx, s, `
 		SELECT level, count(*), count(*) FILTER (WHERE strpos(lower(agent_id), lower($1)) > 0) FROM `+agentsWithAttention+` a GROUP BY level`, search)
 	if err != nil {
 		return list, err
 	}
 	for _, l := range levels {
-		list.Counts[min(l.Level, int(dashboard.Fine))] += l.Agents
+		list.Counts[min(l.Level, int(score.Fine))] += l.Agents
 		list.Matched += l.Matched
 	}
-	agents, err := s.agentRows(ctx, `strpos(lower(agent_id), lower($2)) > 0 ORDER BY level, agent_id COLLATE "C" OFFSET $3 LIMIT $4`, search, q.Offset, q.Limit)
+	agents, err := s.agentRows(ctx, `strpos(lower(agent_id), lower($2)) > 0 ORDER BY level, agent_id COLLATE "C" OFFSET $3 LIMIT $4`, search, offset, limit)
 	if err != nil {
 		return list, err
 	}
 	if list.Agents, err = s.summaries(ctx, agents); err != nil {
 		return list, err
 	}
-	calendars, err := s.calendars(ctx, agents, s.now(), dashboard.SparkDays)
+	calendars, err := s.calendars(ctx, agents, s.now(), days)
 	for i, c := range calendars {
 		list.Agents[i].History = c.history()
 	}
@@ -177,21 +181,20 @@ func (s *Store) Agents(ctx context.Context, q dashboard.AgentQuery) (list dashbo
 }
 
 // Agent returns an agent with up to days of history, and periods enough for a comparison.
-func (s *Store) Agent(ctx context.Context, id string, days int) (detail dashboard.Detail, err error) {
-	a, err := s.agentRow(ctx, id)
+func (s *Store) Agent(ctx context.Context, id string, days int) (Agent, []score.Period, error) {
+	row, err := s.agentRow(ctx, id)
 	if err != nil {
-		return detail, err
+		return Agent{}, nil, err
 	}
-	summaries, err := s.summaries(ctx, []agentRow{*a})
+	summaries, err := s.summaries(ctx, []agentRow{*row})
 	if err != nil {
-		return detail, err
+		return Agent{}, nil, err
 	}
-	calendars, err := s.calendars(ctx, []agentRow{*a}, s.now(), max(days, stat.Days))
+	calendars, err := s.calendars(ctx, []agentRow{*row}, s.now(), max(days, stat.Days))
 	if err != nil {
-		return detail, err
+		return Agent{}, nil, err
 	}
-	detail = dashboard.Detail{Summary: summaries[0], Periods: calendars[0].periods(), Identities: a.Identities}
-	history := calendars[0].history()
-	detail.History = history[:min(days, len(history))]
-	return detail, nil
+	agent, history := summaries[0], calendars[0].history()
+	agent.History = history[:min(days, len(history))]
+	return agent, calendars[0].periods(), nil
 }

@@ -2,10 +2,8 @@ package store
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/teachclaw/substrate/api/fleet/wire"
-	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -28,7 +26,7 @@ func (s *Store) decide(ctx context.Context, action string, about wire.Decision, 
 			return err
 		}
 		if d.log == nil {
-			return web.NotFound("the fleet has no log with this origin; substrate fleet logs lists them")
+			return refuse(NotFound, "the fleet has no log with this origin; substrate fleet logs lists them")
 		}
 		if d.open, err = c.openAlerts(d.Origin); err != nil {
 			return err
@@ -48,10 +46,6 @@ func (d *decision) close(origin, how string, kinds ...string) error {
 	return err
 }
 
-func nothingTo(verb, kinds string) error {
-	return web.Errorf(http.StatusConflict, "nothing_to_"+verb, "this log has no open %s to %s", kinds, verb)
-}
-
 // Accept takes a log as it now is: rolled back, forked, restored, or with
 // agents from another. Its sidecar then ships everything again.
 // It returns the alerts that this closed.
@@ -59,7 +53,7 @@ func (s *Store) Accept(ctx context.Context, about wire.Decision, by event.Writer
 	return s.decide(ctx, "accept", about, by, func(d *decision) error {
 		kinds := []string{wire.Rollback, wire.Fork, wire.Restore, wire.Move}
 		if findAlert(d.open, kinds...) == nil {
-			return nothingTo("accept", "rollback, fork, restore or move")
+			return refuse(nothingToAccept, "this log has no open rollback, fork, restore or move to accept")
 		}
 		if err := d.close(d.Origin, "accepted", kinds...); err != nil {
 			return err
@@ -123,7 +117,7 @@ func (s *Store) Dismiss(ctx context.Context, about wire.Decision, by event.Write
 	return s.decide(ctx, "dismiss", about, by, func(d *decision) error {
 		kinds := []string{wire.Rollback, wire.Fork, wire.Move}
 		if findAlert(d.open, kinds...) == nil {
-			return nothingTo("dismiss", "rollback, fork or move")
+			return refuse(nothingToDismiss, "this log has no open rollback, fork or move to dismiss")
 		}
 		return d.close(d.Origin, "dismissed", kinds...)
 	})

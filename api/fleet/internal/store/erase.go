@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/fleet/wire"
-	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -125,7 +124,7 @@ func (s *Store) Revive(ctx context.Context, agent string, by event.Writer) error
 			return err
 		}
 		if len(copies) == 0 {
-			return web.NotFound("this id was not erased at the fleet, so there is nothing to revive here")
+			return refuse(NotFound, "this id was not erased at the fleet, so there is nothing to revive here")
 		}
 		c.lift(agent)
 		c.journal("revive", by, copies[0].Pseudonym, "")

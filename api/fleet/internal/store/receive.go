@@ -5,26 +5,24 @@ import (
 	"context"
 	"time"
 
-	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/fleet/wire"
-	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger/audit"
 )
 
 // A Holder is whom a sidecar's token was made for. It is the same when the token is renewed.
 type Holder []byte
 
-// HolderOf returns the token's agent if it is bound to one, and else its name.
-func HolderOf(g *auth.Grant) Holder {
-	if g.Agent != "" {
-		return hash("agent " + g.Agent)
+// HolderOf returns a token's agent if it is bound to one, and else its name.
+func HolderOf(agent, name string) Holder {
+	if agent != "" {
+		return hash("agent " + agent)
 	}
-	return hash("name " + g.Name)
+	return hash("name " + name)
 }
 
 func (h Holder) check(l *logRow) error {
 	if !bytes.Equal(h, l.Holder) {
-		return web.Forbidden("this log ships with another token; make its token with the same --agent or --name as the first")
+		return refuse(Forbidden, "this log ships with another token; make its token with the same --agent or --name as the first")
 	}
 	return nil
 }
@@ -63,7 +61,7 @@ func (r *reception) receive(by Holder) (err error) {
 		return err
 	}
 	if r.log.Key != r.Key {
-		return web.Forbidden("this origin is known under another key")
+		return refuse(Forbidden, "this origin is known under another key")
 	}
 	at := r.log.position()
 	if at.Revision != r.From.Revision || at.Size != r.From.Size || at.Cursor != r.From.Cursor {

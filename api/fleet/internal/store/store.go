@@ -18,7 +18,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
@@ -26,6 +25,27 @@ const (
 	defaultConnections = 10
 	connectTimeout     = 5 * time.Second
 )
+
+// A Refusal is a request that the fleet's records do not allow. Its message is safe to show.
+type Refusal struct {
+	Reason  Reason
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// A Reason is the kind of a [Refusal].
+type Reason string
+
+// The reasons.
+const (
+	NotFound         Reason = "not_found"
+	Forbidden        Reason = "forbidden"
+	nothingToAccept  Reason = "nothing_to_accept"
+	nothingToDismiss Reason = "nothing_to_dismiss"
+)
+
+func refuse(reason Reason, message string) error { return &Refusal{Reason: reason, Message: message} }
 
 // A Store is a fleet's database.
 type Store struct {
@@ -65,11 +85,11 @@ func (s *Store) Close() { s.pool.Close() }
 func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }
 
 // Secret returns the secret that is kept in the database, making one if there is none.
-func (s *Store) Secret(ctx context.Context) (secret auth.Secret, err error) {
+func (s *Store) Secret(ctx context.Context) (secret []byte, err error) {
 	err = s.pool.QueryRow(ctx, `
 		INSERT INTO fleet_secret (secret) VALUES ($1)
 		ON CONFLICT (only_row) DO UPDATE SET secret = fleet_secret.secret RETURNING secret`,
-		[]byte(rand.Text()+rand.Text())).Scan((*[]byte)(&secret))
+		[]byte(rand.Text()+rand.Text())).Scan(&secret)
 	return secret, err
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/fleet/wire"
-	"github.com/teachclaw/substrate/api/internal/dashboard"
 	"github.com/teachclaw/substrate/score"
 )
 
@@ -43,7 +42,7 @@ func (c *change) updateBoard(id string, b *score.Board) {
 	c.exec(`
 		UPDATE fleet_agents SET attention = $2, alerts = $3, judges = $4
 		WHERE agent_id = $1 AND (attention, alerts::text, judges::text) <> ($2::smallint, $3::json::text, $4::json::text)`,
-		id, int((&dashboard.Summary{Board: b}).Attention()), asJSON(b.Alerts), asJSON(b.Judges))
+		id, int(b.Attention()), asJSON(b.Alerts), asJSON(b.Judges))
 	c.exec(`
 		INSERT INTO agent_score_summary AS s
 		SELECT $1, v.* FROM json_to_recordset($2) v (period text, dim text, value float8, prev float8, trend text,

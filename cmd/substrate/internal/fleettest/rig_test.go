@@ -19,6 +19,7 @@ import (
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/client"
 	"github.com/teachclaw/substrate/api/fleet"
+	"github.com/teachclaw/substrate/api/fleet/ship"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/testenv"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
@@ -184,16 +185,16 @@ func (w *world) tablesWith(text string) (tables []string) {
 type sidecar struct {
 	*world
 	dir     string
-	options fleet.ShipperOptions
+	options ship.Options
 	ledger  *ledger.Ledger
 	scores  *score.Keeper
-	shipper *fleet.Shipper
+	shipper *ship.Shipper
 }
 
 // sidecar opens a new one that ships quotes, with a token of the given name.
 func (w *world) sidecar(name string) *sidecar {
 	token := w.token(auth.Grant{Role: fleet.SidecarRole, Name: name})
-	s := &sidecar{world: w, dir: w.root.TempDir(), options: fleet.ShipperOptions{
+	s := &sidecar{world: w, dir: w.root.TempDir(), options: ship.Options{
 		URL: w.url, Token: func() (string, error) { return token, nil }, Quotes: true,
 	}}
 	s.open()
@@ -218,7 +219,7 @@ func (s *sidecar) reconfigure() {
 		return err
 	}
 	var err error
-	s.shipper, err = fleet.NewShipper(*o)
+	s.shipper, err = ship.New(*o)
 	check(s.t, err)
 }
 
