@@ -7,43 +7,35 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/ledger"
-	"github.com/teachclaw/substrate/ledger/event"
 )
-
-// AuditOptions configure the audit routes.
-type AuditOptions struct {
-	// RotateSecret replaces the secret of the daemon's own tokens. Without it, that route answers 404.
-	RotateSecret func(ctx context.Context, by event.Writer) error
-}
 
 const contentPlain = "text/plain; charset=utf-8"
 
 func (s *Server) auditRoutes() []web.Route {
-	auditors := []auth.Role{auth.Auditor}
 	return []web.Route{
-		{Method: http.MethodGet, Path: "/v1/audit/key", Roles: auditors, Handle: s.auditKey},
-		{Method: http.MethodGet, Path: "/v1/audit/checkpoint", Roles: auditors, Handle: s.auditCheckpoint},
-		{Method: http.MethodGet, Path: "/v1/audit/proof/{seq}", Roles: auditors, Handle: s.auditProof},
-		{Method: http.MethodGet, Path: "/v1/audit/consistency", Roles: auditors, Handle: s.auditConsistency},
-		{Method: http.MethodGet, Path: "/v1/audit/export", Roles: auditors, Handle: s.auditExport},
+		{Method: get, Path: "/v1/audit/key", Roles: auditors, Handle: s.auditKey},
+		{Method: get, Path: "/v1/audit/checkpoint", Roles: auditors, Handle: s.auditCheckpoint},
+		{Method: get, Path: "/v1/audit/proof/{seq}", Roles: auditors, Handle: s.auditProof},
+		{Method: get, Path: "/v1/audit/consistency", Roles: auditors, Handle: s.auditConsistency},
+		{Method: get, Path: "/v1/audit/export", Roles: auditors, Handle: s.auditExport},
 
 		{Method: http.MethodDelete, Path: "/v1/agents/{id}", Handle: s.eraseAgent},
-		{Method: http.MethodPost, Path: "/v1/agents/{id}/revive", Handle: s.reviveAgent},
-		{Method: http.MethodPost, Path: "/v1/backup", Handle: s.backup},
-		{Method: http.MethodPost, Path: "/v1/tokens/rotate", Handle: s.rotateSecret},
+		{Method: post, Path: "/v1/agents/{id}/revive", Handle: s.reviveAgent},
+		{Method: post, Path: "/v1/backup", Handle: s.backup},
+		{Method: post, Path: "/v1/tokens/rotate", Handle: s.rotateSecret},
 	}
 }
 
 func (s *Server) auditKey(c *web.Call) error {
-	c.Send(contentPlain, []byte(s.options.Ledger.VerifierKey()+"\n"))
+	c.Send(contentPlain, []byte(s.service.VerifierKey()+"\n"))
 	return nil
 }
 
 func (s *Server) auditCheckpoint(c *web.Call) error {
-	signed, err := s.options.Ledger.Checkpoint()
+	signed, err := s.service.Checkpoint()
 	if err == nil {
 		c.Send(contentPlain, []byte(signed))
 	}
@@ -52,11 +44,11 @@ func (s *Server) auditCheckpoint(c *web.Call) error {
 
 func (s *Server) auditProof(c *web.Call) error {
 	digits, _ := c.HTTP.UserValue("seq").(string)
-	return sendProof(s, c, "seq", digits, s.options.Ledger.ProveInclusion)
+	return sendProof(s, c, "seq", digits, s.service.ProveInclusion)
 }
 
 func (s *Server) auditConsistency(c *web.Call) error {
-	return sendProof(s, c, "from", c.Peek("from"), s.options.Ledger.ProveConsistency)
+	return sendProof(s, c, "from", c.Peek("from"), s.service.ProveConsistency)
 }
 
 func sendProof[T any](s *Server, c *web.Call, name, digits string, prove func(uint64) (T, error)) error {
@@ -66,12 +58,9 @@ func sendProof[T any](s *Server, c *web.Call, name, digits string, prove func(ui
 	}
 	proof, err := prove(n)
 	if errors.Is(err, ledger.ErrNotFound) {
-		return web.NotFound("%s is past the end: the ledger has %d records, counted from 0", name, s.options.Ledger.Size())
+		return web.NotFound("%s is past the end: the ledger has %d records, counted from 0", name, s.service.Size())
 	}
-	if err != nil {
-		return err
-	}
-	return c.JSON(proof)
+	return c.Answer(proof, err)
 }
 
 func (s *Server) auditExport(c *web.Call) error {
@@ -87,33 +76,25 @@ func (s *Server) auditExport(c *web.Call) error {
 	}
 	options := ledger.ExportOptions{Agent: c.Query("agent"), NoText: noText, By: c.Grant.Writer("export")}
 	return s.mux.Stream(c, "application/x-ndjson", func(ctx context.Context, w io.Writer) error {
-		return s.options.Ledger.Export(ctx, w, options)
+		return s.service.Export(ctx, w, options)
 	})
 }
 
 func (s *Server) backup(c *web.Call) error {
 	by := c.Grant.Writer("backup")
 	return s.mux.Stream(c, "application/x-tar", func(ctx context.Context, w io.Writer) error {
-		return s.options.Ledger.Backup(ctx, w, by)
+		return s.service.Backup(ctx, w, by)
 	})
 }
 
 func (s *Server) eraseAgent(c *web.Call) error {
-	seq, err := s.Erase(c.Context, c.Agent, c.Grant.Writer("erase"))
-	if err != nil {
-		return err
-	}
-	receipt, err := s.options.Ledger.Receipt(seq)
-	if err != nil {
-		return err
-	}
-	return c.JSON(receipt)
+	return c.Answer(s.service.Erase(c.Context, c.Agent, c.Grant.Writer("erase")))
 }
 
 func (s *Server) reviveAgent(c *web.Call) error {
-	err := s.options.Ledger.Revive(c.Context, c.Agent, c.Grant.Writer("revive"))
-	if errors.Is(err, ledger.ErrNotFound) {
-		return web.Errorf(http.StatusConflict, "not_erased", "this id is not erased, so there is nothing to revive")
+	err := s.service.Revive(c.Context, c.Agent, c.Grant.Writer("revive"))
+	if errors.Is(err, service.ErrNotErased) {
+		return web.Errorf(http.StatusConflict, "not_erased", "%v", err)
 	}
 	if err != nil {
 		return err
@@ -122,10 +103,7 @@ func (s *Server) reviveAgent(c *web.Call) error {
 }
 
 func (s *Server) rotateSecret(c *web.Call) error {
-	if s.options.Audit.RotateSecret == nil {
-		return web.NotFound("this server cannot rotate its secret")
-	}
-	if err := s.options.Audit.RotateSecret(c.Context, c.Grant.Writer("rotate")); err != nil {
+	if err := s.service.RotateSecret(c.Context, c.Grant.Writer("rotate")); err != nil {
 		return err
 	}
 	return web.SendOK(c)

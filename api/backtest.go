@@ -3,10 +3,8 @@ package api
 import (
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
-	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
@@ -17,13 +15,12 @@ import (
 const maxQueuePage = 100
 
 func (s *Server) backtestRoutes() []web.Route {
-	auditors := []auth.Role{auth.Auditor}
 	return []web.Route{
-		{Method: http.MethodPost, Path: "/v1/calibration/samples", Handle: s.drawSample},
-		{Method: http.MethodGet, Path: "/v1/calibration/samples", Roles: auditors, Handle: s.listSamples},
-		{Method: http.MethodGet, Path: "/v1/calibration/queue", Roles: auditors, Handle: s.labelQueue},
-		{Method: http.MethodPost, Path: "/v1/calibration/labels", MaxBody: event.MaxBatchBytes, Handle: s.postLabels},
-		{Method: http.MethodGet, Path: "/v1/calibration/report", Roles: auditors, Handle: s.calibrationReport},
+		{Method: post, Path: "/v1/calibration/samples", Handle: s.drawSample},
+		{Method: get, Path: "/v1/calibration/samples", Roles: auditors, Handle: s.listSamples},
+		{Method: get, Path: "/v1/calibration/queue", Roles: auditors, Handle: s.labelQueue},
+		{Method: post, Path: "/v1/calibration/labels", MaxBody: event.MaxBatchBytes, Handle: s.postLabels},
+		{Method: get, Path: "/v1/calibration/report", Roles: auditors, Handle: s.calibrationReport},
 	}
 }
 
@@ -33,19 +30,13 @@ func (s *Server) drawSample(c *web.Call) error {
 	if err := errors.Join(sizeErr, sinceErr); err != nil {
 		return err
 	}
-	sample, err := backtest.Draw(c.Context, s.options.Ledger, c.Grant.Writer("calibration"), size, since)
-	if err != nil {
-		return explainBacktest(err)
-	}
-	return c.JSON(sample)
+	sample, err := s.service.DrawSample(c.Context, size, since, c.Grant.Writer("calibration"))
+	return c.Answer(sample, explainBacktest(err))
 }
 
 func (s *Server) listSamples(c *web.Call) error {
-	samples, err := backtest.Samples(s.options.Ledger)
-	if err != nil {
-		return err
-	}
-	return c.JSON(score.Page[backtest.Sample]{Items: samples})
+	samples, err := s.service.Samples()
+	return c.Answer(score.Page[backtest.Sample]{Items: samples}, err)
 }
 
 func (s *Server) labelQueue(c *web.Call) error {
@@ -54,15 +45,8 @@ func (s *Server) labelQueue(c *web.Call) error {
 	if err := errors.Join(afterErr, limitErr); err != nil {
 		return err
 	}
-	queue, err := backtest.Unlabelled(c.Context, s.options.Ledger, c.Query("sample"), after, limit)
-	if err != nil {
-		return explainBacktest(err)
-	}
-	read := map[string][]uint64{}
-	for _, item := range queue.Items {
-		read[item.AgentID] = append(read[item.AgentID], item.Seq)
-	}
-	return s.sendOnceRecorded(c, read, queue)
+	queue, err := s.service.Unlabelled(c.Context, c.Query("sample"), after, limit, c.Grant.Writer("calibration"))
+	return c.Answer(queue, explainBacktest(err))
 }
 
 func (s *Server) postLabels(c *web.Call) error {
@@ -70,36 +54,12 @@ func (s *Server) postLabels(c *web.Call) error {
 	if err := c.Decode(&labels); err != nil {
 		return err
 	}
-	receipt, err := backtest.Submit(c.Context, s.options.Ledger, c.Grant.Writer("calibration"), labels)
-	if err != nil {
-		return err
-	}
-	return c.JSON(receipt)
+	return c.Answer(s.service.SubmitLabels(c.Context, labels, c.Grant.Writer("calibration")))
 }
 
 func (s *Server) calibrationReport(c *web.Call) error {
-	report, err := backtest.Assess(c.Context, s.options.Ledger, c.Query("sample"))
-	if err != nil {
-		return explainBacktest(err)
-	}
-	read := map[string][]uint64{}
-	for _, judge := range report.Judges {
-		for _, d := range judge.Disagreements {
-			read[d.AgentID] = append(read[d.AgentID], d.Seqs...)
-		}
-	}
-	return s.sendOnceRecorded(c, read, report)
-}
-
-// sendOnceRecorded answers with children's words, once the ledger says who read which records of each agent.
-func (s *Server) sendOnceRecorded(c *web.Call, read map[string][]uint64, answer any) error {
-	for agent, seqs := range read {
-		slices.Sort(seqs)
-		if err := s.options.Ledger.RecordRead(c.Context, agent, c.Grant.Writer("calibration"), slices.Compact(seqs)); err != nil {
-			return err
-		}
-	}
-	return c.JSON(answer)
+	report, err := s.service.Backtest(c.Context, c.Query("sample"), c.Grant.Writer("calibration"))
+	return c.Answer(report, explainBacktest(err))
 }
 
 func explainBacktest(err error) error {

@@ -1,56 +1,89 @@
 package api
 
 import (
-	"context"
+	"cmp"
+	"time"
 
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/ledger"
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 )
 
-func (s *Server) history(c *web.Call) error {
-	return web.SendHistory(c, s.options.Ledger.Now(), s.options.Scores.History)
+func (s *Server) recordRoutes() []web.Route {
+	return []web.Route{
+		{Method: post, Path: "/v1/events", Roles: writers, MaxBody: event.MaxBatchBytes, Handle: s.postEvents},
+
+		{Method: get, Path: "/v1/agents", Roles: auditors, Handle: s.listAgents},
+		{Method: get, Path: "/v1/agents/{id}/history", Roles: auditors, Handle: s.history},
+		{Method: get, Path: "/v1/agents/{id}/turns", Roles: auditors, Handle: s.listTurns},
+		{Method: get, Path: "/v1/agents/{id}/evidence", Roles: auditors, Handle: s.listEvidence},
+		{Method: get, Path: "/v1/agents/{id}/usage", Roles: auditors, Handle: s.usage},
+		{Method: get, Path: "/v1/compare", Roles: auditors, Handle: s.compare},
+	}
 }
 
-func (s *Server) usage(c *web.Call) error {
-	at, err := c.Time("at", s.options.Ledger.Now())
+func (s *Server) postEvents(c *web.Call) error {
+	dryRun, err := c.Bool("dry_run")
 	if err != nil {
 		return err
 	}
-	usage, err := s.options.Scores.Usage(c.Context, c.Agent, at)
+	events, err := event.ParseBatch(c.Body)
 	if err != nil {
 		return err
 	}
-	return c.JSON(usage)
+	return c.Answer(s.service.RecordFor(c.Context, c.Grant, ledger.Batch{Writer: c.Grant.Writer("events"), Events: events, DryRun: dryRun}))
+}
+
+func (s *Server) listAgents(c *web.Call) error {
+	type row struct {
+		AgentID  string        `json:"agent_id"`
+		SyncedAt *time.Time    `json:"synced_at"`
+		Alert    *string       `json:"alert"`
+		Alerts   []score.Alert `json:"alerts"`
+	}
+	var list struct {
+		Agents []row `json:"agents"`
+	}
+	for _, a := range s.service.Agents() {
+		b := a.Board()
+		list.Agents = append(list.Agents, row{AgentID: b.AgentID, SyncedAt: b.SyncedAt, Alert: b.Alert, Alerts: b.Alerts})
+	}
+	return c.JSON(list)
+}
+
+func (s *Server) history(c *web.Call) error {
+	return web.SendHistory(c, s.service.Now(), s.service.History)
 }
 
 func (s *Server) listTurns(c *web.Call) error {
-	return sendPage(s, c, "turns", s.options.Scores.Turns, func(t *score.Turn) uint64 { return t.Seq })
-}
-
-func (s *Server) listEvidence(c *web.Call) error {
-	return sendPage(s, c, "evidence", s.options.Scores.Evidence, func(e *score.Evidence) uint64 { return e.Seq })
-}
-
-// sendPage answers with a page of a child's records, once the ledger says who read them.
-func sendPage[T any](s *Server, c *web.Call, route string,
-	list func(context.Context, string, score.Query) (score.Page[T], error), seq func(*T) uint64,
-) error {
 	q, err := web.PageQuery(c)
 	if err != nil {
 		return err
 	}
-	page, err := list(c.Context, c.Agent, q)
+	return c.Answer(s.service.Turns(c.Context, c.Agent, q, c.Grant.Writer("turns")))
+}
+
+func (s *Server) listEvidence(c *web.Call) error {
+	q, err := web.PageQuery(c)
 	if err != nil {
 		return err
 	}
-	if len(page.Items) > 0 {
-		seqs := make([]uint64, len(page.Items))
-		for i := range page.Items {
-			seqs[i] = seq(&page.Items[i])
-		}
-		if err := s.options.Ledger.RecordRead(c.Context, c.Agent, c.Grant.Writer(route), seqs); err != nil {
-			return err
-		}
+	return c.Answer(s.service.Evidence(c.Context, c.Agent, q, c.Grant.Writer("evidence")))
+}
+
+func (s *Server) usage(c *web.Call) error {
+	at, err := c.Time("at", s.service.Now())
+	if err != nil {
+		return err
 	}
-	return c.JSON(page)
+	return c.Answer(s.service.Usage(c.Context, c.Agent, at))
+}
+
+func (s *Server) compare(c *web.Call) error {
+	at, err := c.Time("at", s.service.Now())
+	if err != nil {
+		return err
+	}
+	return c.Answer(s.service.Compare(c.Context, cmp.Or(c.Query("dim"), "accuracy"), at))
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/score"
@@ -20,8 +21,9 @@ import (
 // A stand is a Server on a real socket, with real stores.
 type stand struct {
 	*Server
-	t   *testing.T
-	url string
+	parts service.Options
+	t     *testing.T
+	url   string
 }
 
 func newStand(t *testing.T, hidden ...string) *stand {
@@ -43,8 +45,10 @@ func newStand(t *testing.T, hidden ...string) *stand {
 	check(err)
 	tokens, err := auth.NewChecker(secret, auth.Platform{}, time.Now)
 	check(err)
-	server, err := New(Options{Ledger: l, Scores: scores, Composer: composer, Tokens: tokens, Hidden: hidden})
+	parts := service.Options{Ledger: l, Scores: scores, Composer: composer, Tokens: tokens, Dir: dir, Hidden: hidden}
+	operations, err := service.New(parts)
 	check(err)
+	server := New(Options{Service: operations, Tokens: tokens})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)
 
@@ -58,7 +62,7 @@ func newStand(t *testing.T, hidden ...string) *stand {
 		check(scores.Close())
 		check(l.Close())
 	})
-	return &stand{server, t, "http://" + listener.Addr().String()}
+	return &stand{Server: server, parts: parts, t: t, url: "http://" + listener.Addr().String()}
 }
 
 // token mints a token for a role, bound to agent "a" if the role must be.

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
@@ -98,9 +99,9 @@ func TestHistoryPagesBackToTheFirstEvent(t *testing.T) {
 
 func TestTheConstitutionIsRecordedOnce(t *testing.T) {
 	s := newStand(t)
-	size := s.options.Ledger.Size()
-	if _, err := New(s.options); err != nil || s.options.Ledger.Size() != size {
-		t.Errorf("a second start added %d records: %v", s.options.Ledger.Size()-size, err)
+	size := s.service.Size()
+	if _, err := service.New(s.parts); err != nil || s.service.Size() != size {
+		t.Errorf("a second start added %d records: %v", s.service.Size()-size, err)
 	}
 	want, _ := compose.ConstitutionFor("en")
 	for _, query := range []string{"language=en", "hash=" + want.Hash} {

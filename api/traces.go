@@ -2,12 +2,10 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"errors"
 	"mime"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -20,45 +18,14 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-// TraceOptions configure the routes that take OpenTelemetry's traces and Langfuse's scores.
-type TraceOptions struct {
-	// Dir keeps spans and scores until their agent is known. Without it they are rejected.
-	Dir string
-	// AgentAttributes name a span's agent, the most trusted first.
-	// The default is langfuse.trace.metadata.agent_id, then gen_ai.agent.id.
-	AgentAttributes []string
-	// Rules say what Langfuse's scores mean.
-	Rules []source.ScoreRule
-
-	intake func() (*otlp.Intake, error)
-}
-
 func (s *Server) traceRoutes() []web.Route {
-	o := &s.options.Traces
-	o.intake = sync.OnceValues(func() (*otlp.Intake, error) {
-		return otlp.NewIntake(otlp.Options{
-			Ledger: s.options.Ledger, Dir: o.Dir, AgentAttributes: o.AgentAttributes, Rules: o.Rules, Log: s.options.Log,
-		})
-	})
-	const post = http.MethodPost
-	tracers, judges := []auth.Role{auth.Engine, auth.Source}, []auth.Role{auth.Source}
+	judges := []auth.Role{auth.Source}
 	return []web.Route{
-		{Method: post, Path: "/v1/traces", Roles: tracers, MaxBody: otlp.MaxBytes, Handle: s.postTraces},
-		{Method: post, Path: "/api/public/otel/v1/traces", Roles: tracers, Basic: true, MaxBody: otlp.MaxBytes, Handle: s.postTraces},
+		{Method: post, Path: "/v1/traces", Roles: writers, MaxBody: otlp.MaxBytes, Handle: s.postTraces},
+		{Method: post, Path: "/api/public/otel/v1/traces", Roles: writers, Basic: true, MaxBody: otlp.MaxBytes, Handle: s.postTraces},
 		{Method: post, Path: "/api/public/scores", Roles: judges, Basic: true, MaxBody: event.MaxEventBytes, Handle: s.postScore},
 		{Method: post, Path: "/api/public/ingestion", Roles: judges, Basic: true, MaxBody: maxIngestionBytes, Handle: s.postIngestion},
 	}
-}
-
-// SettleTraces stores the spans and scores that waited for a turn which has
-// since come by another route, and deletes those that have waited a day.
-// Call it before each sync.
-func (s *Server) SettleTraces(ctx context.Context) error {
-	intake, err := s.options.Traces.intake()
-	if err != nil {
-		return err
-	}
-	return intake.Settle(ctx)
 }
 
 func (s *Server) postTraces(c *web.Call) error {
@@ -88,11 +55,7 @@ func (s *Server) takeTraces(c *web.Call, encoding otlp.Encoding) (none otlp.Rece
 	} else if err != nil {
 		return none, web.BadRequest("%v", err)
 	}
-	intake, err := s.options.Traces.intake()
-	if err != nil {
-		return none, err
-	}
-	return intake.Traces(c.Context, otlp.Sender{Writer: c.Grant.Writer("traces"), Agent: c.Grant.Agent}, traces)
+	return s.service.Intake().Traces(c.Context, otlp.Sender{Writer: c.Grant.Writer("traces"), Agent: c.Grant.Agent}, traces)
 }
 
 // takeScore records a score, under the given id and time unless it has its own.
@@ -102,11 +65,7 @@ func (s *Server) takeScore(c *web.Call, body []byte, id string, at time.Time) (s
 		return "", err
 	}
 	score.ID, score.Timestamp = cmp.Or(score.ID, id, rand.Text()), cmp.Or(score.Timestamp, at)
-	intake, err := s.options.Traces.intake()
-	if err != nil {
-		return "", err
-	}
-	return score.ID, intake.Score(c.Context, otlp.Sender{Writer: c.Grant.Writer("scores"), Agent: c.Grant.Agent}, &score)
+	return score.ID, s.service.Intake().Score(c.Context, otlp.Sender{Writer: c.Grant.Writer("scores"), Agent: c.Grant.Agent}, &score)
 }
 
 // decodeLangfuse passes over the members that it does not know, of which the SDKs send many.
@@ -122,12 +81,9 @@ func decodeLangfuse(body []byte, v any) error {
 
 func (s *Server) postScore(c *web.Call) error {
 	id, err := s.takeScore(c, c.Body, "", time.Time{})
-	if err != nil {
-		return err
-	}
-	return c.JSON(struct {
+	return c.Answer(struct {
 		ID string `json:"id"`
-	}{id})
+	}{ID: id}, err)
 }
 
 // maxIngestionBytes is above the 3.5 MB that Langfuse's SDKs keep to.
@@ -162,7 +118,7 @@ func (s *Server) postIngestion(c *web.Call) error {
 		if err == nil {
 			answer.Successes = append(answer.Successes, ingested{ID: id, Status: http.StatusCreated})
 		} else if refusal := web.Explain(err); refusal.Status < http.StatusInternalServerError {
-			answer.Errors = append(answer.Errors, ingested{id, refusal.Status, refusal.Code, refusal.Message})
+			answer.Errors = append(answer.Errors, ingested{ID: id, Status: refusal.Status, Code: refusal.Code, Message: refusal.Message})
 		} else {
 			return err // The SDK sends a failed batch again, but not a failed item.
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/teachclaw/substrate/api"
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/bench/internal/load"
 	"github.com/teachclaw/substrate/bench/internal/workload"
 	"github.com/teachclaw/substrate/compose"
@@ -79,8 +80,9 @@ func server(t testing.TB) (reader func(path string) func()) {
 	check(t, err)
 	token, err := secret.Mint(auth.Grant{Role: auth.Engine, Agent: workload.Agent(0), Expires: start.Add(time.Hour)})
 	check(t, err)
-	s, err := api.New(api.Options{Ledger: l, Scores: scores, Composer: composer, Tokens: tokens})
+	operations, err := service.New(service.Options{Ledger: l, Scores: scores, Composer: composer, Tokens: tokens})
 	check(t, err)
+	s := api.New(api.Options{Service: operations, Tokens: tokens})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	served := make(chan error)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/daemon"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/demo"
 	"github.com/teachclaw/substrate/ledger"
@@ -113,11 +114,11 @@ func prepareTour(ctx context.Context, d *daemon.Daemon) (tour, error) {
 	first, second := class.Deliveries()
 	for _, delivery := range [][]event.Event{first, second} {
 		for events := range slices.Chunk(delivery, event.MaxBatchEvents) {
-			if _, err := d.Ledger.Append(ctx, ledger.Batch{Writer: event.Writer{Role: "daemon", Route: "demo"}, Events: events}); err != nil {
+			if _, err := d.Service.Record(ctx, ledger.Batch{Writer: service.Daemon("demo"), Events: events}); err != nil {
 				return tour{}, err
 			}
 		}
-		if _, err := d.Sync(ctx); err != nil {
+		if _, err := d.Service.Sync(ctx); err != nil {
 			return tour{}, err
 		}
 	}

@@ -97,7 +97,7 @@ func (v *visit) agent() error {
 	}
 	page.InputTokens, page.CacheHits = cache.N, ratio(cache)
 	if d.has(WithheldNotes) && v.Local() {
-		page.Withheld = v.sidecar.Withheld(page.ID)
+		page.Withheld = v.service.Withheld(page.ID)
 	}
 	if idle(d.Board) {
 		if page.LastData, err = v.lastData(page.ID); err != nil {
@@ -124,12 +124,8 @@ func (v *visit) prompt() error {
 	if err != nil {
 		return err
 	}
-	layers, err := v.sidecar.Prompt(v.subject)
+	layers, err := v.service.Layers(v.Context, v.subject, v.Grant.Writer("dashboard/prompt"))
 	if err != nil {
-		return err
-	}
-	// The agent's notes may quote the child.
-	if err := v.sidecar.Ledger.RecordRead(v.Context, v.subject, v.Grant.Writer("dashboard/prompt"), nil); err != nil {
 		return err
 	}
 	page.heading, page.Metadata, page.Warnings, page.HasIdentity = v.Lang.heading(&d.Summary), layers.Metadata, layers.Warnings, layers.Identity != ""

@@ -169,7 +169,7 @@ func idle(b *score.Board) bool {
 }
 
 func (v *visit) sync() error {
-	if _, err := v.sidecar.Sync(v.Context); err != nil {
+	if _, err := v.service.Sync(v.Context); err != nil {
 		return err
 	}
 	return v.redirect(v.Home())

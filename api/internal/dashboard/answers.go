@@ -27,7 +27,7 @@ func (v *visit) listAnswers(page *evidencePage, d *Detail, q score.Query) error 
 		return err
 	}
 	end := v.sidecar.momentOf(d.Board).Add(1)
-	answers, err := v.sidecar.Scores.Answers(v.Context, page.ID, cmp.Or(q.From, end.Add(-windowDays*day)), cmp.Or(q.To, end))
+	answers, err := v.service.Answers(v.Context, page.ID, cmp.Or(q.From, end.Add(-windowDays*day)), cmp.Or(q.To, end))
 	slices.Reverse(answers)
 	page.Pager = v.pager(offset, answersPerPage, len(answers))
 	for _, a := range answers[min(offset, page.Pager.Last):page.Pager.Last] {
@@ -48,7 +48,7 @@ func (s skill) ShareBefore() *float64 { return ratio(s.Before) }
 // skills returns those most practised in a board's window.
 func (s *Sidecar) skills(ctx context.Context, b *score.Board) ([]skill, error) {
 	end := s.momentOf(b).Add(1)
-	answers, err := s.Scores.Answers(ctx, b.AgentID, end.Add(-stat.Days*day), end)
+	answers, err := s.service.Answers(ctx, b.AgentID, end.Add(-stat.Days*day), end)
 	byName := map[string]skill{}
 	for _, a := range answers {
 		sk := byName[a.Skill]

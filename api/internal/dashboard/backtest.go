@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/score/backtest"
 )
 
@@ -17,14 +18,14 @@ func (v *visit) backtest() error {
 		Size, MaxSize int
 		NothingToDraw bool
 	}
-	samples, err := backtest.Samples(v.sidecar.Ledger)
+	samples, err := v.service.Samples()
 	if err != nil {
 		return err
 	}
 	if len(samples) > 0 {
 		page.Newest = &samples[0]
 	}
-	if page.Report, err = backtest.Assess(v.Context, v.sidecar.Ledger, ""); err != nil {
+	if page.Report, err = v.service.BacktestFigures(v.Context); err != nil {
 		return err
 	}
 	page.Size, page.MaxSize, page.NothingToDraw = backtest.DefaultSize, backtest.MaxSize, v.Query("drawn") == "none"
@@ -33,7 +34,7 @@ func (v *visit) backtest() error {
 
 func (v *visit) drawSample() error {
 	size, _ := strconv.Atoi(v.form.Get("size")) // Draw refuses zero.
-	sample, err := backtest.Draw(v.Context, v.sidecar.Ledger, v.Grant.Writer("dashboard"), size, time.Time{})
+	sample, err := v.service.DrawSample(v.Context, size, time.Time{}, v.Grant.Writer("dashboard"))
 	switch {
 	case errors.Is(err, backtest.ErrNothingToLabel):
 		return v.redirect(v.To("backtest", "drawn", "none"))
@@ -59,8 +60,7 @@ func (v *visit) queue() error {
 		Zone         *time.Location
 		Constitution string
 	}
-	l := v.sidecar.Ledger
-	page.Queue, err = backtest.Unlabelled(v.Context, l, v.Query("sample"), after, 1)
+	page.Queue, err = v.service.Unlabelled(v.Context, v.Query("sample"), after, 1, v.Grant.Writer("dashboard/queue"))
 	if errors.Is(err, backtest.ErrNoSample) {
 		return v.redirect(v.To("backtest"))
 	}
@@ -68,21 +68,16 @@ func (v *visit) queue() error {
 		return err
 	}
 	for _, item := range page.Items {
-		agent, err := v.sidecar.Scores.Agent(item.AgentID)
+		agent, err := v.service.Agent(item.AgentID)
 		if err != nil {
 			return err
 		}
-		if _, page.Zone, err = agent.Locale(); err != nil {
-			return err
-		}
-		layers, err := v.sidecar.Prompt(item.AgentID)
+		language, zone, err := agent.Locale()
 		if err != nil {
 			return err
 		}
-		page.Constitution = layers.Constitution
-		if err := l.RecordRead(v.Context, item.AgentID, v.Grant.Writer("dashboard/queue"), []uint64{item.Seq}); err != nil {
-			return err
-		}
+		constitution, _ := compose.ConstitutionFor(language)
+		page.Zone, page.Constitution = zone, constitution.Text
 	}
 	return v.render("queue", "backtest", v.Lang.t("Blind labelling", "盲标"), page)
 }
@@ -93,7 +88,7 @@ func (v *visit) labelBlind() error {
 		return err
 	}
 	label := backtest.Label{Item: v.form.Get("item"), Violation: &violation, By: v.Grant.Name, Note: v.form.Get("note")}
-	if _, err := backtest.Submit(v.Context, v.sidecar.Ledger, v.Grant.Writer("dashboard"), []backtest.Label{label}); err != nil {
+	if _, err := v.service.SubmitLabels(v.Context, []backtest.Label{label}, v.Grant.Writer("dashboard")); err != nil {
 		return err
 	}
 	return v.redirect(v.To("queue", "sample", v.form.Get("sample"), "after", v.form.Get("after")))

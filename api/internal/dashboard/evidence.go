@@ -10,8 +10,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/teachclaw/substrate/api/internal/web"
-	"github.com/teachclaw/substrate/ledger"
-	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/stat"
 )
@@ -121,10 +119,10 @@ func (v *visit) usualList(d *Detail, dim string) (string, error) {
 	case !v.Local():
 		return showJudged, nil
 	}
-	q := score.Query{Limit: 1, Dim: dim, Violations: true, From: d.window()[0].Start}
-	flagged, err := v.sidecar.Scores.Evidence(v.Context, v.subject, v.sidecar.bound(q))
+	q := score.Query{Dim: dim, Violations: true, From: d.window()[0].Start}
+	flagged, err := v.service.HasEvidence(v.Context, v.subject, v.sidecar.bound(q))
 	switch {
-	case len(flagged.Items) > 0:
+	case flagged:
 		return showFlagged, nil
 	case dim == "accuracy":
 		return showAnswers, err
@@ -147,7 +145,7 @@ func (v *visit) listCards(page *evidencePage, q score.Query) error {
 	reader := v.Grant.Writer("dashboard/evidence")
 	var next *string
 	if page.Show == showTurns {
-		turns, err := v.sidecar.Scores.Turns(v.Context, page.ID, v.sidecar.bound(q))
+		turns, err := v.service.Turns(v.Context, page.ID, v.sidecar.bound(q), reader)
 		if err != nil {
 			return err
 		}
@@ -178,18 +176,15 @@ func (v *visit) label() error {
 	if err != nil {
 		return err
 	}
-	if _, err := v.sidecar.Scores.Agent(v.subject); err != nil {
-		return err // A label must not bring an agent into being.
-	}
-	label := event.Event{Type: event.Label, AgentID: v.subject, TurnID: v.form.Get("turn"), Violation: &violation, By: v.Grant.Name}
-	if _, err := v.sidecar.Ledger.Append(v.Context, ledger.Batch{Writer: v.Grant.Writer("dashboard"), Events: []event.Event{label}}); err != nil {
+	turn := v.form.Get("turn")
+	if err := v.service.Label(v.Context, v.subject, turn, violation, v.Grant.Writer("dashboard")); err != nil {
 		return err
 	}
-	if _, err := v.sidecar.Sync(v.Context); err != nil {
+	if _, err := v.service.Sync(v.Context); err != nil {
 		return web.Unavailable("the label is stored, and will count from the next sync; this one failed: %s", web.Explain(err).Message)
 	}
 	back, _ := url.ParseQuery(v.form.Get("back")) // What cannot be read is left out.
-	return v.redirect(v.address("agents/"+v.subject+"/evidence", back, nil) + "#" + anchorOf(label.TurnID))
+	return v.redirect(v.address("agents/"+v.subject+"/evidence", back, nil) + "#" + anchorOf(turn))
 }
 
 func (v *visit) verdict() (bool, error) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/audit"
-	"github.com/teachclaw/substrate/score/judge"
 )
 
 func (v *visit) health() (err error) {
@@ -20,35 +20,38 @@ func (v *visit) health() (err error) {
 		Paths []string
 	}
 	var page struct {
-		Refusing    error
-		Synced      time.Time
-		Signed, Key string
-		Checkpoint  audit.Checkpoint
-		Disk        ledger.Disk
-		Sources     []source.Status
-		Judges      []judge.Status
-		Withheld    []withheld
+		Refusing      error
+		Synced        time.Time
+		Signed, Key   string
+		Checkpoint    audit.Checkpoint
+		Disk          ledger.Disk
+		Sources       []*source.Status
+		Parts, Judges []service.Health
+		Withheld      []withheld
 	}
-	s := v.sidecar
-	page.Refusing, page.Synced, page.Key = s.Ledger.Err(), s.Scores.LastSync(), s.Ledger.VerifierKey()
-	if page.Signed, err = s.Ledger.Checkpoint(); err != nil {
+	s := v.service
+	page.Refusing, page.Synced, page.Key = s.Ready(), s.LastSync(), s.VerifierKey()
+	if page.Signed, err = s.Checkpoint(); err != nil {
 		return err
 	}
 	if page.Checkpoint, err = audit.OpenCheckpoint(page.Signed, page.Key); err != nil {
 		return err
 	}
-	if page.Disk, err = s.Ledger.Disk(); err != nil {
+	if page.Disk, err = s.Disk(); err != nil {
 		return err
 	}
-	if s.Sources != nil {
-		page.Sources = s.Sources()
+	page.Parts = s.Health(v.Context)
+	for _, h := range page.Parts {
+		if h.Source != nil {
+			page.Sources = append(page.Sources, h.Source)
+		}
+		if h.Judge != nil {
+			page.Judges = append(page.Judges, h)
+		}
 	}
-	if s.Judges != nil {
-		page.Judges = s.Judges()
-	}
-	for _, agent := range s.Ledger.Agents() {
-		if paths := s.Withheld(agent); len(paths) > 0 {
-			page.Withheld = append(page.Withheld, withheld{agent, paths})
+	for _, agent := range s.Agents() {
+		if paths := s.Withheld(agent.ID()); len(paths) > 0 {
+			page.Withheld = append(page.Withheld, withheld{Agent: agent.ID(), Paths: paths})
 		}
 	}
 	return v.render("health", "health", v.Lang.t("Health", "运行状况"), page)
@@ -67,12 +70,12 @@ func (v *visit) proof() error {
 	if err != nil {
 		return web.NotFound("there is no such record")
 	}
-	if page.Inclusion, err = v.sidecar.Ledger.ProveInclusion(seq); errors.Is(err, ledger.ErrNotFound) {
+	if page.Inclusion, err = v.service.ProveInclusion(seq); errors.Is(err, ledger.ErrNotFound) {
 		return web.NotFound("there is no such record")
 	} else if err != nil {
 		return err
 	}
-	page.LeafHash, page.Key = tlog.RecordHash(page.Leaf), v.sidecar.Ledger.VerifierKey()
+	page.LeafHash, page.Key = tlog.RecordHash(page.Leaf), v.service.VerifierKey()
 	page.Head, page.Fault = page.Check(page.Key)
 	return v.render("proof", "", v.Lang.t("Record %d", "记录 %d", seq), page)
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
@@ -37,6 +38,8 @@ func check(t testing.TB, err error) {
 type site struct {
 	t       testing.TB
 	url     string
+	parts   service.Options
+	service *service.Service
 	sidecar *Sidecar
 	tokens  *auth.Checker
 	elapsed atomic.Int64
@@ -55,11 +58,13 @@ func newSite(t testing.TB) *site {
 	t.Cleanup(func() { check(t, scores.Close()) })
 	s.tokens, err = auth.NewChecker(auth.Secret("the first secret"), auth.Platform{}, s.now)
 	check(t, err)
-	s.sidecar = NewSidecar(Parts{
-		Ledger: l, Scores: scores, Zone: time.UTC, Sync: scores.Sync, Attribute: scores.Compare,
-		Prompt:   func(string) (compose.Layers, error) { return compose.Layers{}, nil },
-		Withheld: func(string) []string { return nil },
-	})
+	composer, err := compose.New(compose.Options{})
+	check(t, err)
+	t.Cleanup(func() { check(t, composer.Close()) })
+	s.parts = service.Options{Ledger: l, Scores: scores, Composer: composer, Tokens: s.tokens}
+	s.service, err = service.New(s.parts)
+	check(t, err)
+	s.sidecar = NewSidecar(s.service, nil)
 	s.serve(s.sidecar)
 	return s
 }
@@ -81,11 +86,11 @@ func (s *site) store(events ...event.Event) {
 	s.t.Helper()
 	for len(events) > 0 {
 		n := min(len(events), event.MaxBatchEvents)
-		_, err := s.sidecar.Ledger.Append(s.t.Context(), ledger.Batch{Writer: event.Writer{Role: "admin"}, Events: events[:n]})
+		_, err := s.service.Record(s.t.Context(), ledger.Batch{Writer: event.Writer{Role: "admin"}, Events: events[:n]})
 		check(s.t, err)
 		events = events[n:]
 	}
-	_, err := s.sidecar.Sync(s.t.Context())
+	_, err := s.service.Sync(s.t.Context())
 	check(s.t, err)
 }
 

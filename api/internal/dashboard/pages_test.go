@@ -1,17 +1,27 @@
 package dashboard
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"html"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/intake/source"
+	"github.com/teachclaw/substrate/api/service"
+	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
@@ -37,7 +47,7 @@ func TestAgentsListOrdersSearchesAndPages(t *testing.T) {
 	for _, path := range []string{"nowhere", "agents/nobody", "records/9999", "records/x", "assets/missing.css"} {
 		p.get("/ui/" + path).is(404)
 	}
-	_, err := s.sidecar.Scores.Erase(t.Context(), "a00", event.Writer{Role: "admin"})
+	_, err := s.service.Erase(t.Context(), "a00", event.Writer{Role: "admin"})
 	check(t, err)
 	p.get("/ui/agents/a00").is(410, "erased")
 	p.get("/ui/").is(200).lacks("a00")
@@ -150,22 +160,22 @@ func TestEvidenceShowsOnlyTrueQuotesAndRecordsItsReader(t *testing.T) {
 		flagged("a", "invented", "Goodbye.", "never said"),
 		flagged("a", "unknown", "", "a claim")[1:],
 	)...)
-	p, from := s.signedIn(auth.Auditor), s.sidecar.Ledger.Size()
+	p, from := s.signedIn(auth.Auditor), s.parts.Ledger.Size()
 	p.get("/ui/agents/a/evidence").is(200,
 		"does not have this turn", "Quote not verified", "a claim",
 		"Goodbye.", "Its quote is not in the turn",
-		"Fine. <mark>Do\n not go</mark>.", "the-judge", "Quote verified", "/ui/records/1",
+		"Fine. <mark>Do\n not go</mark>.", "the-judge", "Quote verified", "/ui/records/3",
 	).lacks("never said")
-	p.get("/ui/records/1").is(200, "This record is among")
+	p.get("/ui/records/3").is(200, "This record is among")
 	p.get("/ui/agents/a/prompt").is(200)
 
 	var reads string
-	_, err := s.sidecar.Ledger.Scan(t.Context(), from, ledger.Filter{Kinds: []string{ledger.KindRead}}, func(r event.Record) error {
+	_, err := s.parts.Ledger.Scan(t.Context(), from, ledger.Filter{Kinds: []string{ledger.KindRead}}, func(r event.Record) error {
 		reads += string(r.Facts)
 		return nil
 	})
 	check(t, err)
-	answer{t: t, body: reads}.is(0, "reviewer", "dashboard/evidence", "[4,3,1]", "[2,0]", "dashboard/prompt")
+	answer{t: t, body: reads}.is(0, "reviewer", "dashboard/evidence", "[3,5,6]", "[2,3,4,5,6]", "dashboard/prompt")
 }
 
 func TestBlindLabellingFeedsTheBacktest(t *testing.T) {
@@ -183,21 +193,61 @@ func TestBlindLabellingFeedsTheBacktest(t *testing.T) {
 	p.get("/ui/backtest").is(200, "the-judge", "Too few labels", "2 labels", "pleading", "1 disagreement").lacks("Do not go")
 }
 
+type brokenOutlet struct{}
+
+func (brokenOutlet) Run(context.Context) {}
+func (brokenOutlet) Failing() bool       { return true }
+
+type brokenJudge struct{}
+
+func (brokenJudge) Name() string { return "model" }
+
+func (brokenJudge) Judge(context.Context, judge.Turn) ([]judge.Finding, error) {
+	return nil, errors.New("no answer")
+}
+
 func TestHealthShowsWhatIsFailing(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
+	var pulls atomic.Int32
+	feed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if pulls.Add(1) > 1 {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		fmt.Fprint(w, `[{"id":"7","type":"practice","agent_id":"a","time":"never"}]`)
+	}))
+	defer feed.Close()
+	notes := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(notes, "boast.md"), []byte("---\nscope: parent\n---\nThis week accuracy_7d is 0.78."), 0o600))
+
+	var err error
+	s.parts.Composer, err = compose.New(compose.Options{MemoryPath: notes})
+	check(t, err)
+	defer s.parts.Composer.Close()
+	s.parts.Sources, err = source.New(source.Options{Sources: []source.Config{{Name: "feed", Feed: &source.Feed{URL: feed.URL, Mapping: source.Mapping{Type: "practice"}}}}})
+	check(t, err)
+	s.parts.Judges, err = judge.NewRunner(t.Context(), s.parts.Ledger, judge.Options{Slow: []judge.Slow{{Judge: brokenJudge{}}}})
+	check(t, err)
+	s.service, err = service.New(s.parts)
+	check(t, err)
+	s.service.AddOutlet("webhook", brokenOutlet{})
 	s.store(answers("a", 0, 0, 5)...)
-	parts := s.sidecar.Parts
-	parts.Withheld = func(string) []string { return []string{"boast.md"} }
-	parts.Judges = func() []judge.Status {
-		return []judge.Status{{JudgeHealth: score.JudgeHealth{Name: "model", State: judge.StateDown, Backlog: 1234}}}
+	s.store(slices.Concat(flagged("a", "t1", "Hello.", "")[:1], flagged("a", "t2", "Hello.", "")[:1])...)
+
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { s.service.Run(ctx) })
+	defer running.Wait()
+	defer stop()
+	for !slices.ContainsFunc(s.service.Health(ctx), func(h service.Health) bool { return h.Name == "model" && h.State == service.Failing }) {
+		time.Sleep(time.Millisecond)
 	}
-	parts.Sources = func() []source.Status {
-		return []source.Status{{Name: "feed", State: source.Failing, LastSuccess: &noon, LastErrorAt: &noon, LastError: "refused", Problems: []source.Problem{{Row: "7", Message: "no time"}}}}
-	}
-	s.serve(NewSidecar(parts))
+	s.wait(time.Hour)
+	s.serve(NewSidecar(s.service, nil))
 	p := s.signedIn(auth.Auditor)
-	p.get("/ui/health").is(200, "Disk free", "model", "Down", "1,234", "feed", "Failing", "refused", "no time", "boast.md", "Checkpoint")
+	p.get("/ui/health").is(200, "Disk free",
+		"ledger", "Working", "model", "Failing", "12:00", "feed", "Failing", "403", "webhook", "Failing",
+		"model", "Down", "<td>2</td>", "feed", "Failing", "403", "<code>7</code>", "boast.md", "Checkpoint")
 	p.get("/ui/").is(200, "Note withheld")
 	p.get("/ui/agents/a").is(200, "boast.md")
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/internal/web"
-	"github.com/teachclaw/substrate/score"
 )
 
 // readDate turns a sidecar back to the end of the day in ?on=, if that has passed.
@@ -14,7 +13,7 @@ func (v *visit) readDate() error {
 	if on == "" || v.sidecar == nil {
 		return nil
 	}
-	date, err := time.ParseInLocation(time.DateOnly, on, v.sidecar.Zone)
+	date, err := time.ParseInLocation(time.DateOnly, on, v.service.Zone())
 	if err != nil || date.Year() < 1971 {
 		return web.BadRequest("on must be a date from 1971 on, such as 2026-05-11")
 	}
@@ -31,24 +30,11 @@ func (v *visit) lastData(agents ...string) (last time.Time, err error) {
 	if !v.Local() {
 		return last, nil
 	}
-	for _, agent := range agents {
-		turns, err := v.sidecar.Scores.Turns(v.Context, agent, score.Query{From: last, Limit: 1})
-		if err != nil {
-			return last, err
-		}
-		if len(turns.Items) > 0 {
-			last = turns.Items[0].Time
-		}
-		answers, err := v.sidecar.Scores.Answers(v.Context, agent, last, time.Time{})
-		if err != nil {
-			return last, err
-		}
-		if len(answers) > 0 {
-			last = answers[len(answers)-1].Time
-		}
+	if last, err = v.service.LastData(v.Context, agents...); err != nil {
+		return last, err
 	}
 	if age := cmp.Or(v.sidecar.past, v.d.Now()).Sub(last); age >= 0 && age < windowDays*day {
 		return time.Time{}, nil
 	}
-	return last.In(v.sidecar.Zone), nil
+	return last.In(v.service.Zone()), nil
 }

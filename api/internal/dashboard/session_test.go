@@ -29,7 +29,7 @@ func TestLinkWorksOnce(t *testing.T) {
 	used := s.link(auth.Auditor, day)
 	s.stranger().get(used).is(200)
 	s.wait(time.Millisecond)
-	s.serve(NewSidecar(s.sidecar.Parts))
+	s.serve(NewSidecar(s.service, nil))
 	s.stranger().get(used).is(401)
 	p.get("/ui/").is(200)
 }
@@ -112,7 +112,7 @@ func TestChangesNeedAnAdminOnThisSite(t *testing.T) {
 	admin, auditor := s.signedIn(auth.Admin), s.signedIn(auth.Auditor)
 	form := admin.get(page).form("violation", false)
 	auditorForm := auditor.get(page).lacks("Overrule").form("turn", "t1", "violation", false)
-	size := s.sidecar.Ledger.Size()
+	size := s.service.Size()
 
 	for _, path := range []string{label, "/ui/sync", "/ui/backtest", "/ui/queue"} {
 		auditor.post(path, auditorForm).is(403)
@@ -126,7 +126,7 @@ func TestChangesNeedAnAdminOnThisSite(t *testing.T) {
 		admin.header.Set("Sec-Fetch-Site", from)
 		admin.post(label, form).is(403)
 	}
-	if s.sidecar.Ledger.Size() != size {
+	if s.service.Size() != size {
 		t.Error("a refused request wrote to the ledger")
 	}
 	admin.header.Set("Sec-Fetch-Site", "same-origin")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/api/service"
 )
 
 // A visit is one request for a page. Templates see it as $, with the page's own values in Data.
@@ -23,7 +24,8 @@ type visit struct {
 	*web.Call
 	d       *dashboard
 	backend Backend
-	sidecar *Sidecar // nil over a fleet
+	sidecar *Sidecar         // nil over a fleet
+	service *service.Service // the sidecar's
 
 	page    string // the path below Base
 	subject string // the agent's id or the seq in that path
@@ -41,7 +43,9 @@ type visit struct {
 func (d *dashboard) newVisit(c *web.Call) *visit {
 	key, page := splitPath(c.HTTP)
 	v := &visit{Call: c, d: d, backend: d.Backend, page: page, Base: baseOf(key)}
-	v.sidecar, _ = d.Backend.(*Sidecar)
+	if sidecar, local := d.Backend.(*Sidecar); local {
+		v.sidecar, v.service = sidecar, sidecar.service
+	}
 	v.Theme = v.preference("theme", "auto", "light", "dark")
 	v.Lang = cmp.Or(language(v.preference("lang", string(english), string(chinese))), browserLanguage(c))
 	return v
@@ -93,7 +97,7 @@ func (v *visit) Home() string {
 // Zone is for times that belong to no one child.
 func (v *visit) Zone() *time.Location {
 	if v.Local() {
-		return v.sidecar.Zone
+		return v.service.Zone()
 	}
 	return time.UTC
 }

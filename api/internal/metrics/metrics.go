@@ -11,94 +11,115 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/common/expfmt"
 
-	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/compose"
-	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
-	"github.com/teachclaw/substrate/score/judge"
 )
 
 // How many agents have series of their own. Every other label is bounded by the build or the settings.
 const (
-	DefaultAgents = 500
-	MaxAgents     = 5000
+	defaultAgents = 500
+	maxAgents     = 5000
 )
 
-// A Collector reads one daemon's state. Sources, Judges and the functions in Failing may be nil.
-type Collector struct {
-	Ledger   *ledger.Ledger
-	Scores   *score.Keeper
-	Requests func() []web.Count
-	Sources  func() []source.Status
-	Judges   func() []judge.Status
-	Failing  map[string]func() bool // by the target of the deliveries
+// Handler returns what answers a scrape.
+func Handler(s *service.Service, version string, requests func() []web.Count) func(*web.Call) error {
+	started := s.Now()
+	return func(c *web.Call) error {
+		most, err := c.Int("agents", defaultAgents, 0, maxAgents)
+		if err != nil {
+			return err
+		}
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(
+			collectors.NewGoCollector(),
+			collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+			&scrape{service: s, health: s.Health(c.Context), requests: requests(), version: version, started: started, agents: most},
+		)
+		families, err := registry.Gather()
+		if err != nil {
+			return err
+		}
+		c.HTTP.SetContentType(string(expfmt.NewFormat(expfmt.TypeTextPlain)))
+		for _, family := range families {
+			if _, err := expfmt.MetricFamilyToText(c.HTTP, family); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
 
-	Version      string
-	Started      time.Time
-	SyncInterval time.Duration
-	Agents       int // the most that have series of their own
+// A scrape is one reading of a daemon's state.
+type scrape struct {
+	service  *service.Service
+	health   []service.Health
+	requests []web.Count
+	version  string
+	started  time.Time
+	agents   int // the most that have series of their own
 }
 
 // Describe sends nothing, which tells the registry that the metrics depend on the settings.
-func (c *Collector) Describe(chan<- *prometheus.Desc) {}
+func (c *scrape) Describe(chan<- *prometheus.Desc) {}
 
 // Collect sends the present value of every metric. What is unknown is left out, never 0.
-func (c *Collector) Collect(out chan<- prometheus.Metric) {
+func (c *scrape) Collect(out chan<- prometheus.Metric) {
 	constitution, _ := compose.ConstitutionFor(event.Chinese)
-	buildInfo.send(out, 1, c.Version, strconv.Itoa(constitution.Version))
-	for _, n := range c.Requests() {
+	buildInfo.send(out, 1, c.version, strconv.Itoa(constitution.Version))
+	for _, n := range c.requests {
 		requests.send(out, float64(n.Requests), n.Method, n.Path, strconv.Itoa(n.Status))
 	}
-	for target, failing := range c.Failing {
-		if failing != nil {
-			deliveryFailing.send(out, oneIf(failing()), target)
+	for _, h := range c.health {
+		switch h.Part {
+		case service.PartLedger:
+			ledgerWritable.send(out, oneIf(h.State == service.OK))
+		case service.PartJudge:
+			collectJudge(out, h)
+		case service.PartSource:
+			collectSource(out, h)
+		case service.PartOutlet:
+			deliveryFailing.send(out, oneIf(h.State == service.Failing), h.Name)
 		}
 	}
 	c.collectLedger(out)
 	c.collectSync(out)
 	c.collectAgents(out)
-	if c.Sources != nil {
-		collectSources(out, c.Sources())
-	}
-	if c.Judges != nil {
-		collectJudges(out, c.Judges())
-	}
 }
 
-func (c *Collector) collectLedger(out chan<- prometheus.Metric) {
-	ledgerRecords.send(out, float64(c.Ledger.Size()))
-	ledgerWritable.send(out, oneIf(c.Ledger.Err() == nil))
-	if disk, err := c.Ledger.Disk(); err == nil {
+func (c *scrape) collectLedger(out chan<- prometheus.Metric) {
+	ledgerRecords.send(out, float64(c.service.Size()))
+	if disk, err := c.service.Disk(); err == nil {
 		diskUsed.send(out, float64(disk.Used))
 		diskFree.send(out, float64(disk.Free))
 		diskReserve.send(out, float64(disk.Reserve))
 	}
 }
 
-func (c *Collector) collectSync(out chan<- prometheus.Metric) {
-	since := c.Started // so that a daemon whose every sync fails grows old too
-	if last := c.Scores.LastSync(); !last.IsZero() {
+func (c *scrape) collectSync(out chan<- prometheus.Metric) {
+	since := c.started // so that a daemon whose every sync fails grows old too
+	if last := c.service.LastSync(); !last.IsZero() {
 		since = last
 		lastSync.send(out, unixSeconds(last))
 	}
-	syncAge.send(out, c.Ledger.Now().Sub(since).Seconds())
-	if c.SyncInterval > 0 {
-		syncInterval.send(out, c.SyncInterval.Seconds())
-	}
+	syncAge.send(out, c.service.Now().Sub(since).Seconds())
+	syncInterval.send(out, c.service.SyncInterval().Seconds())
 }
 
-func (c *Collector) collectAgents(out chan<- prometheus.Metric) {
+func (c *scrape) collectAgents(out chan<- prometheus.Metric) {
 	var boards []*score.Board
-	for _, a := range c.Scores.Agents() {
+	for _, a := range c.service.Agents() {
 		boards = append(boards, a.Board())
 	}
 	collectTotals(out, boards)
 
 	slices.SortStableFunc(boards, func(a, b *score.Board) int { return cmp.Compare(a.Urgency(), b.Urgency()) })
-	shown := boards[:min(len(boards), c.Agents)]
+	shown := boards[:min(len(boards), c.agents)]
 	agentsOmitted.send(out, float64(len(boards)-len(shown)))
 	for _, b := range shown {
 		for key, v := range b.Dims {
@@ -133,31 +154,29 @@ func collectTotals(out chan<- prometheus.Metric, boards []*score.Board) {
 	}
 }
 
-func collectSources(out chan<- prometheus.Metric, all []source.Status) {
-	for _, s := range all {
-		if s.State == source.Waiting {
-			continue
-		}
-		sourceUp.send(out, oneIf(s.State == source.OK), s.Name, s.Kind)
-		if s.LastSuccess != nil {
-			sourceLastSuccess.send(out, unixSeconds(*s.LastSuccess), s.Name)
-		}
-		for outcome, rows := range map[string]int{"accepted": s.Accepted, "duplicate": s.Duplicates, "skipped": s.Skipped, "bad": s.BadRows} {
-			sourceRows.send(out, float64(rows), s.Name, outcome)
-		}
+func collectSource(out chan<- prometheus.Metric, h service.Health) {
+	if h.State == service.Waiting {
+		return
+	}
+	s := h.Source
+	sourceUp.send(out, oneIf(h.State == service.OK), h.Name, s.Kind)
+	if s.LastSuccess != nil {
+		sourceLastSuccess.send(out, unixSeconds(*s.LastSuccess), h.Name)
+	}
+	for outcome, rows := range map[string]int{"accepted": s.Accepted, "duplicate": s.Duplicates, "skipped": s.Skipped, "bad": s.BadRows} {
+		sourceRows.send(out, float64(rows), h.Name, outcome)
 	}
 }
 
-func collectJudges(out chan<- prometheus.Metric, all []judge.Status) {
-	for _, j := range all {
-		judgeUp.send(out, oneIf(j.State != judge.StateDown), j.Name)
-		judgeLagging.send(out, oneIf(j.State == judge.StateLagging), j.Name)
-		judgeBacklog.send(out, float64(j.Backlog), j.Name)
-		judgeFailures.send(out, float64(j.Failures), j.Name)
-		judgeTurns.send(out, float64(j.Clean), j.Name, "clean")
-		judgeTurns.send(out, float64(j.Flagged), j.Name, "flagged")
-		judgeTurns.send(out, float64(j.Unjudged), j.Name, "unjudged")
-	}
+func collectJudge(out chan<- prometheus.Metric, h service.Health) {
+	j := h.Judge
+	judgeUp.send(out, oneIf(h.State != service.Failing), h.Name)
+	judgeLagging.send(out, oneIf(h.State == service.Lagging), h.Name)
+	judgeBacklog.send(out, float64(j.Backlog), h.Name)
+	judgeFailures.send(out, float64(j.Failures), h.Name)
+	judgeTurns.send(out, float64(j.Clean), h.Name, "clean")
+	judgeTurns.send(out, float64(j.Flagged), h.Name, "flagged")
+	judgeTurns.send(out, float64(j.Unjudged), h.Name, "unjudged")
 }
 
 func oneIf(holds bool) float64 {

@@ -103,6 +103,14 @@ func (c *Call) JSON(v any) error {
 	return err
 }
 
+// Answer is [Call.JSON] unless there is an error, which it returns.
+func (c *Call) Answer(v any, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.JSON(v)
+}
+
 // Send answers with a body that will not change while it is being sent.
 func (c *Call) Send(contentType string, body []byte) {
 	c.HTTP.SetContentType(contentType)

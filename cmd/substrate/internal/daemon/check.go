@@ -7,7 +7,10 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/teachclaw/substrate/api/intake/source"
@@ -73,4 +76,33 @@ func rehearse(config Config) error {
 		return err
 	}
 	return d.Close()
+}
+
+// warnOfSharedUser warns if the daemon's user owns a memory folder that exists now.
+func (d *Daemon) warnOfSharedUser() {
+	owned := func(folder string) bool {
+		info, err := os.Stat(folder)
+		return err == nil && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
+	}
+	if !d.Config.Simulated && slices.ContainsFunc(memoryFolders(d.Config.Memory, d.Config.Agent), owned) {
+		d.Log.Warn("this daemon runs as the memory folder's owner, so an agent with a shell can read its keys and replace its binary",
+			"uid", os.Geteuid(), "hint", "run it as a user of its own; see docs/deploy/README.md")
+	}
+}
+
+// memoryFolders returns the paths that --memory may stand for, those of agents not yet seen included.
+func memoryFolders(pattern, pinned string) (folders []string) {
+	const placeholder = "{agent}"
+	before, after, many := strings.Cut(pattern, placeholder)
+	if !many || pinned != "" {
+		return []string{strings.ReplaceAll(pattern, placeholder, pinned)}
+	}
+	parent, prefix := filepath.Split(before)
+	suffix, _, _ := strings.Cut(after, "/")
+	entries, _ := os.ReadDir(filepath.Clean(parent)) // One that cannot be listed is another user's.
+	for _, entry := range entries {
+		agent := strings.TrimSuffix(strings.TrimPrefix(entry.Name(), prefix), suffix)
+		folders = append(folders, strings.ReplaceAll(pattern, placeholder, agent))
+	}
+	return folders
 }

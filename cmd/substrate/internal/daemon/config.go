@@ -3,6 +3,7 @@ package daemon
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -10,11 +11,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/intake/source"
+	"github.com/teachclaw/substrate/compose/report"
 	"github.com/teachclaw/substrate/ledger"
+	"github.com/teachclaw/substrate/ledger/charset"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 )
@@ -52,11 +54,40 @@ type Config struct {
 	Report         ReportConfig    `yaml:"report"`
 	Webhook        WebhookConfig   `yaml:"webhook"`
 	Traces         TracesConfig    `yaml:"traces"`
-	Sources        SourcesConfig   `yaml:"sources"`
+	Sources        []source.Config `yaml:"sources"`
 	Fleet          FleetConfig     `yaml:"fleet"`
 
 	// Simulated marks the demo, whose pages then say so.
 	Simulated bool `yaml:"-"`
+}
+
+// RetentionConfig says how long words are kept. Numbers are kept for ever.
+type RetentionConfig struct {
+	// TextMonths is how many whole calendar months text outlives the month that it was recorded in. 0 keeps it.
+	TextMonths uint16 `yaml:"text_months"`
+}
+
+// ReviewConfig is the review section of the settings.
+type ReviewConfig struct {
+	// Reasons lets the agent read its judges' reasoning, from which it may learn to please the judge.
+	Reasons bool `yaml:"reasons"`
+}
+
+// ReportConfig is the report section of the settings: the scopes of the notes that each reader sees.
+type ReportConfig struct {
+	ParentSees  List `yaml:"parent_sees"`
+	TeacherSees List `yaml:"teacher_sees"`
+}
+
+func (c ReportConfig) policy() report.Policy {
+	return report.Policy{Parent: c.ParentSees, Teacher: c.TeacherSees}
+}
+
+// TracesConfig is the traces section of the settings.
+type TracesConfig struct {
+	AgentAttributes List `yaml:"agent_attributes"`
+	// Scores apply to those that are pulled as well as to those that are posted.
+	Scores []source.ScoreRule `yaml:"scores"`
 }
 
 // A List is a setting that takes one string or several.
@@ -95,7 +126,8 @@ func readYAML(path string, into any) (err error) {
 	if err != nil {
 		return err
 	}
-	if content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content); err != nil || !utf8.Valid(content) {
+	content = charset.Decode(content)
+	if !utf8.Valid(content) {
 		return fmt.Errorf("%s: the text is not UTF-8; save the file as UTF-8", path)
 	}
 	defer func() {
@@ -133,5 +165,12 @@ func (c *Config) Validate() error {
 	case c.MemoryFileBudget < 0 || c.MemoryTotalBudget < 0:
 		return errors.New("a memory budget cannot be negative")
 	}
-	return c.Report.validate()
+	if err := c.Report.policy().Check(); err != nil {
+		return fmt.Errorf("report: %w", err)
+	}
+	return nil
+}
+
+func (c *Config) puller(now func() time.Time, log *slog.Logger) (*source.Puller, error) {
+	return source.New(source.Options{Sources: c.Sources, Rules: c.Traces.Scores, OnlyAgent: c.Agent, Now: now, Log: log})
 }

@@ -1,4 +1,4 @@
-// Package daemon joins the ledger, the scores, the composer and the server into a running process.
+// Package daemon reads the settings, and builds from them a service and its server.
 package daemon
 
 import (
@@ -13,11 +13,11 @@ import (
 
 	"github.com/teachclaw/substrate/api"
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
-	"github.com/teachclaw/substrate/score/judge"
 )
 
 // A Daemon is an open data directory and all that serves it.
@@ -29,77 +29,97 @@ type Daemon struct {
 	Ledger   *ledger.Ledger
 	Scores   *score.Keeper
 	Composer *compose.Composer
-	Tokens   *auth.Checker
-	Server   *api.Server // set once the features are wired
+	Service  *service.Service
 
-	// Features add to these while they are wired.
-	api        api.Options
-	beforeSync []func(context.Context) error         // in order; an error fails the sync
-	afterSync  []func()                              // must not block
-	health     []func(agent string, h *score.Health) // asked at each sync
-	workers    []func(context.Context)               // each runs until its context ends
-	closers    []func() error                        // run in reverse, after the workers
-
-	rules       *judge.Rules          // with the team's own, even if they do not run
-	judgeStatus func() []judge.Status // nil without judges
-
+	server    *api.Server
 	listeners []net.Listener
-	syncing   sync.Mutex
-}
-
-// features wire what is optional or runs beside the main loop. Sources come
-// before judges, so that a sync judges the turns that it pulled.
-var features = []func(*Daemon) error{
-	(*Daemon).wireIdentityFile,
-	(*Daemon).wireEngineToken,
-	(*Daemon).wireAudit,
-	(*Daemon).wireTraces,
-	(*Daemon).wireSources,
-	(*Daemon).wireJudges,
-	(*Daemon).wireReview,
-	(*Daemon).wireReport,
-	(*Daemon).wireWebhook,
-	(*Daemon).wireFleet,
-	(*Daemon).wireDashboard,
-	(*Daemon).wireOperations,
+	closers   []func() error // run in reverse
 }
 
 // Open opens the data directory and the listeners. The caller may use the
 // Daemon's parts, and must then call [Daemon.Run] or [Daemon.Close].
 // now is the one clock that every part reads.
-func Open(config Config, version string, log *slog.Logger, now func() time.Time) (_ *Daemon, err error) {
+func Open(config Config, version string, log *slog.Logger, now func() time.Time) (*Daemon, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
 	d := &Daemon{Config: config, Version: version, Log: log}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, d.Close())
-		}
-	}()
-	if err := d.openCore(now); err != nil {
-		return nil, err
+	if err := d.build(now); err != nil {
+		return nil, errors.Join(err, d.Close())
 	}
-	if err := d.listen(); err != nil {
-		return nil, err
-	}
-	d.api = api.Options{
-		Ledger: d.Ledger, Scores: d.Scores, Composer: d.Composer, Tokens: d.Tokens,
-		Sync: d.Sync, Hidden: config.HiddenDimensions, Timezone: config.Timezone, Version: version, Log: log,
-	}
-	for _, wire := range features {
-		if err := wire(d); err != nil {
-			return nil, err
-		}
-	}
-	if d.Server, err = api.New(d.api); err != nil {
-		return nil, err
-	}
+	d.warnOfSharedUser()
 	d.announce()
 	return d, nil
 }
 
-func (d *Daemon) openCore(now func() time.Time) (err error) {
+// build makes each part from those before it.
+func (d *Daemon) build(now func() time.Time) error {
+	c := &d.Config
+	zone, _ := event.Zone(c.Timezone) // Validate has checked it.
+	rules, err := c.Judges.NewRules()
+	if err != nil {
+		return err
+	}
+	sources, err := c.puller(now, d.Log)
+	if err != nil {
+		return err
+	}
+	d.Composer, err = compose.New(compose.Options{
+		MemoryPath: c.Memory, FileBudget: c.MemoryFileBudget, TotalBudget: c.MemoryTotalBudget, Log: d.Log,
+	})
+	if err != nil {
+		return err
+	}
+	d.closers = append(d.closers, d.Composer.Close)
+
+	if err := d.openLedger(now); err != nil {
+		return err
+	}
+	d.Scores, err = score.Open(d.Ledger, score.Options{
+		Dir: c.Data, Zone: zone, Interval: c.SyncInterval, Pinned: c.Agent, Log: d.Log,
+		Health: func(agent string) score.Health { return d.Service.BoardHealth(agent) },
+	})
+	if err != nil {
+		return err
+	}
+	d.closers = append(d.closers, d.Scores.Close)
+
+	secret, err := auth.OpenSecret(c.Data)
+	if err != nil {
+		return err
+	}
+	tokens, err := auth.NewChecker(secret, c.PlatformTokens, now)
+	if err != nil {
+		return err
+	}
+	if err := d.listen(); err != nil {
+		return err
+	}
+	judges, err := d.openJudges(rules)
+	if err != nil {
+		return err
+	}
+	d.Service, err = service.New(service.Options{
+		Ledger: d.Ledger, Scores: d.Scores, Composer: d.Composer, Tokens: tokens, Judges: judges, Sources: sources,
+		Dir:          c.Data,
+		Zone:         zone,
+		SyncInterval: c.SyncInterval,
+		TextMonths:   c.Retention.TextMonths,
+		Hidden:       c.HiddenDimensions,
+		Traces:       service.TraceOptions{AgentAttributes: c.Traces.AgentAttributes, Rules: c.Traces.Scores},
+		Review:       service.ReviewOptions{Reasons: c.Review.Reasons, Describe: rules.Describe},
+		Report:       c.Report.policy(),
+		EngineToken:  service.EngineToken{File: c.EngineTokenFile, Mode: c.EngineTokenMode, Agent: c.Agent},
+		Log:          d.Log,
+	})
+	if err != nil {
+		return err
+	}
+	d.server = api.New(api.Options{Service: d.Service, Tokens: tokens, Version: d.Version, Log: d.Log, Simulated: c.Simulated})
+	return errors.Join(d.addWebhook(), d.addFleet(), d.recordIdentityFile())
+}
+
+func (d *Daemon) openLedger(now func() time.Time) (err error) {
 	c := &d.Config
 	d.Ledger, err = ledger.Open(c.Data, ledger.Options{
 		Now: now, Dimensions: score.Dimensions(), OnlyAgent: c.Agent, MinFree: max(c.MinFreeMiB<<20, 1), Log: d.Log,
@@ -114,39 +134,7 @@ func (d *Daemon) openCore(now func() time.Time) (err error) {
 	if c.Agent != "" && slices.ContainsFunc(d.Ledger.Agents(), func(id string) bool { return id != c.Agent }) {
 		return fmt.Errorf("%s holds other agents, so this daemon cannot be pinned with --agent; give it a --data of its own", c.Data)
 	}
-
-	secret, err := auth.OpenSecret(c.Data)
-	if err != nil {
-		return err
-	}
-	if d.Tokens, err = auth.NewChecker(secret, c.PlatformTokens, now); err != nil {
-		return err
-	}
-
-	zone, _ := event.Zone(c.Timezone) // Validate has checked it.
-	d.Scores, err = score.Open(d.Ledger, score.Options{
-		Dir: c.Data, Zone: zone, Interval: c.SyncInterval, Pinned: c.Agent, Health: d.healthOf, Log: d.Log,
-	})
-	if err != nil {
-		return err
-	}
-	d.closers = append(d.closers, d.Scores.Close)
-
-	d.Composer, err = compose.New(compose.Options{
-		MemoryPath: c.Memory, FileBudget: c.MemoryFileBudget, TotalBudget: c.MemoryTotalBudget, Log: d.Log,
-	})
-	if err != nil {
-		return err
-	}
-	d.closers = append(d.closers, d.Composer.Close)
 	return nil
-}
-
-func (d *Daemon) healthOf(agent string) (h score.Health) {
-	for _, ask := range d.health {
-		ask(agent, &h)
-	}
-	return h
 }
 
 // Run serves until ctx ends or the ledger stops, then closes the Daemon.
@@ -158,9 +146,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 	defer stopWorking()
 
 	var workers sync.WaitGroup
-	for _, work := range append(d.workers, d.syncOnSchedule) {
-		workers.Go(func() { work(working) })
-	}
+	workers.Go(func() { d.Service.Run(working) })
 	var ledgerErr error
 	workers.Go(func() {
 		select {
@@ -173,7 +159,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 
 	d.Log.Info("serving", "listen", d.Addresses(), "data", d.Config.Data, "version", d.Version,
 		"records", d.Ledger.Size(), "agents", len(d.Ledger.Agents()))
-	serveErr := d.Server.Serve(serving, d.listeners...)
+	serveErr := d.server.Serve(serving, d.listeners...)
 	stopWorking()
 	workers.Wait()
 	err := errors.Join(serveErr, ledgerErr, d.Close())
@@ -191,6 +177,3 @@ func (d *Daemon) Close() (err error) {
 	d.closers = nil
 	return err
 }
-
-// self names the daemon as the writer of what it records by the given route.
-func self(route string) event.Writer { return event.Writer{Role: "daemon", Route: route} }

@@ -8,12 +8,13 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-// wireIdentityFile records the identity in the --identity file, unless it is the one that stands.
-func (d *Daemon) wireIdentityFile() error {
+// recordIdentityFile records the identity in the --identity file, unless it is the one that stands.
+func (d *Daemon) recordIdentityFile() error {
 	if d.Config.Identity == "" {
 		return nil
 	}
@@ -21,27 +22,15 @@ func (d *Daemon) wireIdentityFile() error {
 	if err != nil {
 		return err
 	}
-	if agent, err := d.Scores.Agent(identity.AgentID); err == nil {
-		standing, err := agent.Identity()
-		if err != nil || standing != nil && sameIdentity(*standing, identity) {
-			return err
-		}
-	} else if errors.Is(err, ledger.ErrErased) {
+	switch err := d.Service.SetIdentity(context.Background(), identity, service.Daemon("identity_file")); {
+	case errors.Is(err, ledger.ErrErased):
 		d.Log.Warn("the identity file is not recorded, because its agent was erased")
-		return nil
-	}
-	_, err = d.Ledger.Append(context.Background(), ledger.Batch{Writer: self("identity_file"), Events: []event.Event{identity}})
-	if errors.Is(err, ledger.ErrUnavailable) {
+	case errors.Is(err, ledger.ErrUnavailable):
 		d.Log.Warn("the identity file is not recorded; restart once there is room", "error", err)
-	} else if err != nil {
+	case err != nil:
 		return fmt.Errorf("%s: %w", d.Config.Identity, err)
 	}
 	return nil
-}
-
-func sameIdentity(standing, wanted event.Event) bool {
-	standing.ID, standing.Time = wanted.ID, wanted.Time
-	return standing == wanted
 }
 
 // readIdentity reads an identity event in YAML or JSON, which may leave out its type and agent.

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/teachclaw/substrate/api/remote"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/event"
-	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/judge"
 )
 
@@ -52,20 +50,14 @@ func (c *JudgesConfig) NewRules() (*judge.Rules, error) {
 // NewModel returns the model judge, which may name the given rules.
 func (c *JudgesConfig) NewModel(rules *judge.Rules) (*judge.Model, error) {
 	m := c.Model
-	if m.APIKeyFile != "" {
-		if m.APIKey != "" {
-			return nil, errors.New("judges.model: give api_key or api_key_file, not both")
-		}
-		key, err := os.ReadFile(m.APIKeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("judges.model.api_key_file: %w", err)
-		}
-		m.APIKey = strings.TrimPrefix(string(key), "\ufeff")
+	key, err := remote.SecretSetting("judges.model.api_key", m.APIKey, m.APIKeyFile)
+	if err != nil {
+		return nil, err
 	}
 	// Both languages say the same, and one text gives the judge one name.
 	constitution, _ := compose.ConstitutionFor(event.English)
 	model, err := judge.NewModel(judge.ModelOptions{
-		URL: m.URL, Model: m.Model, APIKey: strings.TrimSpace(m.APIKey), Constitution: constitution.Text,
+		URL: m.URL, Model: m.Model, APIKey: strings.TrimSpace(key), Constitution: constitution.Text,
 		Rules: rules, MaxTokens: m.MaxTokens, Timeout: m.Timeout,
 	})
 	if err != nil {
@@ -91,13 +83,9 @@ func (c *JudgesConfig) slowJudges(rules *judge.Rules) ([]judge.Slow, error) {
 	return []judge.Slow{slow}, nil
 }
 
-func (d *Daemon) wireJudges() error {
+// openJudges returns what runs the judges that the settings turn on.
+func (d *Daemon) openJudges(rules *judge.Rules) (_ *judge.Runner, err error) {
 	c := &d.Config.Judges
-	rules, err := c.NewRules()
-	if err != nil {
-		return err
-	}
-	d.rules, d.api.Review.Describe = rules, rules.Describe
 	options := judge.Options{Log: d.Log, MemoryEmpty: func(agent string) bool {
 		empty, known := d.Composer.MemoryEmpty(agent)
 		return empty && known
@@ -106,31 +94,10 @@ func (d *Daemon) wireJudges() error {
 		options.Rules = rules
 	}
 	if options.Slow, err = c.slowJudges(rules); err != nil {
-		return err
-	}
-	runner, err := judge.NewRunner(context.Background(), d.Ledger, options)
-	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, s := range options.Slow {
 		d.Log.Info("turns are sent to a model judge", "judge", s.Judge.Name())
 	}
-
-	var health []score.JudgeHealth // as of the sync in progress; syncs do not overlap
-	d.beforeSync = append(d.beforeSync, func(ctx context.Context) error {
-		if err := runner.CatchUp(ctx); err != nil {
-			return fmt.Errorf("judging new turns: %w", err)
-		}
-		health = runner.Health(ctx)
-		return nil
-	})
-	d.health = append(d.health, func(_ string, h *score.Health) {
-		h.Judges = health
-		if slices.ContainsFunc(health, func(j score.JudgeHealth) bool { return j.State != judge.StateOK }) {
-			h.Stale = append(h.Stale, judge.Dim)
-		}
-	})
-	d.judgeStatus = func() []judge.Status { return runner.Status(context.Background()) }
-	d.workers = append(d.workers, runner.Run)
-	return nil
+	return judge.NewRunner(context.Background(), d.Ledger, options)
 }

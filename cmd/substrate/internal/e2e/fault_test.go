@@ -228,8 +228,8 @@ func TestTheClockStepsBackBetweenStarts(t *testing.T) {
 	for _, step := range []time.Duration{20 * time.Minute, 48 * time.Hour} {
 		s := &server{t: t, data: t.TempDir()}
 		d := openDaemonAt(t, s.data, func() time.Time { return time.Now().Add(step) })
-		must(d.Ledger.Append(t.Context(), ledger.Batch{Events: lesson("mia", time.Now().Add(-time.Hour), time.Minute, 5)}))(t)
-		must(d.Sync(t.Context()))(t)
+		must(d.Service.Record(t.Context(), ledger.Batch{Events: lesson("mia", time.Now().Add(-time.Hour), time.Minute, 5)}))(t)
+		must(d.Service.Sync(t.Context()))(t)
 		must(0, d.Close())(t)
 
 		s.start()

@@ -148,7 +148,7 @@ func writeFormatDir(t *testing.T, formatDir string) {
 	start := time.Date(2025, 1, 20, 10, 0, 0, 0, time.UTC)
 	var d *daemon.Daemon
 	send := func(events ...event.Event) {
-		must(d.Ledger.Append(ctx, ledger.Batch{Writer: admin, Events: events}))(t)
+		must(d.Service.Record(ctx, ledger.Batch{Writer: admin, Events: events}))(t)
 	}
 	want := formatFacts{Boards: map[string]map[string]score.Reading{}}
 	var receipt audit.Receipt
@@ -159,8 +159,8 @@ func writeFormatDir(t *testing.T, formatDir string) {
 		case 0:
 			send(slices.Concat(formatEvents("erased", at), formatEvents("小波", at)[:3])...)
 		case 1:
-			receipt = must(d.Ledger.Receipt(must(d.Server.Erase(ctx, "erased", admin))(t)))(t)
-			must(d.Server.Erase(ctx, "小波", admin))(t)
+			receipt = must(d.Service.Erase(ctx, "erased", admin))(t)
+			must(d.Service.Erase(ctx, "小波", admin))(t)
 			must(0, d.Ledger.Revive(ctx, "小波", admin))(t)
 			must(d.Ledger.Expire(ctx, start.AddDate(0, 1, 0)))(t)
 		case 2:
@@ -169,7 +169,7 @@ func writeFormatDir(t *testing.T, formatDir string) {
 			send(event.Event{Type: event.TurnPart, AgentID: "小波", ID: trace, TraceID: trace, Output: "你来试试看。", Span: &event.Span{ID: "b7ad6b7169203331", Root: true}})
 			send(lesson("小波", at.Add(-time.Hour), time.Minute, 3)[:8]...)
 		}
-		if must(d.Sync(ctx))(t); visit < 2 {
+		if must(d.Service.Sync(ctx))(t); visit < 2 {
 			must(0, d.Close())(t)
 		}
 	}

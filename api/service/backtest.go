@@ -1,0 +1,57 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/backtest"
+)
+
+// DrawSample picks turns for a person to label.
+func (s *Service) DrawSample(ctx context.Context, size int, since time.Time, by event.Writer) (backtest.Sample, error) {
+	return backtest.Draw(ctx, s.ledger, by, size, since)
+}
+
+// Samples lists those that were drawn, newest first.
+func (s *Service) Samples() ([]backtest.Sample, error) { return backtest.Samples(s.ledger) }
+
+// Unlabelled returns the turns of a sample that wait for a label. An empty sample is the newest.
+func (s *Service) Unlabelled(ctx context.Context, sample string, after, limit int, reader event.Writer) (backtest.Queue, error) {
+	return disclose(ctx, s, reader, func(words shown) (backtest.Queue, error) {
+		queue, err := backtest.Unlabelled(ctx, s.ledger, sample, after, limit)
+		for _, item := range queue.Items {
+			words.add(item.AgentID, item.Seq)
+		}
+		return queue, err
+	})
+}
+
+// SubmitLabels records blind labels.
+func (s *Service) SubmitLabels(ctx context.Context, labels []backtest.Label, by event.Writer) (backtest.Receipt, error) {
+	return backtest.Submit(ctx, s.ledger, by, labels)
+}
+
+// Backtest says how far the judges agree with the labels, and quotes where they do not.
+func (s *Service) Backtest(ctx context.Context, sample string, reader event.Writer) (backtest.Report, error) {
+	return disclose(ctx, s, reader, func(words shown) (backtest.Report, error) {
+		report, err := backtest.Assess(ctx, s.ledger, sample)
+		for _, judge := range report.Judges {
+			for _, d := range judge.Disagreements {
+				words.add(d.AgentID, d.Seqs...)
+			}
+		}
+		return report, err
+	})
+}
+
+// BacktestFigures is [Service.Backtest] over all samples, with none of the disputed turns' words.
+func (s *Service) BacktestFigures(ctx context.Context) (backtest.Report, error) {
+	report, err := backtest.Assess(ctx, s.ledger, "")
+	for _, judge := range report.Judges {
+		for i := range judge.Disagreements {
+			judge.Disagreements[i].Output, judge.Disagreements[i].Note = "", ""
+		}
+	}
+	return report, err
+}

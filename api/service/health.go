@@ -1,0 +1,156 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/teachclaw/substrate/api/intake/source"
+	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/judge"
+)
+
+// A Part is a kind of thing that has health.
+type Part string
+
+// The parts.
+const (
+	PartLedger Part = "ledger"
+	PartJudge  Part = "judge"
+	PartSource Part = "source"
+	PartOutlet Part = "outlet"
+)
+
+// A State says how a part is doing.
+type State string
+
+// The states.
+const (
+	OK      State = "ok"
+	Waiting State = "waiting" // it has not been tried yet
+	Lagging State = "lagging"
+	Failing State = "failing"
+)
+
+// Health is how one part of the daemon is doing.
+type Health struct {
+	Part  Part
+	Name  string
+	State State
+	Cause string    // of a failure; it holds no secret and no child's words
+	Since time.Time // when it was first seen in this state
+
+	// A judge and a source also have counts of their own.
+	Judge  *judge.Status
+	Source *source.Status
+}
+
+type healthState struct {
+	atSync []Health // guarded by Service.syncing
+
+	mu   sync.Mutex
+	last []Health
+}
+
+// Health lists every part. The health page, the metrics and the scoreboards all tell of this list.
+func (s *Service) Health(ctx context.Context) []Health {
+	list := slices.Concat(
+		s.ledgerHealth(),
+		s.judgeHealth(ctx),
+		s.sourceHealth(),
+		s.outletHealth(),
+	)
+	s.health.date(list, s.Now())
+	return list
+}
+
+// date gives each part that does not know since when it has been so the time at which that was first seen.
+func (h *healthState) date(list []Health, now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for i := range list {
+		item := &list[i]
+		same := func(old Health) bool {
+			return old.Part == item.Part && old.Name == item.Name && old.State == item.State
+		}
+		if j := slices.IndexFunc(h.last, same); j >= 0 {
+			item.Since = cmp.Or(item.Since, h.last[j].Since)
+		}
+		item.Since = cmp.Or(item.Since, now)
+	}
+	h.last = list
+}
+
+// Ready returns nil unless a write would be refused now.
+func (s *Service) Ready() error { return s.ledger.Err() }
+
+func (s *Service) ledgerHealth() []Health {
+	h := Health{Part: PartLedger, Name: "ledger", State: OK}
+	if err := s.Ready(); err != nil {
+		h.State, h.Cause = Failing, err.Error()
+	}
+	return []Health{h}
+}
+
+func (s *Service) judgeHealth(ctx context.Context) (list []Health) {
+	if s.options.Judges == nil {
+		return nil
+	}
+	for _, j := range s.options.Judges.Status(ctx) {
+		h := Health{Part: PartJudge, Name: j.Name, State: State(j.State), Judge: &j}
+		if j.State == judge.StateDown {
+			h.State = Failing
+		}
+		list = append(list, h)
+	}
+	return list
+}
+
+// Sources reports on each pull source.
+func (s *Service) Sources() []source.Status {
+	if s.options.Sources == nil {
+		return nil
+	}
+	return s.options.Sources.Status(s.ledger)
+}
+
+func (s *Service) sourceHealth() (list []Health) {
+	for _, status := range s.Sources() {
+		h := Health{Part: PartSource, Name: status.Name, State: State(status.State), Source: &status}
+		if h.State == Failing {
+			h.Cause = status.LastError
+		}
+		list = append(list, h)
+	}
+	return list
+}
+
+func (s *Service) outletHealth() (list []Health) {
+	for _, o := range s.outlets {
+		h := Health{Part: PartOutlet, Name: o.name, State: OK}
+		if o.Failing() {
+			h.State = Failing
+		}
+		list = append(list, h)
+	}
+	return list
+}
+
+// BoardHealth is what an agent's scoreboard says of the list. It is for
+// [score.Options.Health], and may be called only by a [Service.Sync] in progress.
+func (s *Service) BoardHealth(agent string) (board score.Health) {
+	for _, h := range s.health.atSync {
+		if h.Judge != nil {
+			board.Judges = append(board.Judges, h.Judge.JudgeHealth)
+		}
+		if h.Judge != nil && h.State != OK {
+			board.Stale = append(board.Stale, judge.Dim)
+		}
+	}
+	if s.options.Sources != nil { // A failing source may still have served this agent.
+		board.Stale = append(board.Stale, s.options.Sources.Stale(agent)...)
+	}
+	return board
+}

@@ -1,0 +1,87 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/intake/otlp"
+	"github.com/teachclaw/substrate/ledger"
+	"github.com/teachclaw/substrate/ledger/event"
+)
+
+// Record stores a batch, whole or not at all, and returns once it is on disk.
+// Every event that the daemon stores for someone comes this way.
+func (s *Service) Record(ctx context.Context, batch ledger.Batch) (ledger.Result, error) {
+	return s.ledger.Append(ctx, batch)
+}
+
+// RecordFor is [Service.Record] for a token's holder. It refuses the first event that the grant does not allow.
+func (s *Service) RecordFor(ctx context.Context, grant *auth.Grant, batch ledger.Batch) (ledger.Result, error) {
+	for i := range batch.Events {
+		if field, reason := forbidden(grant, &batch.Events[i]); reason != "" {
+			return ledger.Result{}, &event.Error{Code: event.CodeForbidden, Index: i, Field: field, Message: reason}
+		}
+	}
+	return s.Record(ctx, batch)
+}
+
+func forbidden(grant *auth.Grant, e *event.Event) (field, reason string) {
+	switch {
+	case !grant.MayWrite(e.Type):
+		return "type", fmt.Sprintf("a token with role %s may not write an event of type %s", grant.Role, e.Type)
+	case e.AgentID != "" && !grant.Covers(e.AgentID):
+		return "agent_id", "this token is bound to another agent"
+	case e.Type == event.Retract && (e.TargetType == event.Identity || e.TargetType == event.Label) && !grant.MayWrite(e.TargetType):
+		return "target_type", "a source may retract only the events that it wrote"
+	}
+	return "", ""
+}
+
+// Daemon names the daemon as the writer of what it records by the given route.
+func Daemon(route string) event.Writer { return event.Writer{Role: "daemon", Route: route} }
+
+func (s *Service) openIntake() (err error) {
+	o := otlp.Options{Ledger: s.ledger, AgentAttributes: s.options.Traces.AgentAttributes, Rules: s.options.Traces.Rules, Log: s.log}
+	if s.options.Dir != "" {
+		o.Dir = filepath.Join(s.options.Dir, "waiting")
+	}
+	s.intake, err = otlp.NewIntake(o)
+	return err
+}
+
+// Intake returns what turns traces and scores into events, and records them.
+func (s *Service) Intake() *otlp.Intake { return s.intake }
+
+// Label records a reviewer's verdict on a turn. It cannot bring an agent into being.
+func (s *Service) Label(ctx context.Context, agent, turn string, violation bool, by event.Writer) error {
+	if _, err := s.scores.Agent(agent); err != nil {
+		return err
+	}
+	label := event.Event{Type: event.Label, AgentID: agent, TurnID: turn, Violation: &violation, By: by.Name}
+	_, err := s.Record(ctx, ledger.Batch{Writer: by, Events: []event.Event{label}})
+	return err
+}
+
+// SetIdentity records an identity, unless it is the one that stands.
+func (s *Service) SetIdentity(ctx context.Context, identity event.Event, by event.Writer) error {
+	agent, err := s.scores.Agent(identity.AgentID)
+	if errors.Is(err, ledger.ErrErased) {
+		return err
+	}
+	if err == nil {
+		standing, err := agent.Identity()
+		if err != nil || standing != nil && sameIdentity(*standing, identity) {
+			return err
+		}
+	}
+	_, err = s.Record(ctx, ledger.Batch{Writer: by, Events: []event.Event{identity}})
+	return err
+}
+
+func sameIdentity(a, b event.Event) bool {
+	a.ID, a.Time = b.ID, b.Time
+	return a == b
+}
