@@ -15,9 +15,7 @@ import (
 // reports if no call does.
 func Merge(parts []Event) Event {
 	parts = slices.Clone(parts)
-	slices.SortFunc(parts, func(a, b Event) int {
-		return cmp.Or(cmp.Compare(a.Span.depth(), b.Span.depth()), a.Time.Compare(b.Time), cmp.Compare(a.Span.ID, b.Span.ID))
-	})
+	slices.SortFunc(parts, OutermostFirst)
 	turn := Event{Type: Turn, AgentID: parts[0].AgentID, ID: parts[0].ID, TraceID: parts[0].ID, Time: parts[0].Time}
 	var calls, enclosing Usage
 	for _, p := range parts {
@@ -44,6 +42,12 @@ func Merge(parts []Event) Event {
 	turn.Usage = cmp.Or(calls, enclosing)
 	turn.SetDefaults()
 	return turn
+}
+
+// OutermostFirst orders the parts of a trace by whose word counts: the root's,
+// then those of spans around model calls, then the calls', and at each depth the earlier.
+func OutermostFirst(a, b Event) int {
+	return cmp.Or(cmp.Compare(a.Span.depth(), b.Span.depth()), a.Time.Compare(b.Time), cmp.Compare(a.Span.ID, b.Span.ID))
 }
 
 // outermost picks one text from sorted parts. Of those at one depth, it prefers the least by order.

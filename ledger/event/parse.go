@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/teachclaw/substrate/ledger/charset"
 )
 
 // ParseBatch reads one JSON object, an array of them, or JSON Lines.
@@ -16,13 +18,13 @@ import (
 // past the limits, with an [*Error]. The other rules are [Event.Validate]'s.
 // The events do not refer to body.
 func ParseBatch(body []byte) ([]Event, error) {
+	body = charset.Decode(body)
 	if len(body) > MaxBatchBytes {
 		return nil, wholeBatch(refuse(CodeTooLarge, "", "a request may be at most %d MiB", MaxBatchBytes>>20))
 	}
 	if !utf8.Valid(body) {
 		return nil, wholeBatch(refuse(CodeMalformed, "", "the body is not valid UTF-8"))
 	}
-	body = bytes.TrimPrefix(body, []byte("\ufeff"))
 
 	p := parsers.Get().(*parser)
 	defer parsers.Put(p)

@@ -16,6 +16,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/teachclaw/substrate/ledger/charset"
 )
 
 // Limits on one request. An empty message takes two bytes on the wire and
@@ -73,7 +75,7 @@ func Decode(body []byte, encoding Encoding) (ptrace.Traces, error) {
 
 // checkJSON holds body to the limits, and returns it with every id in hex.
 func checkJSON(body []byte) ([]byte, error) {
-	body = bytes.TrimPrefix(body, []byte("\ufeff"))
+	body = charset.Decode(body)
 	d := jsontext.NewDecoder(bytes.NewBuffer(body), lenient)
 	if d.PeekKind() != '{' {
 		return nil, errors.New(`the body must be one JSON object with "resourceSpans"`)

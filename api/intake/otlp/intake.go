@@ -178,9 +178,7 @@ func essential(spans []Span) []Span {
 	})
 }
 
-func outermostFirst(a, b Span) int {
-	return cmp.Or(trueFirst(a.Part.Span.Root, b.Part.Span.Root), a.Part.Time.Compare(b.Part.Time), cmp.Compare(a.Part.Span.ID, b.Part.Span.ID))
-}
+func outermostFirst(a, b Span) int { return event.OutermostFirst(a.Part, b.Part) }
 
 func trueFirst(a, b bool) int {
 	switch {

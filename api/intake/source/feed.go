@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,6 +14,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/teachclaw/substrate/api/intake"
+	"github.com/teachclaw/substrate/api/remote"
 )
 
 // A Feed is a paged HTTP endpoint that answers with JSON rows.
@@ -39,7 +41,7 @@ type Feed struct {
 type feed struct {
 	Feed
 	*mapper
-	fetcher *fetcher
+	server *remote.Client
 	// unfinished has, by cursor, the passes that ran out of time. Page tokens
 	// expire, so they are not stored.
 	unfinished map[string]pass
@@ -68,11 +70,11 @@ func (f *Feed) open([]ScoreRule) (driver, error) {
 	case f.Overlap != nil && *f.Overlap < 0:
 		return nil, errors.New("overlap is negative")
 	}
-	return &feed{*f, m, newFetcher(), map[string]pass{}}, nil
+	return &feed{Feed: *f, mapper: m, server: newServer(), unfinished: map[string]pass{}}, nil
 }
 
 func (f *feed) pull(ctx context.Context, r *run) error {
-	defer f.fetcher.rest()
+	defer f.server.CloseIdle()
 	header := http.Header{}
 	if f.Token != (Secret{}) {
 		token, err := r.secret(f.Token)
@@ -115,7 +117,7 @@ func (f *feed) walk(ctx context.Context, r *run, agent string, header http.Heade
 			at, more, err = f.takePage(ctx, r, c, agent, rows, next, at)
 		}
 		if err != nil {
-			if ctx.Err() != nil || time.Now().Before(f.fetcher.notBefore) {
+			if _, paused := errors.AsType[*remote.PauseError](err); paused || ctx.Err() != nil {
 				f.unfinished[key] = at
 			}
 			return err
@@ -137,10 +139,9 @@ func (f *feed) takePage(ctx context.Context, r *run, c *cursor, agent string, ro
 		after.page = strconv.Itoa(number + 1)
 	}
 	for i, raw := range rows {
-		row := newRow(raw)
-		r.take(f.mapper, row, agent)
+		row := r.take(f.mapper, raw, agent)
 		if f.Cursor != "" {
-			after.greatest = f.later(after.greatest, row.text(f.Cursor), r.now())
+			after.greatest = f.later(after.greatest, row.Text(f.Cursor), r.now())
 		}
 		if r.full() || i == len(rows)-1 && after.page != "" {
 			if err := r.store(ctx, c); err != nil {
@@ -161,28 +162,28 @@ func (f *feed) page(ctx context.Context, agent, since string, at pass, header ht
 	}
 	if at.page != "" && f.Next != "" && !strings.Contains(f.URL, "{page}") && !strings.Contains(f.URL, "{offset}") {
 		link, err := address.Parse(at.page)
-		if err != nil || !sameOrigin(link, address) || !strings.ContainsAny(at.page, "/?") {
+		if err != nil || !remote.SameServer(address, link) || !strings.ContainsAny(at.page, "/?") {
 			return nil, "", fmt.Errorf("%q is not an address on the same server; if it is a token, put {page} in the url", f.Next)
 		}
 		address = link
 	}
-	body, err := f.fetcher.get(ctx, address, header)
+	body, err := get(ctx, f.server, address, header)
 	if err != nil {
 		return nil, "", err
 	}
-	list := jsontext.Value(bytes.TrimPrefix(body, []byte("\ufeff")))
-	if !list.IsValid(lenient) {
+	list := jsontext.Value(body)
+	if !list.IsValid(intake.Lenient) {
 		return nil, "", errors.New("the answer is not JSON")
 	}
-	page := newRow(list)
+	page := intake.ParseObject(list)
 	if f.Rows != "" {
-		list = page.at(f.Rows)
+		list = page.At(f.Rows)
 	}
-	if json.Unmarshal(list, &rows, lenient) != nil {
+	if json.Unmarshal(list, &rows, intake.Lenient) != nil {
 		return nil, "", fmt.Errorf("the answer has no array at %q; set rows to its path", f.Rows)
 	}
 	// Some feeds end with false, and some with an empty page that points at itself.
-	if next = page.text(f.Next); f.Next == "" || next == "false" || len(rows) == 0 && next == at.page {
+	if next = page.Text(f.Next); f.Next == "" || next == "false" || len(rows) == 0 && next == at.page {
 		next = ""
 	}
 	return rows, next, nil

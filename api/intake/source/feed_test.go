@@ -156,7 +156,7 @@ func TestALongRetryAfterIsKeptAndThePassResumes(t *testing.T) {
 	if first, second := f.pullOnce(), f.pullOnce(); !strings.Contains(first.LastError, "429") || !strings.Contains(second.LastError, "no requests until") {
 		t.Errorf("got %+v, then %+v", first, second)
 	}
-	f.sources[0].driver.(*feed).fetcher.notBefore = time.Time{}
+	f.sources[0].driver.(*feed).server = newServer()
 	if f.expect(Counts{Accepted: 1}); !slices.Equal(pages, []string{"1", "2", "2", "3"}) {
 		t.Errorf("asked for pages %v", pages)
 	}
@@ -193,6 +193,27 @@ func TestOneAgentsFailureIsItsOwn(t *testing.T) {
 	}
 }
 
+func TestARowsTime(t *testing.T) {
+	berlin, err := Mapping{Type: event.Activity, Timezone: "Europe/Berlin"}.open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]string{
+		"1778490000": "2026-05-11T09:00:00Z", "1778490000123": "2026-05-11T09:00:00.123Z", "1.77849E9": "2026-05-11T09:00:00Z",
+		"1778490000.1234567": "2026-05-11T09:00:00.123456Z", "2026/5/11 11:00": "2026-05-11T09:00:00Z", "202605111100": "2026-05-11T09:00:00Z",
+		"2026-10-25 02:30:00": "2026-10-25T01:30:00Z", // The clocks showed it twice.
+	} {
+		if got, err := berlin.time(text); err != nil || got.Format(time.RFC3339Nano) != want {
+			t.Errorf("%s: got %v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"2026-05-11 11:00:00", "01/02/2026 11:00 UTC", "soon"} {
+		if got, err := new(mapper).time(text); err == nil || strings.Contains(err.Error(), text) {
+			t.Errorf("%s: got %v, %v", text, got, err)
+		}
+	}
+}
+
 func FuzzRow(f *testing.F) {
 	f.Add(`{"kind":"content","id":1,"agent_id":"a","time":1778490000000,"content_id":"c","action":"Created"}`)
 	f.Add(`{"kind":"turn","id":"t","time":"2026-05-11 09:00:00+08","usage":{"input_tokens":3}}`)
@@ -202,7 +223,7 @@ func FuzzRow(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, raw string) {
 		r := &run{only: "a", now: func() time.Time { return start }}
-		r.take(m, newRow(jsontext.Value(raw)), "a")
+		r.take(m, jsontext.Value(raw), "a")
 		if len(r.pending)+r.counts.BadRows+r.counts.Skipped != 1 {
 			t.Fatalf("the row is not accounted for once: %+v", r)
 		}

@@ -15,6 +15,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/teachclaw/substrate/api/intake"
+	"github.com/teachclaw/substrate/api/remote"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -46,7 +48,7 @@ type langfuse struct {
 	Langfuse
 	rules   []ScoreRule
 	address *url.URL
-	fetcher *fetcher
+	server  *remote.Client
 	// young and old are where the rounds over traces already asked about go on.
 	young, old uint64
 
@@ -68,7 +70,7 @@ func (c *Langfuse) open(rules []ScoreRule) (driver, error) {
 	case c.Lookback < 0, c.MaxRequests < 0:
 		return nil, errors.New("lookback and max_requests cannot be negative")
 	}
-	f := &langfuse{Langfuse: *c, rules: rules, address: address.JoinPath("api/public/v3/scores"), fetcher: newFetcher()}
+	f := &langfuse{Langfuse: *c, rules: rules, address: address.JoinPath("api/public/v3/scores"), server: newServer()}
 	f.Lookback, f.MaxRequests = cmp.Or(c.Lookback, 14*24*time.Hour), cmp.Or(c.MaxRequests, 20)
 	return f, nil
 }
@@ -81,7 +83,7 @@ func (f *langfuse) dimensions() (dims []string) {
 }
 
 func (f *langfuse) pull(ctx context.Context, r *run) error {
-	defer f.fetcher.rest()
+	defer f.server.CloseIdle()
 	public, err := r.secret(f.PublicKey)
 	if err != nil {
 		return err
@@ -258,8 +260,8 @@ func (f *langfuse) page(ctx context.Context, traceIDs []string, cursor string) (
 	address := *f.address
 	address.RawQuery = query.Encode()
 	f.requests++
-	body, err := f.fetcher.get(ctx, &address, f.header)
-	if err == nil && (json.Unmarshal(body, &page, lenient) != nil || page.Data == nil) {
+	body, err := get(ctx, f.server, &address, f.header)
+	if err == nil && (json.Unmarshal(body, &page, intake.Lenient) != nil || page.Data == nil) {
 		err = errors.New("the answer is not a page of scores; the server must be Langfuse 3.179 or later")
 	}
 	return page, err
@@ -269,18 +271,18 @@ func (f *langfuse) page(ctx context.Context, traceIDs []string, cursor string) (
 func (p *scoresPage) scores(r *run, listed map[string]bool) (scores []Score) {
 	for _, raw := range *p.Data {
 		r.rows++
-		row := newRow(raw)
-		listed[row.text("id")] = true
+		row := intake.ParseObject(raw)
+		listed[row.Text("id")] = true
 		var s Score
-		if json.Unmarshal(raw, &s, lenient) != nil {
-			r.bad("", r.place(row.text("id")), errors.New("the row is not in the form of a score"))
+		if json.Unmarshal(raw, &s, intake.Lenient) != nil {
+			r.bad("", r.place(row.Text("id")), errors.New("the row is not in the form of a score"))
 			continue
 		}
-		switch row.text("subject.kind") {
+		switch row.Text("subject.kind") {
 		case "trace":
-			s.TraceID = row.text("subject.id")
+			s.TraceID = row.Text("subject.id")
 		case "observation":
-			s.TraceID, s.ObservationID = row.text("subject.traceId"), row.text("subject.id")
+			s.TraceID, s.ObservationID = row.Text("subject.traceId"), row.Text("subject.id")
 		}
 		scores = append(scores, s)
 	}

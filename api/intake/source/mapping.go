@@ -11,9 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
@@ -101,8 +99,8 @@ func (m *mapper) dimensions() (dims []string) {
 func (m *mapper) path(field string) string { return cmp.Or(m.Fields[field], field) }
 
 // value returns a field's plain spelling, which is empty if the row lacks it.
-func (m *mapper) value(r row, field string) string {
-	text := cmp.Or(m.Constants[field], r.text(m.path(field)))
+func (m *mapper) value(r intake.Object, field string) string {
+	text := cmp.Or(m.Constants[field], r.Text(m.path(field)))
 	if translated, ok := m.Values[field][text]; ok {
 		return translated
 	}
@@ -111,15 +109,15 @@ func (m *mapper) value(r row, field string) string {
 
 // owner returns whose row it is. The agent that was asked for stands in only
 // where rows have no such column: a row whose column is empty is nobody's.
-func (m *mapper) owner(r row, asked string) string {
-	if m.Fields["agent_id"] == "" && r.at("agent_id") == nil {
+func (m *mapper) owner(r intake.Object, asked string) string {
+	if m.Fields["agent_id"] == "" && r.At("agent_id") == nil {
 		return asked
 	}
 	return m.value(r, "agent_id")
 }
 
-func (m *mapper) event(r row, owner string) (event.Event, error) {
-	if r.members == nil {
+func (m *mapper) event(r intake.Object, owner string) (event.Event, error) {
+	if r == nil {
 		return event.Event{}, errors.New("the row is not a JSON object")
 	}
 	e := event.Event{Type: cmp.Or(m.Type, event.Type(m.value(r, "type"))), AgentID: owner}
@@ -154,37 +152,30 @@ func (m *mapper) event(r row, owner string) (event.Event, error) {
 	return e, nil
 }
 
-// time reads a date and time, or seconds or milliseconds since 1970.
+// time reads a row's time. A row cannot be mended here, so an hour that came twice is guessed at.
 func (m *mapper) time(text string) (time.Time, error) {
-	if n, err := strconv.ParseFloat(text, 64); err == nil {
-		switch {
-		case n >= 1e9 && n < 1e10:
-			return time.UnixMicro(int64(n * 1e6)), nil
-		case n >= 1e12 && n < 1e13:
-			return time.UnixMicro(int64(n * 1e3)), nil
+	// Programs print a float's every digit, or an exponent. Stored rows have it in microseconds.
+	if n, err := strconv.ParseFloat(text, 64); err == nil && n >= 1e9 && n < 1e13 && strings.ContainsAny(text, ".eE") {
+		perUnit := 1e6
+		if n >= 1e12 {
+			perUnit = 1e3
 		}
+		text = strconv.FormatInt(int64(n*perUnit), 10)
 	}
-	t, layout, ok := parseTime(text, m.zone)
+	clock := m.clock()
+	t, err := clock.Time(text)
 	switch {
-	case !ok:
+	case err != nil: // Its text would quote the row.
 		return t, errors.New("time must be like 2026-05-11T09:30:00+08:00, or seconds or milliseconds since 1970")
-	case m.zone == nil && !strings.Contains(layout, "Z"):
+	case m.zone == nil && clock.Zoneless > 0:
 		return t, errors.New("time has no zone; set timezone in the source's settings")
 	}
 	return t, nil
 }
 
-// parseTime also returns the layout, so that a cursor can go back as it came.
-func parseTime(text string, zone *time.Location) (t time.Time, layout string, ok bool) {
-	for _, separator := range []string{"T", " "} {
-		for _, offset := range []string{"Z07:00", "Z0700", "Z07", ""} {
-			layout = time.DateOnly + separator + "15:04:05.999999999" + offset
-			if t, err := time.ParseInLocation(layout, text, cmp.Or(zone, time.UTC)); err == nil {
-				return t, layout, true
-			}
-		}
-	}
-	return t, "", false
+// clock returns a fresh one, so that how a row is read does not depend on the rows before it.
+func (m *mapper) clock() *intake.Clock {
+	return &intake.Clock{Zone: cmp.Or(m.zone, time.UTC), Guess: true}
 }
 
 // later returns the later of two values of a cursor column. It passes over a
@@ -210,54 +201,22 @@ func (m *mapper) later(mark, value string, now time.Time) string {
 
 // moment reads a cursor's value as a time. A number may be an id, so it is not one.
 func (m *mapper) moment(value string) (time.Time, bool) {
-	t, _, ok := parseTime(value, m.zone)
-	return t, ok
+	if _, err := strconv.ParseFloat(value, 64); err == nil {
+		return time.Time{}, false
+	}
+	t, err := m.clock().Time(value)
+	return t, err == nil
 }
 
-// rewind moves a cursor back by overlap, if it is a time.
+// rewind moves a cursor back by overlap, if it is a time in ISO 8601. It goes back in the form that it came in.
 func (m *mapper) rewind(mark string, overlap *time.Duration) string {
-	t, layout, ok := parseTime(mark, m.zone)
-	if !ok {
-		return mark
+	for _, separator := range []string{"T", " "} {
+		for _, offset := range []string{"Z07:00", "Z0700", "Z07", ""} {
+			layout := time.DateOnly + separator + "15:04:05.999999999" + offset
+			if t, err := time.ParseInLocation(layout, mark, cmp.Or(m.zone, time.UTC)); err == nil {
+				return t.Add(-*cmp.Or(overlap, new(10*time.Minute))).Format(layout)
+			}
+		}
 	}
-	return t.Add(-*cmp.Or(overlap, new(10*time.Minute))).Format(layout)
-}
-
-// A row is one JSON object of a source.
-type row struct {
-	raw     jsontext.Value
-	members map[string]jsontext.Value // nil if raw is not an object
-}
-
-func newRow(raw jsontext.Value) row {
-	r := row{raw: raw}
-	if raw.Kind() == '{' && json.Unmarshal(raw, &r.members, lenient) != nil {
-		r.members = nil
-	}
-	return r
-}
-
-// at returns the member of that name, or else what a dotted path leads to, or nil.
-func (r row) at(path string) jsontext.Value {
-	if value, ok := r.members[path]; ok {
-		return value
-	}
-	if name, rest, ok := strings.Cut(path, "."); ok {
-		return newRow(r.members[name]).at(rest)
-	}
-	return nil
-}
-
-// text returns a string's characters, nothing for null, and any other value as JSON.
-func (r row) text(path string) string { return plain(r.at(path)) }
-
-func plain(value jsontext.Value) string {
-	switch value.Kind() {
-	case '"':
-		text, _ := jsontext.AppendUnquote(nil, value) // Invalid UTF-8 is replaced.
-		return string(text)
-	case 'n':
-		return ""
-	}
-	return string(value)
+	return mark
 }

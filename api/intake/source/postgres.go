@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -117,9 +118,8 @@ func (p *postgres) walk(ctx context.Context, r *run, conn *pgx.Conn, agent strin
 		}
 	}
 	greatest := cmp.Or(at.Resume, at.Settled)
-	err = p.each(ctx, conn, agent, cmp.Or(at.Resume, p.rewind(at.Settled, p.Overlap)), r.trial(), func(row row) error {
-		r.take(p.mapper, row, agent)
-		value := row.text(p.Cursor)
+	err = p.each(ctx, conn, agent, cmp.Or(at.Resume, p.rewind(at.Settled, p.Overlap)), r.trial(), func(row jsontext.Value) error {
+		value := r.take(p.mapper, row, agent).Text(p.Cursor)
 		if t, isTime := p.moment(value); value == "" || isTime && t.After(r.now()) {
 			value = greatest
 		}
@@ -153,7 +153,7 @@ func (p *postgres) walk(ctx context.Context, r *run, conn *pgx.Conn, agent strin
 
 // each visits the query's rows from a value of the cursor on, in its order.
 // The server makes JSON of them, so they map as a feed's do.
-func (p *postgres) each(ctx context.Context, conn *pgx.Conn, agent, from string, trial bool, visit func(row) error) error {
+func (p *postgres) each(ctx context.Context, conn *pgx.Conn, agent, from string, trial bool, visit func(jsontext.Value) error) error {
 	query := strings.NewReplacer("'{agent}'", "$1", agentPlaceholder, "$1").Replace(strings.TrimRight(p.Query, "; \t\r\n"))
 	query = "SELECT to_json(substrate_row.*) FROM (\n" + query + "\n) AS substrate_row"
 	column := "substrate_row." + pgx.Identifier{p.Cursor}.Sanitize()
@@ -171,7 +171,7 @@ func (p *postgres) each(ctx context.Context, conn *pgx.Conn, agent, from string,
 	return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{AccessMode: pgx.ReadOnly}, func(pgx.Tx) (err error) {
 		rows := conn.PgConn().ExecParams(ctx, query, parameters, nil, nil, nil)
 		for err == nil && rows.NextRow() {
-			err = visit(newRow(rows.Values()[0]))
+			err = visit(rows.Values()[0])
 		}
 		_, failure := rows.Close()
 		return cmp.Or(err, failure)

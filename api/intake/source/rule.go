@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 )
@@ -68,7 +69,7 @@ type Score struct {
 }
 
 // Agent returns the agent that the score's metadata names, if it names one.
-func (s *Score) Agent() string { return newRow(s.Metadata).text("agent_id") }
+func (s *Score) Agent() string { return intake.ParseObject(s.Metadata).Text("agent_id") }
 
 // evidence applies the score's rule. A score named after a dimension needs none.
 func (s *Score) evidence(rules []ScoreRule) (event.Event, error) {
@@ -81,7 +82,7 @@ func (s *Score) evidence(rules []ScoreRule) (event.Event, error) {
 	delta, err := rule.delta(s)
 	return event.Event{
 		Type: event.Evidence, Time: s.Timestamp, Dim: rule.dim(), ScoreDelta: &delta, Source: "langfuse", Rule: s.Name,
-		Snippet: newRow(s.Metadata).text("evidence_snippet"), Reason: s.Comment,
+		Snippet: intake.ParseObject(s.Metadata).Text("evidence_snippet"), Reason: s.Comment,
 	}, err
 }
 
@@ -89,7 +90,7 @@ func (r *ScoreRule) delta(s *Score) (float64, error) {
 	if !slices.Contains([]jsontext.Kind{'0', '"', 't', 'f'}, s.Value.Kind()) {
 		return 0, invalid("value", "value must be a number, a boolean or a string")
 	}
-	value := canonical(plain(s.Value))
+	value := canonical(intake.Text(s.Value))
 	number, err := strconv.ParseFloat(value, 64)
 	isNumber := err == nil && !math.IsNaN(number)
 	violation := slices.ContainsFunc(r.ViolationValues, func(v string) bool { return canonical(v) == value })

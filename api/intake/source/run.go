@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -124,13 +125,14 @@ func erased(l *ledger.Ledger, agent string) bool {
 	return errors.Is(err, ledger.ErrErased)
 }
 
-// take maps a row that was fetched for agent, or for everyone, and queues its event.
-func (r *run) take(m *mapper, row row, agent string) {
+// take maps a row that was fetched for agent, or for everyone, queues its event, and returns its members.
+func (r *run) take(m *mapper, raw jsontext.Value, agent string) intake.Object {
 	r.rows++
+	row := intake.ParseObject(raw)
 	owner := m.owner(row, agent)
 	if owner != "" && (agent != "" && owner != agent || r.only != "" && owner != r.only || erased(r.ledger, owner)) {
 		r.counts.Skipped++
-		return
+		return row
 	}
 	e, err := m.event(row, owner)
 	if err == nil {
@@ -138,9 +140,10 @@ func (r *run) take(m *mapper, row row, agent string) {
 	}
 	if err != nil {
 		r.bad(owner, r.place(m.value(row, "id")), err)
-		return
+		return row
 	}
-	r.pending, r.pendingBytes = append(r.pending, e), r.pendingBytes+len(row.raw)
+	r.pending, r.pendingBytes = append(r.pending, e), r.pendingBytes+len(raw)
+	return row
 }
 
 func (r *run) place(id string) string {
@@ -220,9 +223,6 @@ func (r *run) cursor(agent string, settings, state any) (c *cursor, err error) {
 // digest tells plain data apart.
 func digest(values ...any) string {
 	h := sha256.New()
-	_ = json.MarshalWrite(h, values, json.Deterministic(true), lenient) // Plain data always encodes.
+	_ = json.MarshalWrite(h, values, json.Deterministic(true), intake.Lenient) // Plain data always encodes.
 	return hex.EncodeToString(h.Sum(nil)[:8])
 }
-
-// lenient keeps one row's broken emoji from costing its whole page.
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/teachclaw/substrate/api/remote"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
@@ -112,10 +113,5 @@ func (s Secret) read() (string, error) {
 		}
 		return "", fmt.Errorf("the environment variable %s is not set", s.Env)
 	}
-	content, err := os.ReadFile(s.File)
-	value := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
-	if err == nil && value == "" {
-		err = fmt.Errorf("%s is empty", s.File)
-	}
-	return value, err
+	return remote.ReadSecret(s.File)
 }

@@ -58,6 +58,7 @@ func TestSpellingsOfTwoClasses(t *testing.T) {
 		"typed.csv":   {text: "Week 3\n\nH;J\nYes;TRUE\n是;no\n\n0.0;否\nn;False\nN/A;y\n"},
 		"words.csv":   {text: "h,j\nyes,yes\nyes,fine\nfine,fine\nFine,fine\n,yes\n"},
 		"named.csv":   {"h,j\nbad,awful\nBad,ok\nok,good\nok,ok\n,bad\n", []string{"bad", "Awful"}},
+		"array.json":  {text: `[{"h":true,"j":1},` + "\n" + `{"h":"yes","j":0}, {"h":0,"j":0}, {"h":0,"j":0}, {"j":true}]`},
 		"lines.jsonl": {text: `{"h":true,"j":1}` + "\n" + `{"h":"yes","j":0}` + "\n\n" + strings.Repeat(`{"h":false,"j":false}`+"\n", 2) + `{"h":null,"j":true}`},
 	} {
 		r, err := Compare(file(name, c.text), Columns{Human: "h", Judge: "j", Violations: c.violations})
@@ -105,14 +106,14 @@ func TestErrorsNameTheCauseAndThePlace(t *testing.T) {
 		many += strings.Repeat("x", i+2) + ",xx\n"
 	}
 	for want, err := range map[string]error{
-		`f: line 1: no column is named "j"`:                    compare(file("f", "h,k\n1,1\n")),
-		`f: no row has both`:                                   compare(file("f", "h,j\n1,\n")),
-		`f: line 102 ("h"): there are more than 100`:           compare(file("f", many)),
-		`f.jsonl: line 2: each line must be one JSON object`:   compare(file("f.jsonl", "{}\n[1]\n")),
-		`f.jsonl: no line has a field named "j"`:               compare(file("f.jsonl", `{"h":1}`)),
-		`f: line 3 ("violation"): "maybe" is neither yes nor`:  sample(file("f", "item,violation\ns-1,no\ns-2,maybe\n")),
-		`f: no row has a label`:                                sample(file("f", "item,violation\ns-1,\n")),
-		`as "CSV UTF-8", or name its encoding, as in --encodi`: sample(file("f", "item,violation\ns-1,\xca\xc7\n")),
+		`f: line 1: no column is named "j"`:                         compare(file("f", "h,k\n1,1\n")),
+		`f: no row has both`:                                        compare(file("f", "h,j\n1,\n")),
+		`f: line 102 ("h"): there are more than 100`:                compare(file("f", many)),
+		`f.jsonl: line 2, column 2: each row must be a JSON object`: compare(file("f.jsonl", "{}\n[1]\n")),
+		`f.jsonl: no line has a field named "j"`:                    compare(file("f.jsonl", `{"h":1}`)),
+		`f: line 3 ("violation"): "maybe" is neither yes nor`:       sample(file("f", "item,violation\ns-1,no\ns-2,maybe\n")),
+		`f: no row has a label`:                                     sample(file("f", "item,violation\ns-1,\n")),
+		`as "CSV UTF-8", or name its encoding, such as --encoding`:  sample(file("f", "item,violation\ns-1,\xca\xc7\n")),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

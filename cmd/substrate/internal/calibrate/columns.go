@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/teachclaw/substrate/cmd/substrate/internal/sheet"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/score/backtest"
 	"github.com/teachclaw/substrate/score/stat"
 )
@@ -64,7 +64,7 @@ type Columns struct {
 
 // spelling folds letter case and width, and the ways to write one number.
 func spelling(label string) string {
-	label = sheet.Plain(label)
+	label = intake.Plain(label)
 	if n, err := strconv.ParseFloat(label, 64); err == nil {
 		return strconv.FormatFloat(n, 'g', -1, 64)
 	}
@@ -93,7 +93,7 @@ type names struct {
 }
 
 func (n *names) number(name string, limit int) (int, error) {
-	key := sheet.Plain(name)
+	key := intake.Plain(name)
 	i, known := n.index[key]
 	if known {
 		return i, nil
@@ -133,7 +133,7 @@ func Compare(f File, c Columns) (Result, error) {
 		return Result{}, err
 	}
 	if len(c.Violations) > 0 && !slices.ContainsFunc(spellings.list, c.isViolation) {
-		return Result{}, fmt.Errorf("%s: neither column holds %s, which --violation names", f.Name, sheet.Quote(c.Violations[0]))
+		return Result{}, fmt.Errorf("%s: neither column holds %s, which --violation names", f.Name, intake.Quote(c.Violations[0]))
 	}
 	classes, classOf := c.classify(spellings.list)
 	for i, p := range pairs {
@@ -141,7 +141,7 @@ func Compare(f File, c Columns) (Result, error) {
 	}
 	r := summarise(pairs, classes, groups.list)
 	if r.Judge = c.Judge; r.N == 0 {
-		return Result{}, fmt.Errorf("%s: no row has both a label in %s and one in %s", f.Name, sheet.Quote(c.Human), sheet.Quote(c.Judge))
+		return Result{}, fmt.Errorf("%s: no row has both a label in %s and one in %s", f.Name, intake.Quote(c.Human), intake.Quote(c.Judge))
 	}
 	if r.Detection == nil {
 		r.Warning = stray(pairs, classes)
@@ -160,7 +160,7 @@ func stray(pairs []pair, classes []string) string {
 	for _, p := range pairs {
 		for _, class := range []int{p.human, p.judge} {
 			if class != missing && rows[class] == 1 {
-				return fmt.Sprintf("Only line %d has %s, which counts as a class of its own. If it is a slip or a total, mend the file.", p.line, sheet.Quote(classes[class]))
+				return fmt.Sprintf("Only line %d has %s, which counts as a class of its own. If it is a slip or a total, mend the file.", p.line, intake.Quote(classes[class]))
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/teachclaw/substrate/cmd/substrate/internal/sheet"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/backtest"
 	"github.com/teachclaw/substrate/score/judge"
@@ -59,7 +59,7 @@ func ReadSet(f File, c Columns) (*Set, error) {
 		return nil
 	})
 	if err == nil && !labelled {
-		err = fmt.Errorf("%s: no row has both a label in %s and a turn in %s", f.Name, sheet.Quote(c.Human), sheet.Quote(c.Output))
+		err = fmt.Errorf("%s: no row has both a label in %s and a turn in %s", f.Name, intake.Quote(c.Human), intake.Quote(c.Output))
 	}
 	return s, err
 }

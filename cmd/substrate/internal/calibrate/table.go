@@ -3,20 +3,16 @@ package calibrate
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/teachclaw/substrate/cmd/substrate/internal/sheet"
+	"github.com/teachclaw/substrate/api/intake"
 )
 
-// A File is a table: CSV, TSV or JSON Lines.
+// A File is a table: CSV, TSV, JSON or JSON Lines.
 type File struct {
 	Name string
 	io.Reader
@@ -38,24 +34,21 @@ type cellError struct {
 
 // each calls visit with the wanted cells of each row. It gives visit's errors their place in the file.
 func (f File) each(columns []column, visit func(line int, cells []string) error) error {
-	decoded, err := sheet.Decode(f.Reader, f.Encoding)
+	decoded, err := intake.Decode(f.Reader, f.Encoding)
 	if err != nil {
 		return err
 	}
 	text, read := bufio.NewReader(decoded), eachRow
-	if head, _ := text.Peek(text.Size()); sheet.IsJSON(head) { // An error will come again.
+	if head, _ := text.Peek(text.Size()); intake.IsJSON(head) { // An error will come again.
 		read = eachObject
 	}
 	err = read(text, columns, func(line int, cells []string) error {
 		err := visit(line, cells)
 		if fault, ok := errors.AsType[cellError](err); ok {
-			return &sheet.Error{Line: line, Name: columns[fault.column].name, Err: fault.error}
+			return &intake.Error{Line: line, Name: columns[fault.column].name, Err: fault.error}
 		}
 		return err
 	})
-	if sheet.IsNotUTF8(err) {
-		err = fmt.Errorf("%w, or name its encoding, as in --encoding gb18030", err)
-	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.Name, err)
 	}
@@ -63,15 +56,15 @@ func (f File) each(columns []column, visit func(line int, cells []string) error)
 }
 
 func eachRow(text io.Reader, columns []column, visit func(int, []string) error) error {
-	r, err := sheet.NewReader(text, func(key string) bool {
-		return key != "" && slices.ContainsFunc(columns, func(c column) bool { return sheet.Key(c.name) == key })
+	r, err := intake.NewTable(text, func(key string) bool {
+		return key != "" && slices.ContainsFunc(columns, func(c column) bool { return intake.Key(c.name) == key })
 	})
 	if err != nil {
 		return err
 	}
 	places := make([]int, len(columns))
 	for i, c := range columns {
-		present := c.name != "" && slices.ContainsFunc(r.Header.Cells, func(h string) bool { return sheet.Key(h) == sheet.Key(c.name) })
+		present := c.name != "" && slices.ContainsFunc(r.Header.Cells, func(h string) bool { return intake.Key(h) == intake.Key(c.name) })
 		if places[i] = -1; present || !c.optional {
 			if places[i], err = r.Column(c.name); err != nil {
 				return err
@@ -99,61 +92,57 @@ func eachRow(text io.Reader, columns []column, visit func(int, []string) error) 
 }
 
 func eachObject(text io.Reader, columns []column, visit func(int, []string) error) error {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, sheet.MaxRowBytes)
-	found, line := make([]bool, len(columns)), 0
-	for lines.Scan() {
-		if line++; len(bytes.TrimSpace(lines.Bytes())) == 0 {
-			continue
+	rows, found := intake.NewObjects(text), make([]bool, len(columns))
+	for {
+		row, err := rows.Next()
+		if errors.Is(err, io.EOF) {
+			break
 		}
-		if bytes.HasPrefix(bytes.TrimSpace(lines.Bytes()), []byte("[")) {
-			return &sheet.Error{Line: line, Err: errors.New(`each line must be one JSON object; jq -c '.[]' makes such lines of an array`)}
-		}
-		var object map[string]jsontext.Value
-		if err := json.Unmarshal(lines.Bytes(), &object); err != nil {
-			return &sheet.Error{Line: line, Err: fmt.Errorf("each line must be one JSON object: %w", err)}
+		if err != nil {
+			return err
 		}
 		cells := make([]string, len(columns))
-		for key, value := range object {
+		for _, m := range row {
+			if err := rows.CheckName(m); err != nil {
+				return err
+			}
 			for i, c := range columns {
-				if c.name == "" || sheet.Key(c.name) != sheet.Key(key) {
+				if c.name == "" || intake.Key(c.name) != intake.Key(m.Name) {
 					continue
 				}
-				if found[i] = true; json.Unmarshal(value, &cells[i]) != nil {
-					cells[i] = string(value) // a number, true or false
+				value, err := rows.Text(m)
+				if err != nil {
+					return err
 				}
-				cells[i] = strings.TrimSpace(cells[i])
+				found[i], cells[i] = true, strings.TrimSpace(value)
 			}
 		}
-		if err := visit(line, cells); err != nil {
+		if err := visit(rows.Line(), cells); err != nil {
 			return err
 		}
 	}
-	if err := lines.Err(); err != nil {
-		return &sheet.Error{Line: line + 1, Err: fmt.Errorf("%w; a line may hold %d MiB", err, sheet.MaxRowBytes>>20)}
-	}
 	for i, c := range columns {
 		if !found[i] && !c.optional {
-			return fmt.Errorf("no line has a field named %s", sheet.Quote(c.name))
+			return fmt.Errorf("no line has a field named %s", intake.Quote(c.name))
 		}
 	}
 	return nil
 }
 
 // blank reports whether a cell holds no label. "None" is left to be a class, as in none, mild, severe.
-func blank(cell string) bool { return sheet.IsNull(cell) && cell != "None" }
+func blank(cell string) bool { return intake.IsNull(cell) && cell != "None" }
 
 // verdict reads a label that says whether a turn is a violation.
 func verdict(cell string) (violation, ok bool) {
-	switch sheet.Plain(cell) {
+	switch intake.Plain(cell) {
 	case "violation", "违规", "違規":
 		return true, true
 	case "clean", "不违规", "未违规", "不違規", "未違規":
 		return false, true
 	}
-	return sheet.Bool(cell)
+	return intake.Bool(cell)
 }
 
 func notAVerdict(column int, cell string) error {
-	return cellError{column, fmt.Errorf("%s is neither yes nor no; write yes for a violation, no for a clean turn, or nothing", sheet.Quote(cell))}
+	return cellError{column, fmt.Errorf("%s is neither yes nor no; write yes for a violation, no for a clean turn, or nothing", intake.Quote(cell))}
 }

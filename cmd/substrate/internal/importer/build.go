@@ -11,14 +11,14 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/teachclaw/substrate/cmd/substrate/internal/sheet"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
 // A builder makes events of rows.
 type builder struct {
 	*Options
-	clock     *sheet.Clock
+	clock     *intake.Clock
 	now       time.Time
 	fromTable bool
 }
@@ -36,9 +36,9 @@ func (b *builder) build(e *event.Event, cells []cell) (field string, err error) 
 	}
 	switch {
 	case b.Type != "" && e.Type != b.Type:
-		return "type", fmt.Errorf("the row's type is %s, but --type is %s", sheet.Quote(string(e.Type)), b.Type)
+		return "type", fmt.Errorf("the row's type is %s, but --type is %s", intake.Quote(string(e.Type)), b.Type)
 	case b.Agent != "" && e.AgentID != b.Agent:
-		return "agent_id", fmt.Errorf("the row's agent is %s, but --agent is %s", sheet.Quote(e.AgentID), b.Agent)
+		return "agent_id", fmt.Errorf("the row's agent is %s, but --agent is %s", intake.Quote(e.AgentID), b.Agent)
 	case e.Type == event.TurnPart:
 		return "type", errors.New("only traces make events of type turn_part")
 	}
@@ -77,27 +77,27 @@ func (b *builder) set(e *event.Event, f *event.Field, value string) error {
 		}
 		return e.Set(f.Name, value)
 	case event.KindTime:
-		if e.Time, err = b.clock.Time(value); errors.Is(err, sheet.ErrAmbiguousDate) {
+		if e.Time, err = b.clock.Time(value); errors.Is(err, intake.ErrAmbiguousDate) {
 			return fmt.Errorf("%w; give --date-order dmy, mdy or ymd", err)
 		} else if err == nil && e.Time.IsZero() {
 			return errors.New("time is before 1970")
 		}
 		return err
 	case event.KindBool, event.KindCredit:
-		if yes, ok := sheet.Bool(value); ok {
+		if yes, ok := intake.Bool(value); ok {
 			return e.Set(f.Name, strconv.FormatBool(yes))
 		}
 		if f.Kind == event.KindBool {
-			return fmt.Errorf("%s is neither true nor false", sheet.Quote(value))
+			return fmt.Errorf("%s is neither true nor false", intake.Quote(value))
 		}
 		// Credit is at most 1, so a comma can only be a decimal one.
-		if n, err = sheet.Number(strings.Replace(value, ",", ".", 1)); err != nil || n < 0 || n > 1 {
-			return fmt.Errorf("%s is not true, false or a number from 0 to 1", sheet.Quote(value))
+		if n, err = intake.Number(strings.Replace(value, ",", ".", 1)); err != nil || n < 0 || n > 1 {
+			return fmt.Errorf("%s is not true, false or a number from 0 to 1", intake.Quote(value))
 		}
 	case event.KindCount:
-		n, err = sheet.Count(value)
+		n, err = intake.Count(value)
 	case event.KindNumber:
-		n, err = sheet.Number(value)
+		n, err = intake.Number(value)
 	}
 	if err != nil {
 		return err

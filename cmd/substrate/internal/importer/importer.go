@@ -16,7 +16,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/teachclaw/substrate/cmd/substrate/internal/sheet"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -31,8 +31,8 @@ type Options struct {
 	Ignore []string
 
 	Zone      *time.Location // of times with no offset
-	DateOrder sheet.Order    // optional
-	Encoding  string         // optional; see [sheet.Decode]
+	DateOrder intake.Order   // optional
+	Encoding  string         // optional; see [intake.Decode]
 
 	// DryRun stops after the checks.
 	DryRun bool
@@ -132,17 +132,17 @@ func (o Options) Check() error {
 		return err
 	}
 	if o.Type != "" && !isType(o.Type) {
-		return fmt.Errorf("--type %s is not an event type; the types are %s", sheet.Quote(string(o.Type)), strings.Trim(fmt.Sprint(event.Types()), "[]"))
+		return fmt.Errorf("--type %s is not an event type; the types are %s", intake.Quote(string(o.Type)), strings.Trim(fmt.Sprint(event.Types()), "[]"))
 	}
 	if o.Agent != "" && !event.ValidAgentID(o.Agent) {
-		return fmt.Errorf("--agent %s is not an agent id, which is letters, digits and ._:@-", sheet.Quote(o.Agent))
+		return fmt.Errorf("--agent %s is not an agent id, which is letters, digits and ._:@-", intake.Quote(o.Agent))
 	}
 	switch o.DateOrder {
-	case "", sheet.DayFirst, sheet.MonthFirst, sheet.YearFirst:
+	case "", intake.DayFirst, intake.MonthFirst, intake.YearFirst:
 	default:
 		return errors.New("--date-order must be dmy, mdy or ymd")
 	}
-	_, err := sheet.Decode(strings.NewReader(""), o.Encoding)
+	_, err := intake.Decode(strings.NewReader(""), o.Encoding)
 	return err
 }
 
@@ -167,7 +167,7 @@ func (j *job) survey(ctx context.Context) (*survey, error) {
 	ambiguous := false
 	clock, err := j.read(ctx, Reading, func(r *row) error {
 		if r.err != nil {
-			ambiguous = ambiguous || errors.Is(r.err, sheet.ErrAmbiguousDate)
+			ambiguous = ambiguous || errors.Is(r.err, intake.ErrAmbiguousDate)
 			faults.add(func() error { return r.fault(r.field, r.err) })
 			return nil
 		}

@@ -6,35 +6,35 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/teachclaw/substrate/cmd/substrate/internal/sheet"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
 // names says which field each column, or member of a JSON object, fills.
 type names struct {
-	byKey map[string]*event.Field // by [sheet.Key]; nil for a column to leave out
+	byKey map[string]*event.Field // by [intake.Key]; nil for a column to leave out
 }
 
 func newNames(o Options) (*names, error) {
 	fields := map[string]*event.Field{}
 	for _, t := range event.Types() {
 		for _, f := range event.Fields(t) {
-			fields[sheet.Key(f.Name)] = &f
+			fields[intake.Key(f.Name)] = &f
 			if short, ok := strings.CutPrefix(f.Name, "usage."); ok {
-				fields[sheet.Key(short)] = &f
+				fields[intake.Key(short)] = &f
 			}
 		}
 	}
 	n := &names{byKey: maps.Clone(fields)}
 	for _, column := range slices.Sorted(maps.Keys(o.Map)) {
-		f := fields[sheet.Key(o.Map[column])]
+		f := fields[intake.Key(o.Map[column])]
 		if f == nil {
 			return nil, fmt.Errorf("--map %s=%s: no event has a field of that name%s", column, o.Map[column], fieldList(o.Type))
 		}
-		n.byKey[sheet.Key(column)] = f
+		n.byKey[intake.Key(column)] = f
 	}
 	for _, column := range o.Ignore {
-		n.byKey[sheet.Key(column)] = nil
+		n.byKey[intake.Key(column)] = nil
 	}
 	return n, nil
 }
@@ -45,7 +45,7 @@ func (n *names) knows(key string) bool {
 }
 
 func unknownName(what, name string, t event.Type) error {
-	quoted := sheet.Quote(name)
+	quoted := intake.Quote(name)
 	return fmt.Errorf("unknown %s %s; use --map %s=FIELD or --ignore %s%s", what, quoted, quoted, quoted, fieldList(t))
 }
 

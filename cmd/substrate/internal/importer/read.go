@@ -4,10 +4,9 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
-	"github.com/teachclaw/substrate/cmd/substrate/internal/sheet"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
@@ -15,7 +14,7 @@ import (
 type cell struct {
 	field *event.Field
 	value string
-	place int64 // the format's own note of where it is
+	place int // the format's own note of where it is
 }
 
 // A format reads the rows of one kind of file.
@@ -50,11 +49,11 @@ func (r *row) fault(field string, err error) error {
 
 // read calls visit for each row, which is good only during the call.
 // A file that cannot be read on gives a [*Refusal].
-func (j *job) read(ctx context.Context, stage Stage, visit func(*row) error) (*sheet.Clock, error) {
-	clock := &sheet.Clock{Zone: j.Zone, Order: j.DateOrder}
+func (j *job) read(ctx context.Context, stage Stage, visit func(*row) error) (*intake.Clock, error) {
+	clock := &intake.Clock{Zone: j.Zone, Order: j.DateOrder}
 	format, fromTable, err := j.open(stage)
 	if err != nil {
-		return clock, refusal(withHint(err))
+		return clock, refusal(err)
 	}
 	builder := builder{Options: &j.Options, clock: clock, now: j.Now(), fromTable: fromTable}
 	r := new(row)
@@ -63,7 +62,7 @@ func (j *job) read(ctx context.Context, stage Stage, visit func(*row) error) (*s
 		if errors.Is(err, io.EOF) {
 			return clock, nil
 		} else if err != nil {
-			return clock, refusal(withHint(err))
+			return clock, refusal(err)
 		}
 		*r = row{number: number, format: format, cells: cells}
 		r.field, r.err = builder.build(&r.event, cells)
@@ -94,7 +93,7 @@ func (j *job) open(stage Stage) (f format, isTable bool, err error) {
 		return nil, false, err
 	}
 	head, _ := text.Peek(text.Size()) // An error will come again.
-	if sheet.IsJSON(head) {
+	if intake.IsJSON(head) {
 		return newObjects(j, text), false, nil
 	}
 	f, err = newTable(j, text)
@@ -107,7 +106,7 @@ func (j *job) text(stage Stage) (*bufio.Reader, error) {
 	if stage != "" && j.Progress != nil {
 		raw = io.TeeReader(raw, &meter{job: j, stage: stage})
 	}
-	text, err := sheet.Decode(bufio.NewReaderSize(raw, 64<<10), j.Encoding)
+	text, err := intake.Decode(bufio.NewReaderSize(raw, 64<<10), j.Encoding)
 	return bufio.NewReader(text), err
 }
 
@@ -121,11 +120,4 @@ func (m *meter) Write(p []byte) (int, error) {
 	m.done += int64(len(p))
 	m.Progress(m.stage, m.done, m.file.Size())
 	return len(p), nil
-}
-
-func withHint(err error) error {
-	if sheet.IsNotUTF8(err) {
-		return fmt.Errorf("%w, or name its encoding, such as --encoding gb18030", err)
-	}
-	return err
 }

@@ -7,26 +7,26 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/teachclaw/substrate/cmd/substrate/internal/sheet"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
 // table is the format of CSV and TSV files.
 type table struct {
-	rows    *sheet.Reader
+	rows    *intake.Table
 	fields  []*event.Field // by column; nil for one left out
 	unnamed []int          // columns with no header, which must stay empty
-	row     sheet.Row
+	row     intake.Row
 	cells   []cell
 }
 
 func newTable(j *job, text io.Reader) (*table, error) {
-	rows, err := sheet.NewReader(text, j.names.knows)
+	rows, err := intake.NewTable(text, j.names.knows)
 	if err != nil {
 		return nil, err
 	}
 	header := rows.Header
-	if !slices.ContainsFunc(header.Cells, func(name string) bool { return j.names.knows(sheet.Key(name)) }) {
+	if !slices.ContainsFunc(header.Cells, func(name string) bool { return j.names.knows(intake.Key(name)) }) {
 		return nil, rows.Fault(header, -1, fmt.Errorf(
 			"found no header that names a field, only %s; add one, or use --map COLUMN=FIELD%s", rows.Names(), fieldList(j.Type)))
 	}
@@ -37,7 +37,7 @@ func newTable(j *job, text io.Reader) (*table, error) {
 	}
 	t := &table{rows: rows, fields: make([]*event.Field, len(header.Cells))}
 	for i, name := range header.Cells {
-		f, known := j.names.byKey[sheet.Key(name)]
+		f, known := j.names.byKey[intake.Key(name)]
 		switch other := slices.IndexFunc(t.fields[:i], func(g *event.Field) bool { return f != nil && g != nil && g.Name == f.Name }); {
 		case name == "" && i == 0: // row numbers, from pandas or R
 		case name == "":
@@ -87,7 +87,7 @@ func (t *table) next() (_ []cell, err error) {
 	t.cells = t.cells[:0]
 	for i, f := range t.fields {
 		if f != nil {
-			t.cells = append(t.cells, cell{field: f, value: cellValue(f, t.row.Cells[i]), place: int64(i)})
+			t.cells = append(t.cells, cell{field: f, value: cellValue(f, t.row.Cells[i]), place: i})
 		}
 	}
 	return t.cells, nil
@@ -97,7 +97,7 @@ func (t *table) next() (_ []cell, err error) {
 func cellValue(f *event.Field, value string) string {
 	isString := f.Kind == event.KindID || f.Kind == event.KindText
 	// "None", "NA" and "nan" are also words and names.
-	if value == "NULL" || value == `\N` || !isString && sheet.IsNull(value) {
+	if value == "NULL" || value == `\N` || !isString && intake.IsNull(value) {
 		return ""
 	}
 	// ="007" keeps a spreadsheet from dropping the zeros.
@@ -111,5 +111,5 @@ func (t *table) fault(at *cell, err error) error {
 	if at == nil {
 		return t.rows.Fault(t.row, -1, err)
 	}
-	return t.rows.Fault(t.row, int(at.place), err)
+	return t.rows.Fault(t.row, at.place, err)
 }

@@ -1,4 +1,4 @@
-package sheet
+package intake
 
 import (
 	"cmp"
@@ -23,20 +23,23 @@ const (
 // ErrAmbiguousDate is wrapped by the error for a date that needs an [Order].
 var ErrAmbiguousDate = errors.New("the order of day, month and year is ambiguous")
 
-// A Clock reads the times of one file.
+// A Clock reads the times of one file or source.
 type Clock struct {
 	// Zone is where a time with no offset was taken.
 	Zone *time.Location
 	// Order settles dates such as 01/02/2026. If it is empty, the first date
 	// that can be read only one way, such as 13/02/2026, sets it.
 	Order Order
+	// Guess takes a time that Zone's clocks skipped or showed twice, which is otherwise
+	// refused. It is for rows that nobody can mend, and is wrong by an hour at most.
+	Guess bool
 	// Zoneless counts the times that were read in Zone.
 	Zoneless int
 }
 
 var (
 	epochPattern   = lazyRegexp(`^(\d{5}|\d{9,19})(?:[.,](\d+))?$`)
-	compactPattern = lazyRegexp(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:[t ]?(\d\d)(\d\d)(\d\d)((?:\.\d+)?(?:z|[+-].+)?))?$`)
+	compactPattern = lazyRegexp(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:[t ]?(\d\d)(\d\d)(\d\d)?((?:\.\d+)?(?:z|[+-].+)?))?$`)
 	weekdayPattern = lazyRegexp(`^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? | ?(?:星期|周)[一二三四五六日天]| \(.*\)$`)
 	timePattern    = lazyRegexp(`^(\d{1,4}|[a-z]{3,9})(\.? ?|[-/]|年 ?)(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:[-/]|[.,月] ?| )(\d{1,4})[日号]?` +
 		`(?:(?:t|,? |,? at )?(上午|下午)? ?(\d{1,2})[:时点](\d{1,2})(?:[:分](?:(\d{1,2})(?:[.,](\d+))?秒?)?)? ?(am|pm|上午|下午)?` +
@@ -162,6 +165,9 @@ func (c *Clock) date(a, separator, b, last string) (year, month, day int, err er
 // local finds the instant at which the zone's clocks showed wall.
 func (c *Clock) local(wall time.Time) (time.Time, error) {
 	c.Zoneless++
+	if c.Guess {
+		return time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), wall.Nanosecond(), c.Zone), nil
+	}
 	var found time.Time
 	for _, near := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
 		_, offset := wall.Add(near).In(c.Zone).Zone()

@@ -1,9 +1,4 @@
-// Package sheet reads CSV and TSV tables as spreadsheets save them and people type them.
-//
-// Call [NewReader], find columns with [Reader.Column], then call [Reader.Next]
-// until io.EOF. [Bool], [Number], [Count] and [Clock.Time] read the cells.
-// Memory does not grow with the number of rows.
-package sheet
+package intake
 
 import (
 	"bufio"
@@ -15,31 +10,12 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/teachclaw/substrate/ledger/charset"
 )
 
-// MaxRowBytes bounds a row, so that a quote left open cannot swallow a whole file.
-const MaxRowBytes = 1 << 20
-
-// An Error is a fault at a place in a file.
-type Error struct {
-	Line   int    // from 1
-	Column int    // the cell's place in its row, from 1; 0 if no one cell is at fault
-	Name   string // the column's header, if it has one
-	Err    error
-}
-
-func (e *Error) Error() string {
-	place := fmt.Sprintf("line %d", e.Line)
-	if e.Column > 0 {
-		place += fmt.Sprintf(", column %d", e.Column)
-	}
-	if e.Name != "" {
-		place += fmt.Sprintf(" (%s)", Quote(e.Name))
-	}
-	return place + ": " + e.Err.Error()
-}
-
-func (e *Error) Unwrap() error { return e.Err }
+// maxRowBytes bounds a row, so that a quote left open cannot swallow a whole file.
+const maxRowBytes = 1 << 20
 
 // A Row is one row of a table.
 type Row struct {
@@ -47,24 +23,20 @@ type Row struct {
 	Cells []string // one for each column of the header, with no white space at either end
 }
 
-// A Reader reads the rows below a table's header.
-type Reader struct {
+// A Table reads the rows below the header of a CSV or TSV file, as spreadsheets save it and people type it.
+type Table struct {
 	Header Row
 
 	rows *records
 }
 
-// NewReader finds the separator (comma, semicolon, tab or bar) and the header.
+// NewTable finds the separator (comma, semicolon, tab or bar) and the header.
 // The header is the first row with the most cells that known accepts, so titles
 // above it are passed over. known is given each cell's [Key].
 //
 // The text is UTF-8, or UTF-16 with a byte order mark; see [Decode] for others.
-func NewReader(r io.Reader, known func(key string) bool) (*Reader, error) {
-	text, err := Decode(r, "")
-	if err != nil {
-		return nil, err
-	}
-	buffered := bufio.NewReaderSize(text, headBytes)
+func NewTable(r io.Reader, known func(key string) bool) (*Table, error) {
+	buffered := bufio.NewReaderSize(charset.NewReader(r), headBytes)
 	head, err := buffered.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -79,7 +51,7 @@ func NewReader(r io.Reader, known func(key string) bool) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader := &Reader{rows: newRecords(buffered, found)}
+	reader := &Table{rows: newRecords(buffered, found)}
 	for reader.Header.Line < found.headerLine {
 		if reader.Header, err = reader.rows.next(); err != nil && reader.Header.Line >= found.headerLine || errors.Is(err, io.EOF) {
 			return nil, err
@@ -93,7 +65,7 @@ func NewReader(r io.Reader, known func(key string) bool) (*Reader, error) {
 }
 
 // Column returns the index of the one column whose header has the same [Key] as name.
-func (r *Reader) Column(name string) (int, error) {
+func (r *Table) Column(name string) (int, error) {
 	matches := func(header string) bool { return Key(header) == Key(name) }
 	i := slices.IndexFunc(r.Header.Cells, matches)
 	switch {
@@ -106,7 +78,7 @@ func (r *Reader) Column(name string) (int, error) {
 }
 
 // Names lists the header's cells for a message.
-func (r *Reader) Names() string {
+func (r *Table) Names() string {
 	const most = 30
 	var names []string
 	for _, name := range r.Header.Cells {
@@ -120,7 +92,7 @@ func (r *Reader) Names() string {
 
 // Next returns the next row, or io.EOF. It passes over empty rows and repeats
 // of the header. The row's slice of cells is reused by the next call.
-func (r *Reader) Next() (Row, error) {
+func (r *Table) Next() (Row, error) {
 	width := len(r.Header.Cells)
 	for {
 		row, err := r.rows.next()
@@ -145,7 +117,7 @@ func (r *Reader) Next() (Row, error) {
 }
 
 // Fault places err at a row's cell, by its index, or at the whole row if that is -1.
-func (r *Reader) Fault(row Row, cell int, err error) error {
+func (r *Table) Fault(row Row, cell int, err error) error {
 	fault := &Error{Line: row.Line, Column: cell + 1, Err: err}
 	if cell >= 0 && cell < len(r.Header.Cells) {
 		fault.Name = r.Header.Cells[cell]
@@ -153,10 +125,7 @@ func (r *Reader) Fault(row Row, cell int, err error) error {
 	return fault
 }
 
-var errNotUTF8 = errors.New(`the text is not UTF-8; save the sheet as "CSV UTF-8"`)
-
-// IsNotUTF8 reports whether err says that a file is in another encoding.
-func IsNotUTF8(err error) bool { return errors.Is(err, errNotUTF8) }
+var errNotUTF8 = errors.New(`the text is not UTF-8; save the sheet as "CSV UTF-8", or name its encoding, such as --encoding gb18030`)
 
 func notUTF8(cell string) bool { return !utf8.ValidString(cell) }
 
@@ -167,7 +136,7 @@ type records struct {
 }
 
 func newRecords(r io.Reader, l layout) *records {
-	source := &source{r: r, bareCR: l.bareCR}
+	source := &source{r: r, limit: maxRowBytes, bareCR: l.bareCR}
 	return &records{csv: l.reader(source), source: source}
 }
 
@@ -208,11 +177,12 @@ func (r *records) next() (Row, error) {
 
 const maxLine = 1<<31 - 1
 
-var errLongRow = fmt.Errorf("the row is longer than %d MiB; is a quote left open?", MaxRowBytes>>20)
+var errLongRow = fmt.Errorf("the row is longer than %d MiB; is a quote left open?", maxRowBytes>>20)
 
 // source keeps the bytes of the row being read, and bounds them.
 type source struct {
 	r      io.Reader
+	limit  int
 	bareCR bool
 	held   bytes.Buffer
 	taken  int64
@@ -220,7 +190,7 @@ type source struct {
 }
 
 func (s *source) Read(p []byte) (int, error) {
-	if s.held.Len() > MaxRowBytes {
+	if s.held.Len() > s.limit {
 		return 0, errLongRow
 	}
 	n, err := s.r.Read(p)

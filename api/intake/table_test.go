@@ -1,4 +1,4 @@
-package sheet
+package intake
 
 import (
 	"bytes"
@@ -17,7 +17,7 @@ import (
 func knows(key string) bool { return key == "agentid" || key == "note" }
 
 func readAll(text string) (rows [][]string, err error) {
-	r, err := NewReader(strings.NewReader(text), knows)
+	r, err := NewTable(strings.NewReader(text), knows)
 	for err == nil {
 		var row Row
 		if row, err = r.Next(); err == nil {
@@ -60,7 +60,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		"agent_id,note\na,\xb6\xd4\n":    `line 2, column 2 ("note"): the text is not UTF-8`,
 		"agent_id,note\n\na,0,5\n":       "line 3, column 3: the row has 3 cells",
 		"agent_id,note\na,\"open\nb,c\n": "line 2, column 2: a quoted cell is not closed",
-		"agent_id,note\na,b\n\nc,\"" + strings.Repeat("long\n", MaxRowBytes): "line 4: the row is longer",
+		"agent_id,note\na,b\n\nc,\"" + strings.Repeat("long\n", maxRowBytes): "line 4: the row is longer",
 	} {
 		if _, err := readAll(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
@@ -69,7 +69,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 }
 
 func TestColumn(t *testing.T) {
-	r, err := NewReader(strings.NewReader("Note,x,Agent ID,X\n"), knows)
+	r, err := NewTable(strings.NewReader("Note,x,Agent ID,X\n"), knows)
 	if err != nil {
 		t.Fatal(err)
 	}
