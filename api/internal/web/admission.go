@@ -57,6 +57,7 @@ type share struct {
 
 type admission struct {
 	total *semaphore.Weighted
+	wait  time.Duration // the longest that a request queues for each pool
 
 	mu      sync.Mutex
 	shares  map[caller]*share
@@ -64,7 +65,7 @@ type admission struct {
 }
 
 func newAdmission() *admission {
-	return &admission{total: semaphore.NewWeighted(totalWeight), shares: map[caller]*share{}}
+	return &admission{total: semaphore.NewWeighted(totalWeight), wait: maxWait, shares: map[caller]*share{}}
 }
 
 // run waits for the caller's turn, reads the body, and calls the handler.
@@ -85,7 +86,7 @@ func (a *admission) run(c *Call, maxBody int, handle func(*Call) error) error {
 	own := a.join(who)
 	defer a.leave(who, own)
 	for _, pool := range [...]*semaphore.Weighted{own.Weighted, a.total} {
-		if !acquire(c.Context, pool, weight) {
+		if !a.acquire(c.Context, pool, weight) {
 			return Unavailable("too many requests are in progress; try again shortly")
 		}
 		defer pool.Release(weight)
@@ -101,11 +102,11 @@ func (a *admission) run(c *Call, maxBody int, handle func(*Call) error) error {
 	return handle(c)
 }
 
-func acquire(ctx context.Context, pool *semaphore.Weighted, weight int64) bool {
+func (a *admission) acquire(ctx context.Context, pool *semaphore.Weighted, weight int64) bool {
 	if pool.TryAcquire(weight) {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(ctx, maxWait)
+	ctx, cancel := context.WithTimeout(ctx, a.wait)
 	defer cancel()
 	return pool.Acquire(ctx, weight) == nil
 }

@@ -36,7 +36,7 @@ func newStage(t *testing.T, timeout time.Duration, handle func(*Mux, *Call) erro
 		{Method: http.MethodGet, Path: "/query", Roles: Everyone, Handle: handler},
 		{Method: http.MethodPost, Path: "/body", Roles: Everyone, MaxBody: 1 << 20, Handle: handler},
 	})
-	s.timeout = timeout
+	s.timeout, s.admission.wait = timeout, 100*time.Millisecond
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)

@@ -38,6 +38,7 @@ func TestFleet(t *testing.T) {
 		"expiry": testExpiry, "quotes": testQuotes, "partitions": testPartitions,
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			db, err := pgx.Connect(t.Context(), postgres.URL)
 			check(t, err)
 			_, err = db.Exec(t.Context(), "CREATE DATABASE test_"+name)
