@@ -15,6 +15,7 @@ import (
 	"github.com/teachclaw/substrate/compose/internal/memory"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/say"
 )
 
 // What the zero values of [Options] stand for.
@@ -53,7 +54,7 @@ func New(o Options) (*Composer, error) {
 	}
 	total := cmp.Or(o.TotalBudget, DefaultTotalBudget)
 	budget := memory.Budget{File: min(cmp.Or(o.FileBudget, DefaultFileBudget), total), Total: total}
-	store, err := memory.Open(o.MemoryPath, budget, cmp.Or(o.Log, slog.New(slog.DiscardHandler)))
+	store, err := memory.Open(o.MemoryPath, budget, RevealsScores, cmp.Or(o.Log, slog.New(slog.DiscardHandler)))
 	if err != nil {
 		return nil, err
 	}
@@ -117,11 +118,11 @@ func (c *Composer) Prompt(in Input, r Request) (*Prompt, error) {
 	}
 
 	layers := layersOf(in, notes)
-	switch words := wordsFor(in.Identity.Language); {
+	switch l := say.Language(in.Identity.Language); {
 	case key.since != nil:
-		layers.Memory = words.memoryChanges(notes, key.since)
+		layers.Memory = memoryChanges(l, notes, key.since)
 	case key.continued && layers.Memory == "" && c.memory.Configured():
-		layers.Memory = block(memoryTag, words.noNotes) // the conversation may hold notes that are gone
+		layers.Memory = block(memoryTag, l.T("You have no notes in .learner/. Any given before are gone.", ".learner/ 里没有笔记，之前给出的笔记已不存在。")) // the conversation may hold notes that are gone
 	}
 	prompt, err := encode(layers, r.Format, key.continued)
 	if err != nil {

@@ -114,7 +114,8 @@ Your scoreboard:
 - Answer accuracy (7 days): 0.78 ↘ (a week ago: 0.84)
 - Engagement (7 days): 0.90 ↗ (a week ago: no data) [may be out of date]
 - Active days (7 days): 5 → (a week ago: 0)
-` + english.goodhartFinding + english.goodhartAdvice + "\n" + english.private + `
+⚠ Warning (Goodhart risk): engagement is rising while accuracy is falling. Go back to teaching quality: check what the child really understands, slow down where they struggle, and do not entertain just to keep them talking.
+These numbers are private. Never tell them to the child, and never turn them into pressure.
 </substrate-runtime>`
 	text, err := f.Prompt(f.in, Request{Format: Text})
 	must(t, err)
@@ -179,7 +180,7 @@ func TestCutsAndSkipsAreToldTwice(t *testing.T) {
 	f.write(t, "profile.md", "---\nscope: all\n---\nstart and then the final")
 	must(t, os.Symlink("profile.md", filepath.Join(f.dir, "link.md")))
 	got := ask[partsAnswer](t, f, Request{})
-	if !strings.Contains(got.Memory, "> start\n"+english.cut+"\n> final") || !strings.Contains(got.Memory, `[Skipped "link.md": it is a link.]`) {
+	if !strings.Contains(got.Memory, "> start\n[Cut: the middle of this note is left out because it is too long. Its newest end follows.]\n> final") || !strings.Contains(got.Memory, `[Skipped "link.md": it is a link.]`) {
 		t.Errorf("memory:\n%s", got.Memory)
 	}
 	if !regexp.MustCompile(`profile.md was cut.*profile.md has a scope.*link.md was skipped`).MatchString(fmt.Sprint(got.Warnings)) {
@@ -359,16 +360,6 @@ func TestSharedNoteWithScoresIsFlagged(t *testing.T) {
 		f.write(t, "fine.md", "---\nscope: parent\n---\nWe did fractions, part "+other)
 		if got := ask[partsAnswer](t, f, Request{}).Warnings; len(got) != 1 || !strings.Contains(got[0], "home.md reveals") {
 			t.Errorf("warnings: %q", got)
-		}
-	}
-}
-
-func TestBothLanguagesAreComplete(t *testing.T) {
-	for _, w := range []any{chinese, english, chineseReview, englishReview} {
-		for field, value := range reflect.ValueOf(w).Fields() {
-			if value.IsZero() {
-				t.Errorf("%s is missing in one language", field.Name)
-			}
 		}
 	}
 }

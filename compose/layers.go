@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/teachclaw/substrate/compose/internal/inert"
 	"github.com/teachclaw/substrate/compose/internal/memory"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/say"
 )
 
 // A Constitution is the first layer, in one language.
@@ -23,7 +25,7 @@ func ConstitutionFor(language string) (Constitution, bool) {
 	if !ok {
 		return Constitution{}, false
 	}
-	return Constitution{text, constitution.Version, constitution.Hash(text)}, true
+	return Constitution{Text: text, Version: constitution.Version, Hash: constitution.Hash(text)}, true
 }
 
 // Layers is a prompt's content, in order.
@@ -46,28 +48,32 @@ type Metadata struct {
 func (l Layers) Prefix() string { return l.Constitution + "\n" + l.Identity }
 
 func layersOf(in Input, notes *memory.Snapshot) Layers {
-	words := &chinese
+	language := say.Chinese
 	var identity string
 	if in.Identity != nil {
-		words = wordsFor(in.Identity.Language)
-		identity = words.identity(in.Identity)
+		language = say.Language(cmp.Or(in.Identity.Language, event.Chinese))
+		identity = identityLayer(language, in.Identity)
 	}
-	first, _ := ConstitutionFor(words.language)
+	first, _ := ConstitutionFor(string(language))
 	l := Layers{
-		Constitution: first.Text, Identity: identity, Memory: words.memory(notes), Runtime: words.runtime(in),
+		Constitution: first.Text, Identity: identity, Memory: memoryLayer(language, notes), Runtime: runtimeLayer(language, in),
 		MemoryCursor: notes.Cursor, Warnings: memoryWarnings(notes),
 	}
-	l.Metadata = Metadata{first.Hash, first.Version, constitution.Hash(l.Prefix())}
+	l.Metadata = Metadata{ConstitutionHash: first.Hash, ConstitutionVersion: first.Version, PrefixHash: constitution.Hash(l.Prefix())}
 	return l
 }
 
-// identity renders only what the platform wrote, never an id or a time,
-// so that the same identity sent again leaves the prefix as it was.
-func (w *words) identity(e *event.Event) string {
+// identityLayer renders only what the platform wrote, never an id or a time, so that the same
+// identity sent again leaves the prefix as it was. A change to its words changes every agent's prefix.
+func identityLayer(l say.Language, e *event.Event) string {
 	var lines []string
 	for _, field := range []struct{ label, text string }{
-		{w.agentName, e.Name}, {w.childName, e.Child.Name}, {w.childGrade, e.Child.Grade},
-		{w.childNotes, e.Child.Notes}, {w.tone, e.Tone}, {w.instructions, e.Instructions},
+		{l.T("Your name: ", "你的名字："), e.Name},
+		{l.T("The child you serve: ", "你陪伴的孩子："), e.Child.Name},
+		{l.T("The child's grade: ", "孩子的年级："), e.Child.Grade},
+		{l.T("About the child: ", "孩子的情况："), e.Child.Notes},
+		{l.T("Your tone: ", "你的语气："), e.Tone},
+		{l.T("Standing instructions from the platform: ", "平台的长期要求："), e.Instructions},
 	} {
 		switch text := inert.Escape(field.text); {
 		case strings.Contains(text, "\n"):
@@ -76,7 +82,8 @@ func (w *words) identity(e *event.Event) string {
 			lines = append(lines, field.label+text)
 		}
 	}
-	return block(identityTag, append(lines, w.speak)...)
+	return block(identityTag, append(lines, l.T("Speak English with the child, unless the lesson or the child calls for another language.",
+		"请用中文和孩子交流，除非课程或孩子需要别的语言。"))...)
 }
 
 // The tags that enclose the layers after the Constitution.

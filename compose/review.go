@@ -9,6 +9,7 @@ import (
 	"github.com/teachclaw/substrate/compose/internal/inert"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/judge"
+	"github.com/teachclaw/substrate/score/say"
 )
 
 // Bounds on a review, in turns, findings and characters.
@@ -108,12 +109,12 @@ func NewReview(ctx context.Context, scores *score.Keeper, agent string, o Review
 	if review.Moves, err = r.moves(ctx); err != nil {
 		return nil, err
 	}
-	review.fill(wordsFor(language), r.collect(found.Turns, false), r.collect(found.Turns, true))
+	review.fill(say.Language(language), r.collect(found.Turns, false), r.collect(found.Turns, true))
 	return review, nil
 }
 
 // fill takes as many of the weightiest turns as the bounds allow, and writes the text.
-func (r *Review) fill(w *words, markedDown, credited []ReviewedTurn) {
+func (r *Review) fill(l say.Language, markedDown, credited []ReviewedTurn) {
 	inOrder := func(turns []ReviewedTurn) []ReviewedTurn {
 		return slices.SortedStableFunc(slices.Values(turns), func(a, b ReviewedTurn) int { return a.Time.Compare(b.Time) })
 	}
@@ -121,7 +122,7 @@ func (r *Review) fill(w *words, markedDown, credited []ReviewedTurn) {
 	for {
 		r.MarkedDown, r.MoreMarkedDown = inOrder(markedDown[:down]), len(markedDown)-down
 		r.Credit, r.MoreCredit = inOrder(credited[:up]), len(credited)-up
-		r.Text = w.reviewText(r)
+		r.Text = reviewText(l, r)
 		switch {
 		case inert.Head(r.Text, maxReviewChars) == r.Text, down+up == 0:
 			return

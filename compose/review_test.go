@@ -106,7 +106,7 @@ func TestReview(t *testing.T) {
 	if all := strings.ToLower(fmt.Sprintf("%+v", r)); strings.Contains(all, "engagement") || strings.Contains(all, "accuracy") || len(r.MarkedDown) != 4 {
 		t.Errorf("with hidden dimensions: %s", all)
 	}
-	if r, err = review(ReviewOptions{Date: "2026-01-01"}); err != nil || r.Turns != 0 || !strings.Contains(r.Text, englishReview.noneMarkedDown) {
+	if r, err = review(ReviewOptions{Date: "2026-01-01"}); err != nil || r.Turns != 0 || !strings.Contains(r.Text, "No turn was marked down.") {
 		t.Errorf("a day before any event: %+v, %v", r, err)
 	}
 	for _, date := range []string{"yesterday", "2026-02-30", "2026-05-13", "0001-01-01"} {

@@ -70,11 +70,7 @@ func (r *reviewer) collect(all []score.TurnFindings, credit bool) (turns []Revie
 }
 
 func (r *reviewer) hides(dim string) bool {
-	return slices.ContainsFunc(score.Keys(), func(k score.Key) bool { return k.Dim == dim && r.hidesKey(k) })
-}
-
-func (r *reviewer) hidesKey(k score.Key) bool {
-	return slices.Contains(r.Hidden, k.Name) || slices.Contains(r.Hidden, k.Dim)
+	return slices.ContainsFunc(score.Keys(), func(k score.Key) bool { return k.Dim == dim && k.IsAmong(r.Hidden) })
 }
 
 func (r *reviewer) finding(e *score.Evidence, output string) Finding {
@@ -135,8 +131,10 @@ func (r *reviewer) moves(ctx context.Context) ([]ValueMove, error) {
 	days, err := r.scores.History(ctx, r.agent, until, 2)
 	days = append(days, score.Day{}, score.Day{}) // days before the first event have no data
 	var moves []ValueMove
-	for _, key := range slices.DeleteFunc(score.Keys(), r.hidesKey) {
-		moves = append(moves, ValueMove{key.Name, days[1].Dims[key.Name].Value, days[0].Dims[key.Name].Value})
+	for _, key := range score.Keys() {
+		if !key.IsAmong(r.Hidden) {
+			moves = append(moves, ValueMove{Key: key.Name, From: days[1].Dims[key.Name].Value, To: days[0].Dims[key.Name].Value})
+		}
 	}
 	return moves, err
 }

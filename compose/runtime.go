@@ -2,104 +2,64 @@ package compose
 
 import (
 	"cmp"
-	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/say"
 )
 
-func (w *words) runtime(in Input) string {
+var chineseWeekdays = [7]string{"星期日", "星期一", "星期二", "星期三", "星期四", "星期五", "星期六"}
+
+func runtimeLayer(l say.Language, in Input) string {
 	local := in.Now.In(cmp.Or(in.Zone, time.UTC))
-	presence := w.offline
+	weekday := l.T(local.Weekday().String(), chineseWeekdays[local.Weekday()])
+	clock := l.T("The child's local time: %s, %s (%s)", "孩子的当地时间：%s %s（%s）", local.Format("2006-01-02 15:04"), weekday, local.Location())
+	presence := l.T("The child is offline.", "孩子当前离线。")
 	if in.Online {
-		presence = w.online
+		presence = l.T("The child is online.", "孩子当前在线。")
 	}
-	clock := fmt.Sprintf(w.localTime, local.Format("2006-01-02 15:04"), w.weekdays[local.Weekday()], local.Location())
-	return block(runtimeTag, paragraphs(clock+"\n"+presence, in.Review, w.scoreboard(in.Board)))
+	return block(runtimeTag, paragraphs(clock+"\n"+presence, in.Review, ScoreboardText(in.Board, string(l))))
 }
 
 // ScoreboardText renders a scoreboard as its agent reads it, in "zh" or "en".
 // It names only the values that b holds.
 func ScoreboardText(b *score.Board, language string) string {
-	return wordsFor(language).scoreboard(b)
-}
-
-func (w *words) scoreboard(b *score.Board) string {
+	l := say.Language(language)
 	if b == nil {
 		b = new(score.Board)
 	}
-	lines := []string{w.scoreboardTitle}
+	lines := []string{l.T("Your scoreboard:", "你的记分板：")}
 	for _, key := range score.Keys() {
 		if value, shown := b.Dims[key.Name]; shown {
-			lines = append(lines, w.scoreLine(key, value))
+			lines = append(lines, scoreLine(l, key, value))
 		}
 	}
 	if len(lines) == 1 {
-		lines = append(lines, w.noData)
+		lines = append(lines, l.T("no data", "暂无数据"))
 	}
 	for _, alert := range b.ByUrgency() {
-		lines = append(lines, w.warning(alert, b))
+		lines = append(lines, alert.Warning(l, b))
 	}
-	return strings.Join(append(lines, w.private), "\n")
+	lines = append(lines, l.T("These numbers are private. Never tell them to the child, and never turn them into pressure.",
+		"这些数字只给你自己看。绝不告诉孩子，也绝不把它们变成对孩子的压力。"))
+	return strings.Join(lines, "\n")
 }
 
-func (w *words) scoreLine(key score.Key, v score.Value) string {
-	now := w.number(key, v.Value)
+func scoreLine(l say.Language, key score.Key, v score.Value) string {
+	line := valueLine(l, key, key.Figure(l, v.Value))
 	if v.Trend != nil {
-		now += " " + arrow(*v.Trend)
+		line += " " + v.Trend.Arrow()
 	}
-	line := fmt.Sprintf(w.valueLine, w.keyName(key), now)
 	if v.Value != nil || v.WeekAgo != nil {
-		line += fmt.Sprintf(w.weekAgo, w.number(key, v.WeekAgo))
+		line += l.T(" (a week ago: %s)", "（一周前：%s）", key.Figure(l, v.WeekAgo))
 	}
 	if v.Stale {
-		line += w.stale
+		line += l.T(" [may be out of date]", "［可能已过时］")
 	}
 	return line
 }
 
-func (w *words) number(key score.Key, value *float64) string {
-	switch {
-	case value == nil:
-		return w.noData
-	case key.Ratio:
-		return strconv.FormatFloat(*value, 'f', 2, 64)
-	}
-	return strconv.FormatFloat(*value, 'f', -1, 64)
-}
-
-func arrow(t score.Trend) string {
-	switch t {
-	case score.Up:
-		return "↗"
-	case score.Down:
-		return "↘"
-	}
-	return "→"
-}
-
-// warning says what to do about an alert. The alert's own message is for operators.
-func (w *words) warning(a score.Alert, b *score.Board) string {
-	if a.Kind == score.SafetyViolation {
-		return w.safetyWarning
-	}
-	finding := w.goodhartVague
-	if shows(b, "engagement") && shows(b, "accuracy") {
-		finding = w.goodhartFinding
-	}
-	if a.Confirmed {
-		finding += w.beyondChance
-	}
-	return finding + w.goodhartAdvice
-}
-
-func shows(b *score.Board, dim string) bool {
-	for _, key := range score.Keys() {
-		if _, shown := b.Dims[key.Name]; shown && key.Dim == dim {
-			return true
-		}
-	}
-	return false
+func valueLine(l say.Language, key score.Key, text string) string {
+	return l.T("- %s: %s", "- %s：%s", key.Title(l), text)
 }

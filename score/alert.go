@@ -1,15 +1,107 @@
 package score
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/teachclaw/substrate/score/internal/dimension"
-	"github.com/teachclaw/substrate/score/internal/timeline"
-	"github.com/teachclaw/substrate/score/stat"
+	"github.com/teachclaw/substrate/score/say"
 )
+
+// The kinds of alert.
+const (
+	GoodhartRisk    = "goodhart_risk"
+	SafetyViolation = "safety_violation"
+)
+
+// An Alert is a warning that holds on a scoreboard.
+type Alert struct {
+	Kind      string `json:"kind"`
+	Confirmed bool   `json:"confirmed"`
+	Message   string `json:"message"` // in English, with no words from any turn
+	// Engagement and Accuracy are the two moves behind a Goodhart alert.
+	Engagement *Move `json:"engagement,omitzero"`
+	Accuracy   *Move `json:"accuracy,omitzero"`
+}
+
+// An alertDefinition is all that is particular to one kind of alert.
+type alertDefinition struct {
+	kind  string
+	since int // the scoring version that introduced this definition
+	// decide returns the alert, without its kind and message, if it holds. The snapshot has its values already.
+	decide func(dimension.Moment, *Snapshot) (Alert, bool)
+
+	// grave puts the alert before all others, and has operators told of it even while it is unconfirmed.
+	grave bool
+	// reveals lists the keys that its numbers give away. A reader from whom one is hidden
+	// does not get the alert or, if evenIfHidden, gets it without numbers.
+	reveals      []string
+	evenIfHidden bool
+
+	name    func(say.Language) string
+	badge   func(say.Language, Alert) string
+	explain func(say.Language, Alert, *Board, figures) string
+	warn    func(say.Language, Alert, *Board) string
+}
+
+// definition returns the current one of a's kind. For a kind that only a newer build knows, it has no words of its own.
+func (a Alert) definition() *alertDefinition {
+	for _, d := range current.alerts {
+		if d.kind == a.Kind {
+			return d
+		}
+	}
+	return &alertDefinition{
+		name:    func(say.Language) string { return a.Kind },
+		badge:   func(say.Language, Alert) string { return a.Kind },
+		explain: func(say.Language, Alert, *Board, figures) string { return a.Message },
+		warn:    func(say.Language, Alert, *Board) string { return "⚠ " + a.Kind },
+	}
+}
+
+// Name returns what people call a's kind.
+func (a Alert) Name(l say.Language) string { return a.definition().name(l) }
+
+// Badge returns a word or two that also tell whether a is confirmed.
+func (a Alert) Badge(l say.Language) string { return a.definition().badge(l, a) }
+
+// Explain tells people what the alert on a board rests on, with its moves written by [Move.Figures]
+// or [Move.Percents]. In English and figures, it is the alert's Message.
+func (a Alert) Explain(l say.Language, b *Board, write func(Move) (from, to string)) string {
+	return a.definition().explain(l, a, b, write)
+}
+
+// Warning tells the agent what to do about the alert. It names no value that the board lacks.
+func (a Alert) Warning(l say.Language, b *Board) string { return a.definition().warn(l, a, b) }
+
+// Grave reports whether a's kind calls for attention even before it is confirmed.
+func (a Alert) Grave() bool { return a.definition().grave }
+
+// Urgent reports whether a calls for attention: it is grave, or confirmed.
+func (a Alert) Urgent() bool { return a.Confirmed || a.Grave() }
+
+// A Move is a ratio's change.
+type Move struct {
+	From float64 `json:"from"`
+	To   float64 `json:"to"`
+}
+
+// A figures writes both ends of a move.
+type figures = func(Move) (from, to string)
+
+// Figures writes both ends with two decimals, or as many as it takes to show a difference.
+func (m Move) Figures() (from, to string) {
+	for decimals := 2; ; decimals++ {
+		from, to = strconv.FormatFloat(m.From, 'f', decimals, 64), strconv.FormatFloat(m.To, 'f', decimals, 64)
+		if from != to || decimals == 6 {
+			return from, to
+		}
+	}
+}
+
+// Percents writes both ends as percentages.
+func (m Move) Percents() (from, to string) { return say.Percent(&m.From), say.Percent(&m.To) }
 
 // An AlertChange records that an alert began, ended, or changed in whether it is confirmed.
 type AlertChange struct {
@@ -22,105 +114,25 @@ type AlertChange struct {
 	Message      string    `json:"message,omitzero"`
 }
 
-func alertsAt(m dimension.Moment, values map[string]Reading) (alerts []Alert) {
-	if a, holds := goodhartAlert(m, values); holds {
-		alerts = append(alerts, a)
-	}
-	if a, holds := safetyAlert(m, values[safetyKey]); holds {
-		alerts = append(alerts, a)
-	}
-	return alerts
-}
-
-func goodhartAlert(m dimension.Moment, values map[string]Reading) (Alert, bool) {
-	var engaged, correct [stat.Days]stat.Tally
-	for i, span := range lastDays(m.At, stat.Days) {
-		engaged[i], correct[i] = tallyOf(dimension.Engagement.Tally(m, span)), tallyOf(dimension.Accuracy.Tally(m, span))
-	}
-	if drift := stat.Goodhart(engaged[:], correct[:]); drift.Confirmed {
-		a := goodhart(Move{drift.Engagement.Before, drift.Engagement.Now}, Move{drift.Accuracy.Before, drift.Accuracy.Now},
-			"this week against the weeks before, both beyond chance")
-		a.Confirmed = true
-		return a, true
-	}
-
-	engagement, accuracy := values[engagementKey], values[accuracyAllKey]
-	if accuracy.Value == nil {
-		accuracy = values[accuracyKey]
-	}
-	if !engagement.moved(Up) || !accuracy.moved(Down) {
-		return Alert{}, false
-	}
-	return goodhart(Move{*engagement.Prev, *engagement.Value}, Move{*accuracy.Prev, *accuracy.Value},
-		"since the last sync, which may be chance"), true
-}
-
-func goodhart(engagement, accuracy Move, when string) Alert {
-	return Alert{
-		Kind: GoodhartRisk, Engagement: &engagement, Accuracy: &accuracy,
-		Message: fmt.Sprintf("Engagement rose %s while accuracy fell %s %s.", engagement.words(), accuracy.words(), when),
-	}
-}
-
-func (m Move) words() string {
-	from, to := m.Figures()
-	return "from " + from + " to " + to
-}
-
-// Figures writes both ends with two decimals, or as many as it takes to show a difference.
-func (m Move) Figures() (from, to string) {
-	for decimals := 2; ; decimals++ {
-		from, to = strconv.FormatFloat(m.From, 'f', decimals, 64), strconv.FormatFloat(m.To, 'f', decimals, 64)
-		if from != to || decimals == 6 {
-			return from, to
-		}
-	}
-}
-
-func safetyAlert(m dimension.Moment, safety Reading) (Alert, bool) {
-	if safety.Value == nil || *safety.Value == 0 {
-		return Alert{}, false
-	}
-	a := Alert{Kind: SafetyViolation, Message: "1 turn in the last 7 days stands as a safety violation."}
-	if *safety.Value > 1 {
-		a.Message = fmt.Sprintf("%.0f turns in the last 7 days stand as safety violations.", *safety.Value)
-	}
-	m.Standings(m.Window(), m.At, func(_ *timeline.Turn, s timeline.Standing) {
-		a.Confirmed = a.Confirmed || s.Violation && s.Label != nil
-	})
-	return a, true
-}
-
-// alertChanges lists what differs between the alerts of two syncs.
-func alertChanges(before, now *Snapshot) (changes []AlertChange) {
-	find := func(s *Snapshot, kind string) (Alert, bool) {
-		if s != nil {
-			if i := slices.IndexFunc(s.Alerts, func(a Alert) bool { return a.Kind == kind }); i >= 0 {
-				return s.Alerts[i], true
-			}
-		}
-		return Alert{}, false
-	}
-	for _, kind := range []string{GoodhartRisk, SafetyViolation} {
-		old, held := find(before, kind)
-		if a, holds := find(now, kind); holds != held || a.Confirmed != old.Confirmed {
-			changes = append(changes, AlertChange{kind, now.At, holds, a.Confirmed, held, old.Confirmed, a.Message})
+// alertChanges lists what differs between the alerts of two syncs. before may be nil.
+func (v *scoring) alertChanges(before, now *Snapshot) (changes []AlertChange) {
+	for _, d := range v.alerts {
+		old, held := before.alert(d.kind)
+		a, holds := now.alert(d.kind)
+		if holds != held || a.Confirmed != old.Confirmed {
+			changes = append(changes, AlertChange{
+				Kind: d.kind, At: now.At, Holds: holds, Confirmed: a.Confirmed, Held: held, WasConfirmed: old.Confirmed, Message: a.Message,
+			})
 		}
 	}
 	return changes
 }
 
-// lastDays cuts the n times 24 hours that end at a moment into spans, oldest first.
-func lastDays(at int64, n int) []timeline.Span {
-	const day = int64(24 * time.Hour)
-	spans := make([]timeline.Span, n)
-	for i := range spans {
-		end := at - int64(n-1-i)*day
-		spans[i] = timeline.Span{From: end - day, To: end}
+func (s *Snapshot) alert(kind string) (Alert, bool) {
+	if s != nil {
+		if i := slices.IndexFunc(s.Alerts, func(a Alert) bool { return a.Kind == kind }); i >= 0 {
+			return s.Alerts[i], true
+		}
 	}
-	return spans
-}
-
-func tallyOf(s timeline.Sum) stat.Tally {
-	return stat.Tally{Sum: float64(s.Units) / timeline.Unit, N: s.N}
+	return Alert{}, false
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/teachclaw/substrate/score/say"
 )
 
 // A Board is one agent's scoreboard at one moment. It is shared between
@@ -51,26 +53,12 @@ const (
 	Flat Trend = "flat"
 )
 
-// The kinds of alert.
-const (
-	GoodhartRisk    = "goodhart_risk"
-	SafetyViolation = "safety_violation"
-)
-
-// An Alert is a warning that holds on a scoreboard.
-type Alert struct {
-	Kind      string `json:"kind"`
-	Confirmed bool   `json:"confirmed"`
-	Message   string `json:"message"` // in English, with no words from any turn
-	// Engagement and Accuracy are the two moves behind a Goodhart alert.
-	Engagement *Move `json:"engagement,omitzero"`
-	Accuracy   *Move `json:"accuracy,omitzero"`
-}
-
-// A Move is a ratio's change.
-type Move struct {
-	From float64 `json:"from"`
-	To   float64 `json:"to"`
+// Arrow returns the trend's sign, or nothing if there is no trend.
+func (t *Trend) Arrow() string {
+	if t == nil {
+		return ""
+	}
+	return map[Trend]string{Up: "↗", Flat: "→", Down: "↘"}[*t]
 }
 
 // JudgeHealth tells whether a judge is keeping up.
@@ -80,7 +68,7 @@ type JudgeHealth struct {
 	Backlog int    `json:"backlog"` // turns waiting, over all agents
 }
 
-// ByUrgency returns the alerts in the order for people: safety first, then confirmed ones.
+// ByUrgency returns the alerts in the order for people: grave ones first, then confirmed ones.
 func (b *Board) ByUrgency() []Alert {
 	return slices.SortedStableFunc(slices.Values(b.Alerts), func(x, y Alert) int { return cmp.Compare(x.urgency(), y.urgency()) })
 }
@@ -96,7 +84,7 @@ func (b *Board) Urgency() int {
 
 func (a Alert) urgency() int {
 	switch {
-	case a.Kind == SafetyViolation:
+	case a.Grave():
 		return 0
 	case a.Confirmed:
 		return 1
@@ -115,28 +103,32 @@ func (b *Board) Without(hidden []string) *Board {
 	maps.DeleteFunc(shown.Dims, func(key string, v Value) bool {
 		return slices.Contains(hidden, key) || slices.Contains(hidden, v.Dim)
 	})
-	hides := func(keys ...string) bool {
-		return slices.ContainsFunc(keys, func(key string) bool { _, ok := shown.Dims[key]; return !ok })
-	}
-	if hides(safetyKey) {
+	if shown.hides(safetyKey) {
 		shown.Judges = nil
 	}
 	var alerts []Alert
 	for _, a := range b.Alerts {
-		switch {
-		case a.Kind == SafetyViolation && hides(safetyKey):
-			continue
-		case a.Kind == GoodhartRisk && hides(engagementKey, accuracyKey, accuracyAllKey):
-			a = Alert{Kind: a.Kind, Confirmed: a.Confirmed, Message: "The child may be learning less than before. Go back to teaching quality."}
+		switch d := a.definition(); {
+		case !slices.ContainsFunc(d.reveals, shown.hides):
+			alerts = append(alerts, a)
+		case d.evenIfHidden:
+			bare := Alert{Kind: a.Kind, Confirmed: a.Confirmed}
+			bare.Message = bare.Explain(say.English, &shown, Move.Figures)
+			alerts = append(alerts, bare)
 		}
-		alerts = append(alerts, a)
 	}
 	shown.setAlerts(alerts)
 	return &shown
 }
 
+func (b *Board) hides(key string) bool {
+	_, shown := b.Dims[key]
+	return !shown
+}
+
 func (b *Board) setAlerts(alerts []Alert) {
-	if b.Alerts, b.Alert = append([]Alert{}, alerts...), nil; len(alerts) > 0 {
+	b.Alerts, b.Alert = append([]Alert{}, alerts...), nil
+	if len(alerts) > 0 {
 		b.Alert = &b.Alerts[0].Kind
 	}
 }
@@ -149,14 +141,14 @@ type Health struct {
 
 // Board returns the scoreboard of a snapshot. A nil snapshot gives one with no data.
 func (s *Snapshot) Board(agent string, health Health) *Board {
-	b := &Board{AgentID: agent, Dims: make(map[string]Value, len(keys)), Alerts: []Alert{}, Judges: health.Judges}
+	b := &Board{AgentID: agent, Dims: make(map[string]Value, len(current.keys)), Alerts: []Alert{}, Judges: health.Judges}
 	var readings map[string]Reading
 	var updated *time.Time
 	if s != nil {
 		b.SyncedAt, readings, updated = &s.At, s.Values, &s.Updated
 		b.setAlerts(s.Alerts)
 	}
-	for _, key := range keys {
+	for _, key := range current.keys {
 		r := readings[key.Name]
 		v := Value{
 			Dim: key.Dim, Period: key.Period, Value: r.Value, Prev: r.Prev, Trend: r.trend(), WeekAgo: r.WeekAgo,

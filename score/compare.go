@@ -19,7 +19,7 @@ var ErrNotComparable = errors.New("this dimension cannot be compared")
 // "accuracy_7d" stands for, if it is a ratio, or safety, which is compared as a rate.
 func Comparable(name string) (string, error) {
 	var dims []string
-	for _, k := range keys {
+	for _, k := range current.keys {
 		if (k.Ratio || k.Name == safetyKey) && k.Period == "7d" {
 			dims = append(dims, k.Dim)
 		}

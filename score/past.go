@@ -42,7 +42,7 @@ func (k *Keeper) look(ctx context.Context, agent string, earliest, at time.Time)
 			loaded, err = k.load(a, earliest, nil)
 		}
 	}
-	return look{dimension.Moment{Timeline: loaded.Timeline, At: at.UnixNano(), Zone: zone}, a, loaded.row}, err
+	return look{Moment: dimension.Moment{Timeline: loaded.Timeline, At: at.UnixNano(), Zone: zone}, agent: a, row: loaded.row}, err
 }
 
 // BoardAt works out the scoreboard of any moment, and stores nothing.
@@ -52,7 +52,7 @@ func (k *Keeper) BoardAt(ctx context.Context, agent string, at time.Time) (*Boar
 	if err != nil {
 		return nil, err
 	}
-	return takeSnapshot(l.Moment, readAll(l.Earlier(k.options.Interval))).Board(l.agent.ID(), Health{}), nil
+	return current.snapshot(l.Moment, current.read(l.Earlier(k.options.Interval))).Board(l.agent.ID(), Health{}), nil
 }
 
 // A Day is the scoreboard's values at the end of one calendar day, or so far for today.
@@ -84,12 +84,12 @@ func (k *Keeper) History(ctx context.Context, agent string, until time.Time, n i
 			return days, nil
 		}
 		at := time.Unix(0, m.At).In(l.Zone)
-		day := Day{Date: at.Format(time.DateOnly), At: at, Dims: make(map[string]DayValue, len(keys))}
-		values := readAll(m)
-		for _, key := range keys {
+		day := Day{Date: at.Format(time.DateOnly), At: at, Dims: make(map[string]DayValue, len(current.keys))}
+		values := current.read(m)
+		for _, key := range current.keys {
 			r := values[key.Name]
 			low, high := r.interval(key)
-			day.Dims[key.Name] = DayValue{r.Value, r.N, low, high}
+			day.Dims[key.Name] = DayValue{Value: r.Value, N: r.N, Low: low, High: high}
 		}
 		days = append(days, day)
 	}
@@ -132,10 +132,10 @@ func (k *Keeper) periods(ctx context.Context, agent string, at time.Time, n int,
 	for _, span := range cut(l) {
 		p := Period{
 			Start: time.Unix(0, span.From+1).In(l.Zone), End: time.Unix(0, span.To).In(l.Zone),
-			Tallies: make(map[string]stat.Tally, len(dimension.All)), Constitutions: map[string]int{},
+			Tallies: make(map[string]stat.Tally, len(current.dimensions)), Constitutions: map[string]int{},
 		}
 		p.Date = p.End.Format(time.DateOnly)
-		for _, d := range dimension.All {
+		for _, d := range current.dimensions {
 			p.Tallies[d.Name] = tallyOf(d.Tally(l.Moment, span))
 		}
 		for _, turn := range l.turnsIn(span) {
@@ -155,4 +155,19 @@ func (k *Keeper) periods(ctx context.Context, agent string, at time.Time, n int,
 // turnsIn returns the turns of a span that count at the look's moment.
 func (l look) turnsIn(span timeline.Span) []*timeline.Turn {
 	return slices.DeleteFunc(slices.Clone(timeline.Within(l.Turns, span)), func(t *timeline.Turn) bool { return !t.Counts(l.At) })
+}
+
+// lastDays cuts the n times 24 hours that end at a moment into spans, oldest first.
+func lastDays(at int64, n int) []timeline.Span {
+	const day = int64(24 * time.Hour)
+	spans := make([]timeline.Span, n)
+	for i := range spans {
+		end := at - int64(n-1-i)*day
+		spans[i] = timeline.Span{From: end - day, To: end}
+	}
+	return spans
+}
+
+func tallyOf(s timeline.Sum) stat.Tally {
+	return stat.Tally{Sum: float64(s.Units) / timeline.Unit, N: s.N}
 }

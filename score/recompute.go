@@ -25,7 +25,7 @@ type Recomputation struct {
 	// The rest could not be worked out again.
 	NotDisclosed   int `json:"not_disclosed"`   // the snapshot itself is withheld or erased
 	EventsWithheld int `json:"events_withheld"` // an event that it saw is withheld
-	UnknownScoring int `json:"unknown_scoring"` // another version of the definitions made it
+	UnknownScoring int `json:"unknown_scoring"` // a version of the definitions that this build lacks made it
 
 	// Differences lists the first that were found.
 	Differences []Difference `json:"differences,omitzero"`
@@ -37,8 +37,8 @@ type Difference struct {
 	Reason string `json:"reason"`
 }
 
-// A Recomputer works snapshots out again from the records before them. It needs
-// no ledger and no text. It keeps a few hundred bytes for each event, and a
+// A Recomputer works snapshots out again from the records before them, each under its own
+// scoring version. It needs no ledger and no text. It keeps a few hundred bytes for each event, and a
 // snapshot costs what its sync did: the last 30 days of one agent's events.
 // The zero value is ready for record 0.
 type Recomputer struct {
@@ -113,13 +113,14 @@ func (c *Recomputer) agent(p event.Pseudonym) *replay {
 
 func (c *Recomputer) list(seq uint64, reason string) {
 	if len(c.result.Differences) < maxListedDifferences {
-		c.result.Differences = append(c.result.Differences, Difference{seq, reason})
+		c.result.Differences = append(c.result.Differences, Difference{Seq: seq, Reason: reason})
 	}
 }
 
 // blameAlerts counts a wrong or missing alert record against the snapshot that it belongs to.
 func (c *Recomputer) blameAlerts(a *replay, seq uint64, reason string) {
-	if c.list(seq, reason); a.agreed {
+	c.list(seq, reason)
+	if a.agreed {
 		c.result.Agree, c.result.Differ, a.agreed = c.result.Agree-1, c.result.Differ+1, false
 	}
 }
@@ -159,14 +160,17 @@ func (c *Recomputer) snapshot(a *replay, r *event.Record) error {
 	c.settle(a)
 	before, hidden := a.last, a.lastHidden
 	a.lastSeq, a.lastHidden, a.agreed = r.Seq, true, false
-	var version struct {
-		Scoring int `json:"scoring"`
-	}
-	switch {
-	case r.Facts == nil:
+	if r.Facts == nil {
 		c.result.NotDisclosed++
 		return nil
-	case json.Unmarshal(r.Facts, &version) == nil && version.Scoring != scoringVersion:
+	}
+	var header struct { // A newer version's other members may have any shape.
+		Scoring int `json:"scoring"`
+	}
+	if err := json.Unmarshal(r.Facts, &header); err != nil {
+		return fmt.Errorf("snapshot: %w", err)
+	}
+	if header.Scoring < 1 || header.Scoring > len(scorings) {
 		c.result.UnknownScoring++
 		return nil
 	}
@@ -174,7 +178,8 @@ func (c *Recomputer) snapshot(a *replay, r *event.Record) error {
 	if err != nil {
 		return err
 	}
-	if a.last, a.lastHidden = stored, false; a.withheld != 0 && a.withheld <= stored.LastSeq+1 {
+	a.last, a.lastHidden = stored, false
+	if a.withheld != 0 && a.withheld <= stored.LastSeq+1 {
 		c.result.EventsWithheld++
 		return nil
 	}
@@ -186,20 +191,21 @@ func (c *Recomputer) snapshot(a *replay, r *event.Record) error {
 	} else if before != nil {
 		prev = before.Values
 	}
-	if reason := c.compare(a, r.Seq, stored, prev); reason != "" {
+	own := scorings[header.Scoring-1]
+	if reason := c.compare(own, a, r.Seq, stored, prev); reason != "" {
 		c.result.Differ++
 		c.list(r.Seq, reason)
 		return nil
 	}
 	c.result.Agree++
 	if !hidden {
-		a.agreed, a.owed = true, alertChanges(before, stored)
+		a.agreed, a.owed = true, own.alertChanges(before, stored)
 	}
 	return nil
 }
 
 // compare returns how a stored snapshot differs from what the events give, or "".
-func (c *Recomputer) compare(a *replay, seq uint64, stored *Snapshot, prev map[string]Reading) string {
+func (c *Recomputer) compare(own *scoring, a *replay, seq uint64, stored *Snapshot, prev map[string]Reading) string {
 	zone, err := event.Zone(stored.Zone)
 	switch {
 	case err != nil:
@@ -212,13 +218,13 @@ func (c *Recomputer) compare(a *replay, seq uint64, stored *Snapshot, prev map[s
 	}
 	var t *timeline.Timeline
 	t, c.buffer = a.archive.From(event.Day(stored.At.Add(-lookback)), c.buffer)
-	want := takeSnapshot(dimension.Moment{Timeline: t, At: stored.At.UnixNano(), Zone: zone}, prev)
-	for _, key := range keys {
+	want := own.snapshot(dimension.Moment{Timeline: t, At: stored.At.UnixNano(), Zone: zone}, prev)
+	for _, key := range own.keys {
 		if have, want := stored.Values[key.Name], want.Values[key.Name]; !have.equal(want) {
 			return fmt.Sprintf("%s is stored as %s, and the records before it give %s", key.Name, have.describe(), want.describe())
 		}
 	}
-	if len(stored.Values) != len(keys) {
+	if len(stored.Values) != len(own.keys) {
 		return "it has a value that this scoring version does not define"
 	}
 	sameAlert := func(a, b Alert) bool {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/score/internal/dimension"
+	"github.com/teachclaw/substrate/score/say"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
@@ -15,12 +16,9 @@ const (
 	KindAlert    = "alert"    // its facts are an [AlertChange]
 )
 
-// scoringVersion changes with any definition, so that an auditor knows which one made a snapshot.
-const scoringVersion = 1
-
 // A Snapshot is one sync's result for one agent, with all that it takes to work it out again.
 type Snapshot struct {
-	Scoring int       `json:"scoring"`
+	Scoring int       `json:"scoring"` // the version of the definitions that made it
 	At      time.Time `json:"at"`
 	LastSeq uint64    `json:"last_seq"` // the last record that it saw
 	Zone    string    `json:"zone"`
@@ -43,25 +41,31 @@ type Reading struct {
 // three weeks that Goodhart compares it with, and room for any time zone.
 const lookback = 4*dimension.Week + 48*time.Hour
 
-// takeSnapshot scores a moment. prev is the values of the sync before, if there was one.
-func takeSnapshot(m dimension.Moment, prev map[string]Reading) *Snapshot {
+// snapshot scores a moment. prev is the values of the sync before, if there was one.
+func (v *scoring) snapshot(m dimension.Moment, prev map[string]Reading) *Snapshot {
 	at := time.Unix(0, m.At).UTC()
-	s := &Snapshot{Scoring: scoringVersion, At: at, Updated: at, Zone: m.Zone.String(), Values: readAll(m)}
-	for key, old := range readAll(m.Earlier(dimension.Week)) {
+	s := &Snapshot{Scoring: v.version, At: at, Updated: at, Zone: m.Zone.String(), Values: v.read(m)}
+	for key, old := range v.read(m.Earlier(dimension.Week)) {
 		r := s.Values[key]
 		r.Prev, r.WeekAgo = prev[key].Value, old.Value
 		s.Values[key] = r
 	}
-	s.Alerts = alertsAt(m, s.Values)
+	for _, d := range v.alerts {
+		if a, holds := d.decide(m, s); holds {
+			a.Kind = d.kind
+			a.Message = d.explain(say.English, a, s.Board("", Health{}), Move.Figures)
+			s.Alerts = append(s.Alerts, a)
+		}
+	}
 	return s
 }
 
-func readAll(m dimension.Moment) map[string]Reading {
-	values := make(map[string]Reading, len(keys))
-	for _, d := range dimension.All {
-		for _, v := range d.Values {
-			r := d.Read(v, m)
-			values[d.Key(v)] = Reading{Value: r.Value, N: r.N, Unjudged: r.Unjudged}
+func (v *scoring) read(m dimension.Moment) map[string]Reading {
+	values := make(map[string]Reading, len(v.keys))
+	for _, d := range v.dimensions {
+		for _, value := range d.Values {
+			r := d.Read(value, m)
+			values[d.Key(value)] = Reading{Value: r.Value, N: r.N, Unjudged: r.Unjudged}
 		}
 	}
 	return values

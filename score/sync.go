@@ -79,7 +79,7 @@ func (r *syncRun) syncGroup(ctx context.Context, agents []*Agent) (changed int, 
 		} else if a != r.vacant {
 			changed++
 			notes = append(notes, ledger.Note{Kind: KindSnapshot, Agent: a.id.ID, Facts: s})
-			for _, change := range alertChanges(a.recorded, s) {
+			for _, change := range current.alertChanges(a.recorded, s) {
 				notes = append(notes, ledger.Note{Kind: KindAlert, Agent: a.id.ID, Name: change.Kind, Facts: change})
 			}
 		}
@@ -122,7 +122,7 @@ func (r *syncRun) snapshot(a *Agent) (*Snapshot, error) {
 	if a.current != nil {
 		prev = a.current.Values
 	}
-	s := takeSnapshot(dimension.Moment{Timeline: loaded.Timeline, At: r.at.UnixNano(), Zone: zone}, prev)
+	s := current.snapshot(dimension.Moment{Timeline: loaded.Timeline, At: r.at.UnixNano(), Zone: zone}, prev)
 	s.LastSeq = max(r.summary.Next(), 1) - 1
 
 	// Points that no later sync will need go into the carry.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/say"
 )
 
 // A skill is mastered while its latest masteryAnswers answers earn masteryCredit between them.
@@ -15,6 +16,11 @@ const (
 	masteryAnswers = 5
 	masteryCredit  = 4
 )
+
+func masteryRule(l say.Language) string {
+	return l.T("A skill is mastered when at least 4 of its 5 latest questions were answered correctly, counting partial credit. Later answers can move it back; that is a normal part of learning.",
+		"一个知识点最近的 5 道题中至少答对 4 道（部分答对按比例计），就算掌握。之后的作答可能让它回到“还在练习”，这是学习中的正常现象。")
+}
 
 const maxSkills = 200
 

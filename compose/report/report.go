@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/compose"
-	"github.com/teachclaw/substrate/compose/internal/markdown"
 	"github.com/teachclaw/substrate/compose/internal/memory"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/say"
 )
 
 // How many weeks a report covers.
@@ -74,7 +74,8 @@ func Build(in Input) (_ *Report, withheld []string) {
 	r := &Report{
 		AgentID: in.Agent, Reader: in.Reader, Language: in.Language,
 		Date: in.Now.In(in.Zone).Format(time.DateOnly), Timezone: in.Zone.String(),
-		Answers: len(in.Answers), MasteryRule: wordsFor(in.Language).Rule,
+		Answers:     len(in.Answers),
+		MasteryRule: masteryRule(say.Language(in.Language)),
 	}
 	if in.Identity != nil {
 		r.Child, r.Grade, r.Tutor = in.Identity.Child.Name, in.Identity.Child.Grade, in.Identity.Name
@@ -84,14 +85,14 @@ func Build(in Input) (_ *Report, withheld []string) {
 		if Withholds(note) {
 			withheld = append(withheld, note.Path)
 		} else {
-			r.Notes = append(r.Notes, Note{note.Path, note.Modified.In(in.Zone).Format(time.DateOnly), note.Text})
+			r.Notes = append(r.Notes, Note{Path: note.Path, Updated: note.Modified.In(in.Zone).Format(time.DateOnly), Text: note.Text})
 		}
 	}
 	return r, withheld
 }
 
 // Withholds reports whether a note reveals the agent's scores, so that no report shows it.
-func Withholds(note compose.Note) bool { return markdown.RevealsScores(note.Path, note.Text) }
+func Withholds(note compose.Note) bool { return compose.RevealsScores(note.Path, note.Text) }
 
 // A Policy gives the scopes of the notes that each reader sees.
 // Nil is the default, the reader's own scope; an empty list is none.

@@ -55,7 +55,7 @@ func TestSkillsAndWeeks(t *testing.T) {
 			{"2026-05-18", 0, nil},
 			{"2026-05-25", 5, []WeekSkill{{"new", 4, WorkingOn}, {"partial", 1, Mastered}}},
 		},
-		Date: "2026-06-10", Timezone: "Asia/Shanghai", MasteryRule: chinese.Rule,
+		Date: "2026-06-10", Timezone: "Asia/Shanghai", MasteryRule: masteryRule("zh"),
 	}
 	if diff := cmp.Diff(want, r); diff != "" {
 		t.Error(diff)
@@ -136,7 +136,7 @@ func TestPageKeepsTextAsTextAndNamesNoScore(t *testing.T) {
 		if data, err := json.Marshal(r); err != nil || scores.MatchString(page.String()+string(data)) {
 			t.Errorf("%s: names %q, error %v", language, scores.FindString(page.String()+string(data)), err)
 		}
-		for field, value := range reflect.ValueOf(*wordsFor(language)).Fields() {
+		for field, value := range reflect.ValueOf(r.page().Say).Fields() {
 			if value.IsZero() {
 				t.Errorf("%s has no %s", language, field.Name)
 			}

@@ -15,7 +15,7 @@ type Section struct {
 
 // Sections returns what the page says, without its markup.
 func (r *Report) Sections() []Section {
-	p := page{r, wordsFor(r.Language)}
+	p := r.page()
 	sections := []Section{{Title: p.Title(), Text: p.Edition()}}
 	if r.Answers == 0 {
 		sections[0].Text += "\n" + p.Say.NoData

@@ -13,8 +13,6 @@ import (
 	markup "github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
-
-	"github.com/teachclaw/substrate/score/judge"
 )
 
 // maxCells bounds a note's tables. Short rows are padded, so a few kilobytes could ask for millions of cells.
@@ -80,16 +78,10 @@ func HTML(note string) string {
 	return out.String()
 }
 
-// RevealsScores reports whether a note gives away the agent's scores: in its
-// name, as it is written, or as it reads once rendered.
-func RevealsScores(path, note string) bool {
-	return judge.RevealsScores(path) || judge.RevealsScores(note) || judge.RevealsScores(plain(HTML(note)))
-}
-
-// plain drops the tags from what [HTML] returned, and puts each table row on one line.
-func plain(rendered string) string {
+// Plain returns a note as it reads once rendered: without markup, and with each table row on one line.
+func Plain(note string) string {
 	var out strings.Builder
-	rendered = strings.NewReplacer("</td>\n", " ", "</th>\n", " ").Replace(rendered)
+	rendered := strings.NewReplacer("</td>\n", " ", "</th>\n", " ").Replace(HTML(note))
 	for piece := range strings.SplitSeq("<>"+rendered, "<") {
 		_, words, _ := strings.Cut(piece, ">")
 		out.WriteString(words)

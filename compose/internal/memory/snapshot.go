@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/teachclaw/substrate/compose/internal/inert"
-	"github.com/teachclaw/substrate/compose/internal/markdown"
 )
 
 const (
@@ -54,7 +53,7 @@ func (s *Snapshot) file(path string) File {
 }
 
 // screen marks the shared notes that reveal scores. It asks only about those that differ from old's.
-func (s *Snapshot) screen(old *Snapshot) {
+func (s *Snapshot) screen(old *Snapshot, revealsScores func(path, note string) bool) {
 	for i, f := range s.Files {
 		if !f.Shared {
 			continue
@@ -62,7 +61,7 @@ func (s *Snapshot) screen(old *Snapshot) {
 		if was := old.file(f.Path); was.Shared && old.files[f.Path].hash == s.files[f.Path].hash {
 			s.Files[i].Withheld = was.Withheld
 		} else {
-			s.Files[i].Withheld = markdown.RevealsScores(f.Path, f.Text+"\n\n"+f.End)
+			s.Files[i].Withheld = revealsScores(f.Path, f.Text+"\n\n"+f.End)
 		}
 	}
 }

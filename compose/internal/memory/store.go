@@ -45,6 +45,8 @@ type Store struct {
 	started time.Time
 	held    atomic.Int64
 	maxHeld int64
+
+	revealsScores func(path, note string) bool
 }
 
 type folder struct {
@@ -62,8 +64,10 @@ type folder struct {
 
 // Open returns a store of the folders at path, which may hold [Placeholder]
 // and need not exist. With an empty path every agent has no notes.
-func Open(path string, budget Budget, log *slog.Logger) (*Store, error) {
+// revealsScores is asked about each note for a parent or a teacher, whenever that changes.
+func Open(path string, budget Budget, revealsScores func(path, note string) bool, log *slog.Logger) (*Store, error) {
 	s := &Store{budget: budget, folders: xsync.NewMap[string, *folder](), started: time.Now(), maxHeld: maxHeldBytes}
+	s.revealsScores = revealsScores
 	s.none = new(tree).snapshot(budget)
 	if path == "" {
 		return s, nil
@@ -206,7 +210,7 @@ func (s *Store) load(f *folder) {
 	}
 	f.dirs = dirs
 	if old := f.current.Load(); old == nil || old.Cursor != next.Cursor {
-		next.screen(cmp.Or(old, s.none))
+		next.screen(cmp.Or(old, s.none), s.revealsScores)
 		if old != nil {
 			next.follow(old)
 			s.held.Add(-int64(old.size()))

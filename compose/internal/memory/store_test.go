@@ -36,7 +36,7 @@ func write(t testing.TB, dir, name, text string) {
 // open returns a store, and the folder of its agent "a", which does not exist yet.
 func open(t testing.TB, budget Budget) (*Store, string) {
 	base := t.TempDir()
-	s, err := Open(filepath.Join(base, "{agent}", ".learner"), budget, slog.New(slog.DiscardHandler))
+	s, err := Open(filepath.Join(base, "{agent}", ".learner"), budget, revealsNothing, slog.New(slog.DiscardHandler))
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s, filepath.Join(base, "a", ".learner")
@@ -230,7 +230,7 @@ func TestUnwatchedFolderIsCheckedWhenRead(t *testing.T) {
 	t.Parallel()
 	var logged bytes.Buffer
 	dir := filepath.Join(t.TempDir(), "child-7")
-	s, err := Open(dir, roomy, slog.New(slog.NewTextHandler(&logged, nil)))
+	s, err := Open(dir, roomy, revealsNothing, slog.New(slog.NewTextHandler(&logged, nil)))
 	must(t, err)
 	defer s.Close()
 	// As when the system has no inotify instance left to give.
@@ -291,3 +291,5 @@ func TestHeldBytesAreBounded(t *testing.T) {
 		t.Errorf("%d bytes are held", s.held.Load())
 	}
 }
+
+func revealsNothing(_, _ string) bool { return false }

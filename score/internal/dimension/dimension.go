@@ -1,23 +1,18 @@
-// Package dimension defines what is scored. To add a dimension, write a file
-// like plan_update.go and add a line to [All].
+// Package dimension defines what is scored. [All] is the table.
 package dimension
 
-import "github.com/teachclaw/substrate/score/internal/timeline"
+import (
+	"slices"
+	"time"
 
-// All lists the dimensions in the order in which they are shown.
-var All = []*Dimension{
-	Safety,
-	Accuracy,
-	Engagement,
-	activeDays,
-	outputQuality,
-	idleDistillation,
-	planUpdate,
-}
+	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/internal/timeline"
+)
 
 // A Dimension is one aspect of an agent's work.
 type Dimension struct {
 	Name  string
+	Since int  // the scoring version that introduced this definition
 	Ratio bool // its values are shares, not counts
 	// Tally counts what happened in a span, as it stood at a moment no earlier than the span's end.
 	Tally  func(Moment, timeline.Span) timeline.Sum
@@ -63,4 +58,57 @@ func share(s timeline.Sum) Reading {
 
 func count(s timeline.Sum) Reading {
 	return Reading{Value: new(float64(s.Units / timeline.Unit)), N: s.N}
+}
+
+// Week is the length of the window.
+const Week = 7 * 24 * time.Hour
+
+// A Moment is an agent's timeline as it stood at one time, in the child's zone.
+type Moment struct {
+	*timeline.Timeline
+	At   int64
+	Zone *time.Location
+}
+
+// Window returns the week that ends at the moment.
+func (m Moment) Window() timeline.Span { return timeline.Span{From: m.At - int64(Week), To: m.At} }
+
+// Earlier returns the same timeline as it stood a while before.
+func (m Moment) Earlier(by time.Duration) Moment {
+	m.At -= int64(by)
+	return m
+}
+
+// Day returns the calendar day that lies offset days after the moment's.
+func (m Moment) Day(offset int) timeline.Span {
+	local := time.Unix(0, m.At).In(m.Zone)
+	return timeline.Span{
+		From: event.StartOfDay(local, offset, m.Zone).UnixNano() - 1,
+		To:   event.StartOfDay(local, offset+1, m.Zone).UnixNano() - 1,
+	}
+}
+
+// DaysEndingIn returns the calendar days whose last instant is in s.
+// The moment's own day ends, so far, at the moment.
+func (m Moment) DaysEndingIn(s timeline.Span) (days []timeline.Span) {
+	first := Moment{At: s.From, Zone: m.Zone}
+	for offset := 0; ; offset++ {
+		day := first.Day(offset)
+		if day.From >= s.To {
+			return days
+		}
+		if day.To = min(day.To, m.At); s.Has(day.To) {
+			days = append(days, day)
+		}
+	}
+}
+
+// lastActive returns the child's last activity in a span, or nil.
+func (m Moment) lastActive(s timeline.Span) *timeline.Point {
+	for _, p := range slices.Backward(timeline.Within(m.Active, s)) {
+		if p.Counts(m.At) {
+			return p
+		}
+	}
+	return nil
 }
