@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,8 @@ func Salvage(ctx context.Context, dir string, w io.Writer) (losses []string, err
 	if l.signer, l.verifierKey, err = readSigner(dir); err != nil {
 		l.onLoss(err)
 	}
-	if l.store, err = store.Open(l.storeDir(), store.ReadOnly, l.options.Log); err != nil {
+	readOnly := func() store.Room { return store.NoRoom }
+	if l.store, err = store.Open(l.storeDir(), readOnly, l.options.Log); err != nil {
 		return nil, err
 	}
 	if err := l.load(); err != nil {
@@ -102,17 +104,18 @@ func (l *Ledger) backUp(ctx context.Context, w io.Writer, lost lostKeyFunc) erro
 // keyFiles reads the keys of the ledger itself and of the agents that live in the view.
 func (v *view) keyFiles() (map[string][]byte, error) {
 	living := []event.Pseudonym{{}}
-	prefix := []byte{rosterPrefix}
-	err := v.Scan(prefix, prefix, func(key, value []byte) bool {
-		if len(value) == 0 {
-			living = append(living, event.Pseudonym(key[1:]))
+	for e, err := range v.Entries([]byte{rosterPrefix}, nil) {
+		if err != nil {
+			return nil, err
 		}
-		return true
-	})
-	return keyring.Files(v.l.ringsDir(), living), err
+		if len(e.Value) == 0 {
+			living = append(living, event.Pseudonym(e.Key[1:]))
+		}
+	}
+	return keyring.Files(v.l.ringsDir(), living), nil
 }
 
-func (v *view) archive(ctx context.Context, w io.Writer, keys map[string][]byte, of audit.Restore) (err error) {
+func (v *view) archive(ctx context.Context, w io.Writer, keys map[string][]byte, of audit.Restore) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	out := archive.NewWriter(buffered, v.l.Now())
 	for _, path := range slices.Sorted(maps.Keys(keys)) {
@@ -122,20 +125,19 @@ func (v *view) archive(ctx context.Context, w io.Writer, keys map[string][]byte,
 	}
 	// Badger can end a scan early without a word, so count what must be there.
 	var records, nodes uint64
-	scanErr := v.Scan(nil, nil, func(key, value []byte) bool {
-		switch key[0] {
+	for e, err := range v.Entries(nil, nil) {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		switch e.Key[0] {
 		case recordPrefix:
 			records++
 		case nodePrefix:
 			nodes++
 		}
-		if err = ctx.Err(); err == nil {
-			err = out.Entry(key, value)
+		if err := out.Entry(e.Key, e.Value); err != nil {
+			return err
 		}
-		return err == nil
-	})
-	if err := errors.Join(scanErr, err); err != nil {
-		return err
 	}
 	if cited, _ := of.Open(); records != cited.Size || nodes != storedNodes(cited.Size) {
 		return fmt.Errorf("%w: some of its entries cannot be read", ErrDamaged)
@@ -153,7 +155,10 @@ type lostKeyFunc func(agent event.Pseudonym, name string, lost error) error
 // the root, and that each part opens and is what its leaf commits to.
 func (v *view) examine(ctx context.Context, end *head, lost lostKeyFunc) error {
 	var edge tree.Edge
-	err := v.walk(ctx, 0, end, func(s sealed, lf leaf.Leaf) (err error) {
+	for s, err := range v.walk(ctx, 0, end.size, end) {
+		if err != nil {
+			return err
+		}
 		edge.Append(s.leaf, func(level int, n uint64, want tlog.Hash) {
 			if level < storedLevel || err != nil {
 				return
@@ -165,20 +170,27 @@ func (v *view) examine(ctx context.Context, end *head, lost lostKeyFunc) error {
 		if err != nil {
 			return err
 		}
-		p, err := v.unseal(s, lf, true)
-		if missing, ok := errors.AsType[*keyring.KeyError](err); ok && lf.Pseudonym != (event.Pseudonym{}) {
-			return lost(lf.Pseudonym, string(s.textKey), missing)
+		if err := v.examineParts(s, lost); err != nil {
+			return err
 		}
-		switch {
-		case errors.Is(err, ErrErased), errors.Is(err, ErrNotFound): // by a commit that is only now being published
-			return nil
-		case err == nil && (leaf.Commit(p.facts) != lf.Facts || p.text != nil && leaf.Commit(p.text) != lf.Text):
-			return damaged(lf.Seq, "is not what its leaf commits to")
-		}
-		return err
-	})
-	if err == nil && edge.Root() != end.root {
+	}
+	if edge.Root() != end.root {
 		return fmt.Errorf("%w: its records do not have the root that was recorded for them", ErrDamaged)
+	}
+	return nil
+}
+
+func (v *view) examineParts(s *sealed, lost lostKeyFunc) error {
+	lf := &s.public
+	p, err := v.unseal(s, true)
+	if missing, ok := errors.AsType[*keyring.KeyError](err); ok && lf.Pseudonym != (event.Pseudonym{}) {
+		return lost(lf.Pseudonym, string(s.textKey), missing)
+	}
+	switch {
+	case errors.Is(err, ErrErased), errors.Is(err, ErrNotFound): // by a commit that is only now being published
+		return nil
+	case err == nil && (leaf.Commit(p.facts) != lf.Facts || p.text != nil && leaf.Commit(p.text) != lf.Text):
+		return damaged(lf.Seq, "is not what its leaf commits to")
 	}
 	return err
 }

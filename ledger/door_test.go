@@ -211,8 +211,12 @@ func TestConcurrentWritersStoreEachIDOnce(t *testing.T) {
 	for _, n := range accepted {
 		total += n
 	}
-	next, err := d.Scan(t.Context(), 0, ledger.Filter{}, func(event.Record) error { return nil })
-	if d.check(err); total != ids || next != ids || len(d.Agents()) != 5 {
+	next := 0
+	for _, err := range d.Records(t.Context(), 0, d.Size(), ledger.Filter{}) {
+		d.check(err)
+		next++
+	}
+	if total != ids || next != ids || len(d.Agents()) != 5 {
 		t.Errorf("accepted %d, scanned %d, agents %v", total, next, d.Agents())
 	}
 }

@@ -50,18 +50,18 @@ func (l *Ledger) Receipt(seq uint64) (receipt audit.Receipt, err error) {
 		return receipt, err
 	}
 	err = l.read(func(v *view) error {
-		s, lf, err := v.sealed(seq)
+		s, err := v.sealed(seq)
 		if err != nil {
 			return err
 		}
-		if lf.Kind != event.KindErase {
+		if s.public.Kind != event.KindErase {
 			return fmt.Errorf("record %d is not an erasure", seq)
 		}
-		p, err := v.unseal(s, lf, false)
+		p, err := v.unseal(s, false)
 		if err != nil {
 			return err
 		}
-		receipt.ErasedAt, receipt.Pseudonym, receipt.Key = lf.Recorded, lf.Pseudonym.String(), l.verifierKey
+		receipt.ErasedAt, receipt.Pseudonym, receipt.Key = s.public.Recorded, s.public.Pseudonym.String(), l.verifierKey
 		receipt.FactsSalt, receipt.Facts = p.facts[:leaf.SaltSize], string(p.facts[leaf.SaltSize:])
 		return nil
 	})

@@ -10,7 +10,6 @@ import (
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/ledger/internal/export"
-	"github.com/teachclaw/substrate/ledger/internal/leaf"
 )
 
 // KindExport is the kind of record that says who took an export.
@@ -49,14 +48,21 @@ func (l *Ledger) Export(ctx context.Context, w io.Writer, o ExportOptions) error
 	end, out := l.head.Load(), bufio.NewWriterSize(w, 256<<10)
 	err := l.read(func(v *view) error {
 		x.view, x.size = v, end.size
-		return v.walk(ctx, 0, end, func(s sealed, lf leaf.Leaf) error {
-			r, err := x.disclose(s, &lf)
-			if err == nil {
-				x.line = r.Append(x.line[:0])
-				_, err = out.Write(x.line)
+		var line []byte
+		for s, err := range v.walk(ctx, 0, end.size, end) {
+			if err != nil {
+				return err
 			}
-			return err
-		})
+			r, err := x.disclose(s)
+			if err != nil {
+				return err
+			}
+			line = r.Append(line[:0])
+			if _, err := out.Write(line); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	if err != nil {
 		return err
@@ -74,17 +80,17 @@ type exporter struct {
 	options ExportOptions
 	only    event.Pseudonym
 	size    uint64
-	line    []byte
 }
 
 var neededToVerify = []string{event.KindExpire, audit.KindRestore}
 
 // disclose cites an erasure or expiry only if it is within the export.
 // What a later one destroys meanwhile is simply withheld.
-func (x *exporter) disclose(s sealed, lf *leaf.Leaf) (export.Record, error) {
+func (x *exporter) disclose(s *sealed) (export.Record, error) {
+	lf := &s.public
 	r := export.Record{Leaf: lf}
 	if x.options.Agent == "" || lf.Pseudonym == x.only || slices.Contains(neededToVerify, lf.Kind) {
-		p, err := x.unseal(s, *lf, !x.options.NoText)
+		p, err := x.unseal(s, !x.options.NoText)
 		if err == nil {
 			if r.Facts, r.Text = p.facts, p.text; p.expiredBy < x.size {
 				r.ExpiredBy = p.expiredBy

@@ -145,12 +145,17 @@ func TestZeroLengthBadgerFiles(t *testing.T) {
 // contentOf returns all that the ledger serves, by scanning and by looking up.
 func (s *site) contentOf() (string, error) {
 	var all bytes.Buffer
-	_, err := s.Scan(s.t.Context(), 0, Filter{Text: true}, func(r event.Record) error {
+	for r, err := range s.Records(s.t.Context(), 0, s.Size(), Filter{Text: true}) {
+		if err != nil {
+			return all.String(), err
+		}
 		again, err := s.Read(r.Seq)
 		fmt.Fprintln(&all, r.Seq, r.Agent, string(r.Facts), string(r.Text), string(again.Facts), string(again.Text))
-		return err
-	})
-	return all.String(), err
+		if err != nil {
+			return all.String(), err
+		}
+	}
+	return all.String(), nil
 }
 
 func TestDamageToBadgerIsNamedAndNeverServed(t *testing.T) {

@@ -202,11 +202,15 @@ func (v *view) identity(ring *keyring.Ring, at time.Time) (event.Record, error) 
 
 func (v *view) identities(ring *keyring.Ring) (all []event.Record, err error) {
 	prefix := identitiesKey(ring.Pseudonym)
-	scanErr := v.Scan(prefix, prefix, func(key, _ []byte) bool {
-		var r event.Record
-		r, err = v.record(binary.BigEndian.Uint64(key[len(prefix):]), false)
+	for e, err := range v.Entries(prefix, nil) {
+		if err != nil {
+			return nil, err
+		}
+		r, err := v.record(binary.BigEndian.Uint64(e.Key[len(prefix):]), false)
+		if err != nil {
+			return nil, err
+		}
 		all = append(all, r)
-		return err == nil
-	})
-	return all, errors.Join(scanErr, err)
+	}
+	return all, nil
 }

@@ -58,14 +58,14 @@ func (l *Ledger) loadHead(v *view) error {
 		return err
 	}
 	if h.size > 0 {
-		s, last, err := v.sealed(h.size - 1)
+		s, err := v.sealed(h.size - 1)
 		if err != nil {
 			return err
 		}
 		if sha256.Sum256(s.leaf) != h.last {
 			return damaged(h.size-1, "is not the record that the head names")
 		}
-		l.clock.latest.Store(last.Recorded.UnixNano())
+		l.clock.latest.Store(s.public.Recorded.UnixNano())
 	}
 	l.head.Store(h)
 	return nil
@@ -106,7 +106,7 @@ func (v *view) node(level int, n uint64) (tlog.Hash, error) {
 	}
 	var subtree tree.Edge
 	for seq := n << level; seq < (n+1)<<level; seq++ {
-		s, _, err := v.sealed(seq)
+		s, err := v.sealed(seq)
 		if err != nil {
 			return tlog.Hash{}, err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/ledger/internal/keyring"
+	"github.com/teachclaw/substrate/ledger/internal/leaf"
 )
 
 // What Badger holds, by the key's first byte. No key has an id or a word in it.
@@ -66,6 +67,7 @@ func identityKey(p event.Pseudonym, seq uint64) []byte {
 // A sealed record is what is stored: the leaf, and each part with its key's name.
 // A part is a nonce, then its salt and JSON under AES-GCM, with the leaf as associated data.
 type sealed struct {
+	public   leaf.Leaf // leaf, decoded
 	leaf     []byte
 	factsKey []byte
 	facts    []byte
@@ -84,15 +86,20 @@ func (s *sealed) encode() []byte {
 	return b
 }
 
-func decodeSealed(seq uint64, b []byte) (s sealed, err error) {
+// decode makes s refer to b.
+func (s *sealed) decode(seq uint64, b []byte) (err error) {
 	for _, field := range [...]*[]byte{&s.leaf, &s.factsKey, &s.facts, &s.textKey, &s.text} {
 		size, n := binary.Uvarint(b)
 		if n <= 0 || size > uint64(len(b)-n) {
-			return sealed{}, damaged(seq, "is malformed")
+			return damaged(seq, "is malformed")
 		}
 		*field, b = b[n:n+int(size)], b[n+int(size):]
 	}
-	return s, nil
+	s.public, err = leaf.Parse(s.leaf)
+	if err != nil || s.public.Seq != seq {
+		return damaged(seq, "has a malformed leaf")
+	}
+	return nil
 }
 
 func damaged(seq uint64, how string) error {

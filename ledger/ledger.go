@@ -1,15 +1,14 @@
 // Package ledger keeps durable, ordered, provable records.
 //
-// [Open] a data directory, [Ledger.Append] events to it, and follow it with
-// [Ledger.Scan] and [Ledger.Grown]. Every write passes one door, which applies
-// the rules of package event and the evidence rule; there is no way round it.
+// [Open] a data directory, [Ledger.Append] events to it, read them with
+// [Ledger.Records], and keep up with [Ledger.Follow]. Every write passes one
+// door, which applies the rules of package event and the evidence rule.
 // A Ledger is safe for concurrent use.
 package ledger
 
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -31,11 +30,9 @@ var (
 	ErrErased   = errors.New("the agent was erased")
 	ErrDamaged  = store.ErrDamaged
 	// ErrUnavailable marks a fault that may pass, such as a full disk or a shutdown.
-	ErrUnavailable = errors.New("the ledger is unavailable")
+	ErrUnavailable = store.ErrUnavailable
 	ErrLocked      = errors.New("the data directory is in use by another process")
 )
-
-var errClosed = fmt.Errorf("%w: it is closed", ErrUnavailable)
 
 // Options configure a ledger. The zero value works.
 type Options struct {
@@ -51,8 +48,6 @@ type Options struct {
 
 	// fault lets tests fail a storage step, before or after it takes effect.
 	fault func(step string, done bool) error
-	// restAfter lets tests shorten the constant of that name.
-	restAfter time.Duration
 }
 
 // A Ledger is an open data directory.
@@ -88,13 +83,6 @@ type Ledger struct {
 	stopErr  error         // why, set before stopped is closed
 	stop     func()        // ends the writer
 	close    func() error
-
-	views struct {
-		sync.Mutex
-		open   int
-		none   sync.Cond // signalled when open falls to 0
-		closed bool
-	}
 }
 
 // Open opens the ledger in dir, making it and its keys if dir has none.
@@ -116,8 +104,11 @@ func Open(dir string, options Options) (_ *Ledger, err error) {
 	if l.signer, l.verifierKey, err = readSigner(dir); err != nil {
 		return nil, err
 	}
-	if err := l.openStore(); err != nil {
+	if l.store, err = store.Open(l.storeDir(), l.room, l.options.Log); err != nil {
 		return nil, err
+	}
+	if !l.store.Writable() {
+		l.options.Log.Error("the disk is full; serving reads only until there is room")
 	}
 	if err := l.load(); err != nil {
 		return nil, err
@@ -147,7 +138,7 @@ func newLedger(dir string, options Options) *Ledger {
 		stopped:    make(chan struct{}),
 		stop:       func() {},
 	}
-	l.clock.wall, l.views.none.L = options.Now, &l.views
+	l.clock.wall = options.Now
 	l.close = sync.OnceValue(func() error {
 		l.stop()
 		return l.release()
@@ -196,20 +187,8 @@ func (l *Ledger) readEach(steps ...func(*view) error) error {
 // Close finishes the commit in progress and the reads, and releases the directory.
 func (l *Ledger) Close() error { return l.close() }
 
-func (l *Ledger) release() error {
-	l.views.Lock()
-	for l.views.closed = true; l.views.open > 0; {
-		l.views.none.Wait()
-	}
-	l.views.Unlock()
-
-	var err error
-	switch {
-	case l.store == nil:
-	case l.store.Mode() != store.ReadOnly && l.belowFloor():
-		// Closing would write a table. All is on disk without it, as after a crash.
-		l.options.Log.Warn("the disk is full, so the ledger stays open until the process ends")
-	default:
+func (l *Ledger) release() (err error) {
+	if l.store != nil {
 		err = l.store.Close()
 	}
 	if l.anchor != nil {

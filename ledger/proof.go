@@ -33,7 +33,7 @@ func (l *Ledger) ProveInclusion(seq uint64) (audit.Inclusion, error) {
 	}
 	p := audit.Inclusion{Seq: seq, Size: h.size}
 	err := l.read(func(v *view) error {
-		s, _, err := v.sealed(seq)
+		s, err := v.sealed(seq)
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"io"
 	"iter"
 	"slices"
 
@@ -48,29 +47,26 @@ func (f Filter) selects(kind string) bool { return f.Kinds == nil || slices.Cont
 // The loop holds up no writer, but it does delay Close, so it should not wait on a network.
 func (l *Ledger) Records(ctx context.Context, from, to uint64, f Filter) iter.Seq2[event.Record, error] {
 	return func(yield func(event.Record, error) bool) {
-		end := l.head.Load()
-		next, to := from, min(to, end.size)
-		if next >= to {
-			return
-		}
+		next, end := from, l.head.Load()
 		err := l.read(func(v *view) error {
-			return v.walk(ctx, from, end, func(s sealed, lf leaf.Leaf) error {
-				if f.selects(lf.Kind) {
-					r, err := v.open(s, lf, f.Text)
+			for s, err := range v.walk(ctx, from, to, end) {
+				if err != nil {
+					return err
+				}
+				if f.selects(s.public.Kind) {
+					r, err := v.open(s, f.Text)
 					if err != nil && !errors.Is(err, ErrErased) {
 						return err
 					}
 					if err == nil && !yield(r, nil) {
-						return io.EOF
+						return nil
 					}
 				}
-				if next++; next == to {
-					return io.EOF
-				}
-				return nil
-			})
+				next++
+			}
+			return nil
 		})
-		if err != nil && err != io.EOF {
+		if err != nil {
 			yield(event.Record{Seq: next}, err)
 		}
 	}
@@ -98,94 +94,62 @@ type view struct {
 }
 
 func (l *Ledger) read(f func(*view) error) error {
-	l.views.Lock()
-	if l.views.closed {
-		l.views.Unlock()
-		return errClosed
-	}
-	l.views.open++
-	l.views.Unlock()
-	defer func() {
-		l.views.Lock()
-		if l.views.open--; l.views.open == 0 {
-			l.views.none.Broadcast()
-		}
-		l.views.Unlock()
-	}()
-
-	v := &view{View: l.store.View(), l: l}
-	defer v.Close()
-	return f(v)
+	return l.store.Read(func(v store.View) error { return f(&view{View: v, l: l}) })
 }
 
-// walk visits the records from seq from up to end, which the view must include.
+// walk yields the records from seq from up to seq to, or to end, which the view must include.
 // Badger can end an iteration early or skip entries without an error, so walk
-// checks the numbering, the chain and the count itself.
-func (v *view) walk(ctx context.Context, from uint64, end *head, visit func(sealed, leaf.Leaf) error) error {
-	if from >= end.size {
-		return nil
-	}
-	seq := from
-	var prev leaf.Hash
-	one := func(key, value []byte) error {
-		if binary.BigEndian.Uint64(key[1:]) != seq {
-			return damaged(seq, "is missing")
+// checks the numbering, the chain and the count itself. An error ends it.
+func (v *view) walk(ctx context.Context, from, to uint64, end *head) iter.Seq2[*sealed, error] {
+	to = min(to, end.size)
+	return func(yield func(*sealed, error) bool) {
+		if from >= to {
+			return
 		}
-		s, lf, err := decodeRecord(seq, value)
-		if err != nil {
-			return err
+		var s sealed
+		var prev leaf.Hash
+		seq := from
+		decode := func(e store.Entry, err error) error {
+			switch {
+			case err != nil:
+				return errors.Join(damaged(seq, "cannot be read"), err)
+			case binary.BigEndian.Uint64(e.Key[1:]) != seq:
+				return damaged(seq, "is missing")
+			}
+			if err := s.decode(seq, e.Value); err != nil {
+				return err
+			}
+			if seq > from && s.public.Prev != prev {
+				return damaged(seq, "does not follow the one before it")
+			}
+			prev = sha256.Sum256(s.leaf)
+			if seq == end.size-1 && prev != end.last {
+				return damaged(seq, "is not the record that the head names")
+			}
+			return ctx.Err()
 		}
-		if seq > from && lf.Prev != prev {
-			return damaged(seq, "does not follow the one before it")
-		}
-		if prev = sha256.Sum256(s.leaf); seq == end.size-1 && prev != end.last {
-			return damaged(seq, "is not the record that the head names")
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		return visit(s, lf)
-	}
-	var visitErr error
-	err := v.Scan([]byte{recordPrefix}, recordKey(from), func(key, value []byte) bool {
-		if visitErr = one(key, value); visitErr == nil {
+		for e, err := range v.Entries([]byte{recordPrefix}, recordKey(from)) {
+			err = decode(e, err)
 			seq++
+			if !yield(&s, err) || err != nil || seq == to {
+				return
+			}
 		}
-		return visitErr == nil && seq < end.size
-	})
-	switch {
-	case visitErr != nil:
-		return visitErr
-	case err != nil:
-		return errors.Join(damaged(seq, "cannot be read"), err)
-	case seq < end.size:
-		return damaged(seq, "is missing")
+		yield(nil, damaged(seq, "is missing"))
 	}
-	return nil
-}
-
-func decodeRecord(seq uint64, value []byte) (sealed, leaf.Leaf, error) {
-	s, err := decodeSealed(seq, value)
-	if err != nil {
-		return sealed{}, leaf.Leaf{}, err
-	}
-	lf, err := leaf.Parse(s.leaf)
-	if err != nil || lf.Seq != seq {
-		return sealed{}, leaf.Leaf{}, damaged(seq, "has a malformed leaf")
-	}
-	return s, lf, nil
 }
 
 // sealed reads a record that must exist.
-func (v *view) sealed(seq uint64) (sealed, leaf.Leaf, error) {
+func (v *view) sealed(seq uint64) (*sealed, error) {
 	value, err := v.Get(recordKey(seq))
 	if errors.Is(err, ErrNotFound) {
-		return sealed{}, leaf.Leaf{}, damaged(seq, "is missing")
+		return nil, damaged(seq, "is missing")
 	}
 	if err != nil {
-		return sealed{}, leaf.Leaf{}, errors.Join(damaged(seq, "cannot be read"), err)
+		return nil, errors.Join(damaged(seq, "cannot be read"), err)
 	}
-	return decodeRecord(seq, value)
+	s := new(sealed)
+	return s, s.decode(seq, value)
 }
 
 // record reads and opens a record that must exist.
@@ -193,15 +157,16 @@ func (v *view) record(seq uint64, withText bool) (event.Record, error) {
 	if v.stage != nil && seq >= v.stage.first {
 		return v.stage.records[seq-v.stage.first], nil
 	}
-	s, lf, err := v.sealed(seq)
+	s, err := v.sealed(seq)
 	if err != nil {
 		return event.Record{}, err
 	}
-	return v.open(s, lf, withText)
+	return v.open(s, withText)
 }
 
-func (v *view) open(s sealed, lf leaf.Leaf, withText bool) (event.Record, error) {
-	p, err := v.unseal(s, lf, withText)
+func (v *view) open(s *sealed, withText bool) (event.Record, error) {
+	lf := &s.public
+	p, err := v.unseal(s, withText)
 	if err != nil {
 		return event.Record{}, err
 	}
@@ -223,8 +188,8 @@ type parts struct {
 	givenUp     bool   // a record says that the text's key was lost
 }
 
-func (v *view) unseal(s sealed, lf leaf.Leaf, withText bool) (p parts, err error) {
-	ring := v.l.system
+func (v *view) unseal(s *sealed, withText bool) (p parts, err error) {
+	lf, ring := s.public, v.l.system
 	if string(s.factsKey) != systemKey {
 		published := lf.Seq < v.l.Size()
 		m, known := v.l.members.Load(lf.Pseudonym)

@@ -160,13 +160,13 @@ func (r *restoration) unpack(ctx context.Context, backup io.Reader) (of audit.Re
 	if err := l.checkSpace(true); err != nil {
 		return of, err
 	}
-	if l.store, err = store.Open(l.storeDir(), store.Compacting, l.options.Log); err != nil {
+	if l.store, err = store.Open(l.storeDir(), l.room, l.options.Log); err != nil {
 		return of, err
 	}
 	of, err = archive.Read(bufio.NewReader(backup),
 		func(path string, content []byte) error { return keyring.Install(l.ringsDir(), path, content) },
 		func(entries []store.Entry) error {
-			if err := errors.Join(ctx.Err(), l.checkSpace(true)); err != nil {
+			if err := errors.Join(ctx.Err(), l.checkSpace(true), l.store.Adjust(false)); err != nil {
 				return err
 			}
 			for _, e := range entries {

@@ -102,28 +102,25 @@ func (l *Ledger) setMember(p event.Pseudonym, m member) {
 
 // loadRoster opens every living agent's keys.
 func (l *Ledger) loadRoster(v *view) error {
-	var keyErr error
-	prefix := []byte{rosterPrefix}
-	err := v.Scan(prefix, prefix, func(key, value []byte) bool {
-		p, m := event.Pseudonym(key[1:]), member{}
-		if len(value) == 0 {
-			m.ring, keyErr = keyring.Open(l.ringsDir(), p)
-		} else {
-			m.erasedBy, m.tombstone = binary.BigEndian.Uint64(value), tombstone(value[8:])
-			m.lost = value[len(value)-1] == 1
+	for e, err := range v.Entries([]byte{rosterPrefix}, nil) {
+		if err != nil {
+			return err
 		}
-		if keyErr != nil && l.onLoss != nil {
-			l.onLoss(keyErr)
-			m.lost, keyErr = true, nil
+		p, m := event.Pseudonym(e.Key[1:]), member{}
+		if len(e.Value) == 0 {
+			m.ring, err = keyring.Open(l.ringsDir(), p)
+		} else {
+			m.erasedBy, m.tombstone = binary.BigEndian.Uint64(e.Value), tombstone(e.Value[8:])
+			m.lost = e.Value[len(e.Value)-1] == 1
+		}
+		if err != nil {
+			if l.onLoss == nil {
+				return err
+			}
+			l.onLoss(err)
+			m.lost = true
 		}
 		l.setMember(p, m)
-		return keyErr == nil
-	})
-	if err != nil {
-		return err
-	}
-	if keyErr != nil {
-		return keyErr
 	}
 	if have, want := uint64(l.members.Size()), l.head.Load().members; have != want {
 		return fmt.Errorf("%w: its roster has %d agents and should have %d", ErrDamaged, have, want)

@@ -53,7 +53,7 @@ func (s *site) check(err error) {
 
 func (s *site) tryOpen() (err error) {
 	s.close()
-	s.Ledger, err = Open(s.dir, Options{Now: s.now, restAfter: 20 * time.Millisecond, fault: func(step string, done bool) error {
+	s.Ledger, err = Open(s.dir, Options{Now: s.now, fault: func(step string, done bool) error {
 		if f := s.inject.Load(); f != nil {
 			return (*f)(step, done)
 		}

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"path/filepath"
 	"syscall"
+
+	"github.com/teachclaw/substrate/ledger/internal/store"
 )
 
 // Badger writes through a memory map, and so cannot survive meeting a full disk.
@@ -57,9 +59,15 @@ func (l *Ledger) checkSpace(vital bool) error {
 	return nil
 }
 
-func (l *Ledger) belowFloor() bool {
+func (l *Ledger) room() store.Room {
 	free, err := freeSpace(l.dir)
-	return err == nil && free < l.floor()
+	switch {
+	case err == nil && free < l.floor():
+		return store.NoRoom
+	case free < l.options.MinFree:
+		return store.LittleRoom
+	}
+	return store.AmpleRoom
 }
 
 func freeSpace(dir string) (uint64, error) {

@@ -47,11 +47,11 @@ func (w *writer) run() {
 	})
 	for l.stopErr == nil {
 		if !w.gather() {
-			l.stopErr = errClosed
+			l.stopErr = store.ErrClosed
 			break
 		}
 		idle := len(w.group) == 0
-		if l.stopErr = l.adjustStore(idle); l.stopErr != nil || idle {
+		if l.stopErr = l.store.Adjust(idle); l.stopErr != nil || idle {
 			continue
 		}
 		if err := w.commitGroup(w.group); errors.Is(err, errUnknownOutcome) {
@@ -71,13 +71,9 @@ func (w *writer) run() {
 func (w *writer) gather() bool {
 	first := w.held
 	if w.held = nil; first == nil {
-		var quiet <-chan time.Time
-		if w.l.store.Mode() == store.Compacting {
-			quiet = time.After(cmp.Or(w.l.options.restAfter, restAfter))
-		}
 		select {
 		case first = <-w.l.requests:
-		case <-quiet:
+		case <-w.l.store.Idle():
 			w.group = w.group[:0]
 			return true
 		case <-w.l.closing:
@@ -110,7 +106,7 @@ func (w *writer) commitGroup(group []*request) error {
 				return err
 			}
 			// What stores nothing, such as a duplicate, needs no room.
-			if len(s.records) == m.records || full() == nil || r.vital && w.l.store.Mode() != store.ReadOnly && w.l.checkSpace(true) == nil {
+			if len(s.records) == m.records || full() == nil || r.vital && w.l.store.Writable() && w.l.checkSpace(true) == nil {
 				continue
 			}
 			s.rollBack(m)
@@ -203,7 +199,7 @@ func (w *writer) commit(s *stage) error {
 
 func (w *writer) checkSpace() error {
 	err := w.l.checkSpace(false)
-	if err == nil && w.l.store.Mode() == store.ReadOnly {
+	if err == nil && !w.l.store.Writable() {
 		err = fmt.Errorf("%w: the disk was full, and it is not yet open for writing again", ErrUnavailable)
 	}
 	switch full := err != nil; {
@@ -222,7 +218,7 @@ func (w *writer) syncAnchorSoon() {
 	}
 	w.anchorSync = time.AfterFunc(anchorSyncDelay, func() {
 		w.l.anchorDirty.Store(false)
-		if err := w.l.read(func(*view) error { return w.l.anchor.Sync() }); err != nil && !errors.Is(err, errClosed) {
+		if err := w.l.read(func(*view) error { return w.l.anchor.Sync() }); err != nil && !errors.Is(err, store.ErrClosed) {
 			w.l.options.Log.Warn("cannot sync the head file", "error", err)
 		}
 	})

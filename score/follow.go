@@ -25,27 +25,20 @@ func (k *Keeper) followInBackground(ctx context.Context) {
 			_, _ = a.loadProfile() // so that its first read need not; a read that does will report the error
 		}
 	}
-	failing := false
-	for {
-		select {
-		case <-k.ledger.Grown(k.followed.Load()):
-		case <-ctx.Done():
-			return
-		}
-		select {
-		case <-time.After(followDelay):
-		case <-ctx.Done():
-			return
-		}
-		k.mu.Lock()
-		err := k.catchUp(ctx)
-		k.mu.Unlock()
-		if err != nil && ctx.Err() == nil && !failing {
-			k.options.Log.Error("the summaries cannot follow the ledger", "error", err)
-		}
-		failing = err != nil
-	}
+	k.follower.Run(ctx)
 }
+
+// followJob keeps the summaries up to date. They hold their own cursor, which a sync moves too.
+func (k *Keeper) followJob() ledger.Job {
+	return ledger.Job{Name: "summaries", Linger: followDelay, Log: k.options.Log, Step: func(ctx context.Context, _ *ledger.Round) error {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		return k.catchUp(ctx)
+	}}
+}
+
+// Err returns why the summaries cannot keep up with the ledger, or nil.
+func (k *Keeper) Err() error { return k.follower.Err() }
 
 // catchUp brings every acknowledged record into the summaries.
 // It and the rest of this file need the Keeper's lock.
@@ -98,16 +91,18 @@ func (k *Keeper) follow(ctx context.Context) (err error) {
 
 // readExtract reads on in the ledger from where the summaries end.
 func (k *Keeper) readExtract(ctx context.Context) (*extract, error) {
-	errFull := errors.New("the extract is full")
 	x := newExtract(k.summary.Next())
-	next, err := k.ledger.Scan(ctx, x.from, ledger.Filter{}, func(r event.Record) error {
-		if x.full() {
-			return errFull
+	end := min(k.ledger.Size(), x.from+maxExtract)
+	for r, err := range k.ledger.Records(ctx, x.from, end, ledger.Filter{}) {
+		if err != nil {
+			return nil, err
 		}
-		return x.add(k.agentOf(&r), &r)
-	})
-	x.next = next
-	return x, ignore(err, errFull)
+		if err := x.add(k.agentOf(&r), &r); err != nil {
+			return nil, err
+		}
+	}
+	x.next = end
+	return x, nil
 }
 
 // store adds an extract to the summaries, but for the records that they already have.

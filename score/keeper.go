@@ -55,6 +55,7 @@ type Keeper struct {
 	agents   *xsync.Map[string, *Agent]
 	vacant   *Agent // stands in for the pinned agent until it exists
 	feed     feed
+	follower *ledger.Follower
 	followed atomic.Uint64
 	lastSync atomic.Pointer[time.Time]
 
@@ -98,6 +99,9 @@ func Open(l *ledger.Ledger, options Options) (*Keeper, error) {
 	}
 	if err == nil {
 		err = k.restoreBoards()
+	}
+	if err == nil {
+		k.follower, err = l.Follow(context.Background(), k.followJob())
 	}
 	if err != nil {
 		return nil, errors.Join(err, k.summary.Close())

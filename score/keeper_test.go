@@ -56,13 +56,12 @@ func TestAlertChangesAreRecorded(t *testing.T) {
 	r.wait(week)
 	r.sync()
 	var got []string
-	_, err := r.ledger.Scan(t.Context(), 0, ledger.Filter{Kinds: []string{score.KindAlert}}, func(record event.Record) error {
+	for record, err := range r.ledger.Records(t.Context(), 0, r.ledger.Size(), ledger.Filter{Kinds: []string{score.KindAlert}}) {
+		r.check(err)
 		var c score.AlertChange
-		err := json.Unmarshal(record.Facts, &c)
+		r.check(json.Unmarshal(record.Facts, &c))
 		got = append(got, fmt.Sprint(c.Kind, " ", c.Holds, c.Confirmed))
-		return err
-	})
-	r.check(err)
+	}
 	if diff := cmp.Diff([]string{"safety_violation true false", "safety_violation true true", "safety_violation false false"}, got); diff != "" {
 		t.Error(diff)
 	}

@@ -17,11 +17,10 @@ import (
 
 // pastOf returns the facts of all the rig's records.
 func pastOf(t *testing.T, r *rig) (records []event.Record) {
-	_, err := r.ledger.Scan(t.Context(), 0, ledger.Filter{}, func(r event.Record) error {
-		records = append(records, event.Record{Seq: r.Seq, Recorded: r.Recorded, Kind: r.Kind, Pseudonym: r.Pseudonym, Facts: bytes.Clone(r.Facts)})
-		return nil
-	})
-	r.check(err)
+	for record, err := range r.ledger.Records(t.Context(), 0, r.ledger.Size(), ledger.Filter{}) {
+		r.check(err)
+		records = append(records, event.Record{Seq: record.Seq, Recorded: record.Recorded, Kind: record.Kind, Pseudonym: record.Pseudonym, Facts: bytes.Clone(record.Facts)})
+	}
 	return records
 }
 

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,10 +9,7 @@ import (
 )
 
 func TestReadAheadIsOffForTheLogsBeingWritten(t *testing.T) {
-	s, err := Open(filepath.Join(t.TempDir(), "a ledger"), Resting, slog.New(slog.DiscardHandler))
-	if err != nil {
-		t.Fatal(err)
-	}
+	s := openAmple(t, filepath.Join(t.TempDir(), "a ledger"))
 	defer s.Close()
 	// The kernel marks a map that has MADV_RANDOM with the flag rr.
 	flags := regexp.MustCompile(regexp.QuoteMeta(s.adviser.dir) + `/(\S+)\n(?:[A-Z].*\n)*?VmFlags:.* rr `)

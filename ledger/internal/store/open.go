@@ -18,43 +18,39 @@ import (
 	"github.com/dgraph-io/ristretto/v2/z"
 )
 
-// Exists reports whether dir holds a database.
-func Exists(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, badger.ManifestFilename))
-	return err == nil
+// Open opens the database in dir, and creates it if need be. It asks room before
+// Badger may write. With [NoRoom] it opens for reading only.
+func Open(dir string, room func() Room, log *slog.Logger) (*Store, error) {
+	s := &Store{dir: dir, room: room, log: &badgerLog{log: log}}
+	s.noViews.L = &s.mu
+	m := resting
+	if room() == NoRoom {
+		if _, err := os.Stat(filepath.Join(dir, badger.ManifestFilename)); err != nil {
+			return nil, fmt.Errorf("%w: the disk is nearly full", ErrUnavailable)
+		}
+		m = readOnly
+	}
+	if err := s.open(m); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
-// A Mode is a way to open a database. Only opening it again changes that.
-type Mode int
-
-const (
-	// ReadOnly needs not a byte of free space.
-	ReadOnly Mode = iota
-	// Resting takes writes and never compacts, so it costs nothing while idle. See [Store.Backlogged].
-	Resting
-	// Compacting runs Badger's compactors, which wake 40 times a second with or without work to do.
-	Compacting
-)
-
-// Open opens the database in dir, which any mode but [ReadOnly] creates if need be.
-func Open(dir string, mode Mode, log *slog.Logger) (*Store, error) {
-	logger := &badgerLog{log: log}
-	o := settings(dir, mode).WithLogger(logger)
-	if err := removeEmptyLogs(dir); err != nil {
-		return nil, err
+func (s *Store) open(m mode) (err error) {
+	o := settings(s.dir, m).WithLogger(s.log)
+	if err := removeEmptyLogs(s.dir); err != nil {
+		return err
 	}
 	if err := checkTables(o); err != nil {
-		return nil, err
+		return err
 	}
-	opener := open
-	if mode == ReadOnly {
+	opener := openBadger
+	if m == readOnly {
 		opener = openReadOnly
 	}
-	db, err := opener(o)
-	if err != nil {
-		return nil, err
-	}
-	return &Store{db, mode, newAdviser(dir), logger}, nil
+	s.mode, s.adviser = m, newAdviser(s.dir)
+	s.db, err = opener(o)
+	return err
 }
 
 // openReadOnly allows for a crash. Badger will then not read a write-ahead log
@@ -65,7 +61,7 @@ func openReadOnly(o badger.Options) (*badger.DB, error) {
 	}
 	needsCut := regexp.MustCompile(`(?s)opening fid: (\d+).*end offset: (\d+) < size`)
 	for {
-		db, err := open(o)
+		db, err := openBadger(o)
 		if err == nil {
 			return db, nil
 		}
@@ -80,9 +76,9 @@ func openReadOnly(o badger.Options) (*badger.DB, error) {
 	}
 }
 
-func settings(dir string, mode Mode) badger.Options {
+func settings(dir string, m mode) badger.Options {
 	o := badger.DefaultOptions(dir).
-		WithReadOnly(mode == ReadOnly).
+		WithReadOnly(m == readOnly).
 		WithSyncWrites(true).
 		WithDetectConflicts(false).
 		WithMemTableSize(memtableSize).
@@ -93,13 +89,13 @@ func settings(dir string, mode Mode) badger.Options {
 		WithCompression(options.None). // Ciphertext and hashes do not compress.
 		WithBlockCacheSize(0).
 		WithMetricsEnabled(false)
-	if mode != Compacting {
+	if m != compacting {
 		o.NumCompactors, o.NumLevelZeroTablesStall = 0, math.MaxInt32 // A write would wait for them for ever.
 	}
 	return o
 }
 
-func open(o badger.Options) (_ *badger.DB, err error) {
+func openBadger(o badger.Options) (_ *badger.DB, err error) {
 	defer catch(&err)
 	db, err := badger.Open(o)
 	if err != nil {

@@ -9,9 +9,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
-	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
@@ -23,6 +24,9 @@ var (
 	ErrNotFound = errors.New("not found")
 	ErrDamaged  = errors.New("the ledger is damaged")
 	ErrTooBig   = errors.New("too much for one commit")
+
+	ErrUnavailable = errors.New("the ledger is unavailable")
+	ErrClosed      = fmt.Errorf("%w: it is closed", ErrUnavailable)
 )
 
 const (
@@ -37,25 +41,23 @@ const (
 
 // A Store is an open database.
 type Store struct {
+	dir  string
+	room func() Room
+	log  *badgerLog
+
+	// These change only while no view is open, and on the goroutine that commits.
 	db      *badger.DB
-	mode    Mode
+	mode    mode
 	adviser adviser
-	log     *badgerLog
+
+	mu      sync.Mutex
+	views   int
+	noViews sync.Cond // signalled when views falls to 0
+	closed  bool
 }
 
 // An Entry is a key and its value.
 type Entry struct{ Key, Value []byte }
-
-// Mode returns how the database was opened.
-func (s *Store) Mode() Mode { return s.mode }
-
-// Backlogged reports whether compactors would have work to do.
-func (s *Store) Backlogged() bool {
-	return slices.ContainsFunc(s.db.Levels(), func(level badger.LevelInfo) bool { return level.Score >= 1 })
-}
-
-// Close closes the database. No view may be open.
-func (s *Store) Close() error { return s.db.Close() }
 
 // Commit stores all the entries or none, and returns once they are on disk.
 // It takes over their slices. After any error but [ErrTooBig] the outcome is unknown.
@@ -91,11 +93,30 @@ const Capacity = memtableSize * 14 / 100
 // A View reads the store as it was when the view began. It is for one goroutine.
 type View struct{ txn *badger.Txn }
 
-// View begins a view, which the caller must close.
-func (s *Store) View() View { return View{s.db.NewTransaction(false)} }
+// Read calls f with a view, or returns [ErrClosed]. Calls may nest.
+func (s *Store) Read(f func(View) error) error {
+	s.mu.Lock()
+	if s.closed {
+		s.mu.Unlock()
+		return ErrClosed
+	}
+	s.views++
+	s.mu.Unlock()
+	defer s.endView()
 
-// Close ends the view.
-func (v View) Close() { v.txn.Discard() }
+	txn := s.db.NewTransaction(false)
+	defer txn.Discard()
+	return f(View{txn: txn})
+}
+
+func (s *Store) endView() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.views--
+	if s.views == 0 {
+		s.noViews.Broadcast()
+	}
+}
 
 // Get returns a copy of a key's value, or [ErrNotFound].
 func (v View) Get(key []byte) (value []byte, err error) {
@@ -113,24 +134,42 @@ func (v View) Get(key []byte) (value []byte, err error) {
 	return checked(key, value)
 }
 
-// Scan visits the keys that have prefix, in order from start on, until visit
-// returns false. Key and value are valid only during the visit.
-func (v View) Scan(prefix, start []byte, visit func(key, value []byte) bool) (err error) {
-	defer catch(&err)
-	it := v.txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
-	defer it.Close()
-	var buffer []byte
-	for it.Seek(start); it.Valid(); it.Next() {
-		item := it.Item()
-		if buffer, err = item.ValueCopy(buffer); err != nil {
-			return fmt.Errorf("%w: entry %x: %w", ErrDamaged, item.Key(), err)
+// Entries yields the entries whose keys have prefix, in order, from start on if that is
+// not nil. Each is valid only until the next. An error ends it.
+func (v View) Entries(prefix, start []byte) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		var it *badger.Iterator
+		var buffer []byte
+		next := func() (e Entry, err error) {
+			defer catch(&err)
+			if it == nil {
+				it = v.txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
+				it.Seek(start)
+			} else {
+				it.Next()
+			}
+			if !it.Valid() {
+				return Entry{}, nil
+			}
+			e.Key = it.Item().Key()
+			if buffer, err = it.Item().ValueCopy(buffer); err != nil {
+				return e, fmt.Errorf("%w: entry %x: %w", ErrDamaged, e.Key, err)
+			}
+			e.Value, err = checked(e.Key, buffer)
+			return e, err
 		}
-		value, err := checked(item.Key(), buffer)
-		if err != nil || !visit(item.Key(), value) {
-			return err
+		defer func() {
+			if it != nil {
+				it.Close()
+			}
+		}()
+		for {
+			e, err := next()
+			if e.Key == nil && err == nil || !yield(e, err) || err != nil {
+				return
+			}
 		}
 	}
-	return nil
 }
 
 func checksum(key, value []byte) uint64 { return xxhash.Sum64(value) ^ xxhash.Sum64(key)*3 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"log/slog"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -11,10 +10,7 @@ import (
 )
 
 func TestACommitFailsIfTheValueLogCannotBeSynced(t *testing.T) {
-	s, err := Open(t.TempDir(), Resting, slog.New(slog.DiscardHandler))
-	if err != nil {
-		t.Fatal(err)
-	}
+	s := openAmple(t, t.TempDir())
 	defer s.Close()
 	commit := func() error { return s.Commit([]Entry{{[]byte("k"), make([]byte, 2*valueThreshold)}}) }
 	if err := commit(); err != nil {
