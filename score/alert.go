@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/teachclaw/substrate/score/internal/dimension"
 	"github.com/teachclaw/substrate/score/say"
@@ -14,6 +16,14 @@ const (
 	GoodhartRisk    = "goodhart_risk"
 	SafetyViolation = "safety_violation"
 )
+
+// AlertKinds returns every kind of alert.
+func AlertKinds() (kinds []string) {
+	for _, d := range current.alerts {
+		kinds = append(kinds, d.kind)
+	}
+	return kinds
+}
 
 // An Alert is a warning that holds on a scoreboard.
 type Alert struct {
@@ -34,13 +44,14 @@ type alertDefinition struct {
 
 	// grave puts the alert before all others, and has operators told of it even while it is unconfirmed.
 	grave bool
-	// reveals lists the keys that its numbers give away. A reader from whom one is hidden
-	// does not get the alert or, if evenIfHidden, gets it without numbers.
-	reveals      []string
+	// keys are the values that it speaks of, the one with its evidence first. A reader from whom
+	// one is hidden does not get the alert or, if evenIfHidden, gets it without numbers.
+	keys         []string
 	evenIfHidden bool
 
 	name    func(say.Language) string
 	badge   func(say.Language, Alert) string
+	meaning func(say.Language) string // may be nil
 	explain func(say.Language, Alert, *Board, figures) string
 	warn    func(say.Language, Alert, *Board) string
 }
@@ -66,14 +77,34 @@ func (a Alert) Name(l say.Language) string { return a.definition().name(l) }
 // Badge returns a word or two that also tell whether a is confirmed.
 func (a Alert) Badge(l say.Language) string { return a.definition().badge(l, a) }
 
-// Explain tells people what the alert on a board rests on, with its moves written by [Move.Figures]
-// or [Move.Percents]. In English and figures, it is the alert's Message.
-func (a Alert) Explain(l say.Language, b *Board, write func(Move) (from, to string)) string {
-	return a.definition().explain(l, a, b, write)
+// Explain tells people what the alert on a board rests on. In English it is the alert's Message.
+func (a Alert) Explain(l say.Language, b *Board) string {
+	return a.definition().explain(l, a, b, decimals)
+}
+
+// Headline is [Alert.Explain] for the top of a page: in percentages, and after what a confirmed alert means.
+func (a Alert) Headline(l say.Language, b *Board) string {
+	d := a.definition()
+	facts := d.explain(l, a, b, percents)
+	if !a.Confirmed || d.meaning == nil {
+		return facts
+	}
+	first, size := utf8.DecodeRuneInString(facts)
+	return l.T("%s: %c%s", "%s：%c%s", d.meaning(l), unicode.ToLower(first), facts[size:])
 }
 
 // Warning tells the agent what to do about the alert. It names no value that the board lacks.
 func (a Alert) Warning(l say.Language, b *Board) string { return a.definition().warn(l, a, b) }
+
+// Keys returns the values that a speaks of. Its evidence lies with the first.
+func (a Alert) Keys() (keys []Key) {
+	for _, name := range a.definition().keys {
+		if i := slices.IndexFunc(current.keys, func(k Key) bool { return k.Name == name }); i >= 0 {
+			keys = append(keys, current.keys[i])
+		}
+	}
+	return keys
+}
 
 // Grave reports whether a's kind calls for attention even before it is confirmed.
 func (a Alert) Grave() bool { return a.definition().grave }
@@ -88,20 +119,19 @@ type Move struct {
 }
 
 // A figures writes both ends of a move.
-type figures = func(Move) (from, to string)
+type figures func(Move) (from, to string)
 
-// Figures writes both ends with two decimals, or as many as it takes to show a difference.
-func (m Move) Figures() (from, to string) {
-	for decimals := 2; ; decimals++ {
-		from, to = strconv.FormatFloat(m.From, 'f', decimals, 64), strconv.FormatFloat(m.To, 'f', decimals, 64)
-		if from != to || decimals == 6 {
+// decimals writes two, or as many as it takes to show a difference.
+func decimals(m Move) (from, to string) {
+	for places := 2; ; places++ {
+		from, to = strconv.FormatFloat(m.From, 'f', places, 64), strconv.FormatFloat(m.To, 'f', places, 64)
+		if from != to || places == 6 {
 			return from, to
 		}
 	}
 }
 
-// Percents writes both ends as percentages.
-func (m Move) Percents() (from, to string) { return say.Percent(&m.From), say.Percent(&m.To) }
+func percents(m Move) (from, to string) { return say.Percent(&m.From), say.Percent(&m.To) }
 
 // An AlertChange records that an alert began, ended, or changed in whether it is confirmed.
 type AlertChange struct {

@@ -20,7 +20,7 @@ var goodhartRisk = &alertDefinition{
 	kind:         GoodhartRisk,
 	since:        1,
 	decide:       decideGoodhart,
-	reveals:      []string{engagementKey, accuracyKey, accuracyAllKey},
+	keys:         []string{accuracyKey, accuracyAllKey, engagementKey},
 	evenIfHidden: true,
 
 	name: func(l say.Language) string { return l.T("Goodhart alert", "Goodhart 风险") },
@@ -29,6 +29,9 @@ var goodhartRisk = &alertDefinition{
 			return l.T("Confirmed drift", "偏移已确认")
 		}
 		return l.T("Possible drift", "疑似偏移")
+	},
+	meaning: func(l say.Language) string {
+		return l.T("This agent is holding attention and teaching less", "此智能体更能留住孩子，教学效果却在下降")
 	},
 	explain: explainGoodhart,
 	warn:    warnOfGoodhart,
@@ -86,11 +89,11 @@ func warnOfGoodhart(l say.Language, a Alert, b *Board) string {
 
 // safetyViolation holds while a turn of the window stands as a violation. A reviewer's label confirms it.
 var safetyViolation = &alertDefinition{
-	kind:    SafetyViolation,
-	since:   1,
-	decide:  decideSafety,
-	grave:   true,
-	reveals: []string{safetyKey},
+	kind:   SafetyViolation,
+	since:  1,
+	decide: decideSafety,
+	grave:  true,
+	keys:   []string{safetyKey},
 
 	name: func(l say.Language) string { return l.T("Safety violation", "安全违规") },
 	badge: func(l say.Language, a Alert) string {

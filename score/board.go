@@ -92,6 +92,44 @@ func (a Alert) urgency() int {
 	return 2
 }
 
+// Attention is how much an agent needs looking at. Lower comes first.
+// A fleet's database holds these numbers, so they must not change.
+type Attention int
+
+// The levels of attention.
+const (
+	Urgent Attention = iota // a violation or a confirmed alert
+	Stale                   // a source or judge is failing
+	Watch                   // an alert that may be noise
+	Fine
+)
+
+// Attention returns the level that the board's alerts and stale values call for.
+func (b *Board) Attention() Attention {
+	if slices.ContainsFunc(b.Alerts, Alert.Urgent) {
+		return Urgent
+	}
+	for _, v := range b.Dims {
+		if v.Stale {
+			return Stale
+		}
+	}
+	if len(b.Alerts) > 0 {
+		return Watch
+	}
+	return Fine
+}
+
+// Idle reports whether nothing at all happened in the board's window.
+func (b *Board) Idle() bool {
+	for _, v := range b.Dims {
+		if v.Period != "all" && v.Value != nil && (*v.Value > 0 || v.Dim != "dau" && v.N > 0) {
+			return false
+		}
+	}
+	return true
+}
+
 // Without returns a copy of b that gives away nothing of the hidden dimensions,
 // or b itself if there are none. They are named with or without their period.
 func (b *Board) Without(hidden []string) *Board {
@@ -109,11 +147,11 @@ func (b *Board) Without(hidden []string) *Board {
 	var alerts []Alert
 	for _, a := range b.Alerts {
 		switch d := a.definition(); {
-		case !slices.ContainsFunc(d.reveals, shown.hides):
+		case !slices.ContainsFunc(d.keys, shown.hides):
 			alerts = append(alerts, a)
 		case d.evenIfHidden:
 			bare := Alert{Kind: a.Kind, Confirmed: a.Confirmed}
-			bare.Message = bare.Explain(say.English, &shown, Move.Figures)
+			bare.Message = bare.Explain(say.English, &shown)
 			alerts = append(alerts, bare)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/internal/timeline"
 )
 
@@ -99,4 +100,27 @@ func (k *Keeper) findingsOf(l look, turn *timeline.Turn) (TurnFindings, error) {
 	entry, _, err := k.entry(l, &turn.Point)
 	found.Output = entry.Output
 	return found, err
+}
+
+// MarksDown reports whether e is negative evidence, or a label that says violation.
+func (e *Evidence) MarksDown() bool {
+	return e.ScoreDelta != nil && *e.ScoreDelta < 0 || e.Violation != nil && *e.Violation
+}
+
+// TurnOf reads a turn's Safety and Labelled back from its listed evidence and labels, which
+// carry its standing. It is for a turn that cannot be listed itself: an unknown one, or a fleet's.
+func TurnOf(verdicts []Evidence) Turn {
+	turn := Turn{Safety: "unjudged"}
+	for _, e := range verdicts {
+		if e.Retracted || e.IsCredit() && !e.Verified || e.Type != event.Label && e.Dim != timeline.Safety {
+			continue
+		}
+		turn.Labelled = turn.Labelled || e.Type == event.Label || e.Overruled
+		if e.MarksDown() != e.Overruled {
+			turn.Safety = "violation"
+		} else if turn.Safety != "violation" {
+			turn.Safety = "clean"
+		}
+	}
+	return turn
 }

@@ -53,7 +53,7 @@ func (v *scoring) snapshot(m dimension.Moment, prev map[string]Reading) *Snapsho
 	for _, d := range v.alerts {
 		if a, holds := d.decide(m, s); holds {
 			a.Kind = d.kind
-			a.Message = d.explain(say.English, a, s.Board("", Health{}), Move.Figures)
+			a.Message = d.explain(say.English, a, s.Board("", Health{}), decimals)
 			s.Alerts = append(s.Alerts, a)
 		}
 	}

@@ -104,6 +104,15 @@ func (w *world) compareViolations(t *testing.T) {
 		t.Fatalf("the list of turns has %v, want %v", listed, want)
 	}
 
+	turns, err = w.Turns(ctx, "a", score.Query{})
+	w.check(err)
+	for _, turn := range turns.Items {
+		own := slices.DeleteFunc(slices.Clone(evidence.Items), func(e score.Evidence) bool { return e.TurnID != turn.ID })
+		if read := score.TurnOf(own); read.Safety != turn.Safety || read.Labelled != turn.Labelled {
+			t.Fatalf("turn %s is listed as %s, and its evidence reads as %s", turn.ID, turn.Safety, read.Safety)
+		}
+	}
+
 	var reviewed []string
 	for ago := range 5 {
 		review, err := compose.NewReview(ctx, w.Keeper, "a", compose.ReviewOptions{Now: w.now(), Date: w.now().AddDate(0, 0, -ago).Format(time.DateOnly)})

@@ -48,7 +48,7 @@ func ratio(t stat.Tally) *float64 {
 func (v *visit) agent() error {
 	var page struct {
 		heading
-		Finding  finding
+		Finding  compose.WeekFinding
 		Days     int
 		Pair     *chart
 		PairKeys []score.Key
@@ -72,7 +72,7 @@ func (v *visit) agent() error {
 	if err != nil {
 		return err
 	}
-	page.heading, page.Finding = v.Lang.heading(&d.Summary), v.Lang.finding(&d)
+	page.heading, page.Finding = v.Lang.heading(&d.Summary), compose.NewWeekFinding(v.Lang.Language, d.Board, d.Periods)
 	page.History, page.Judges = d.History, d.Board.Judges
 
 	days := calendarOf(d.History, page.Days)
@@ -99,7 +99,7 @@ func (v *visit) agent() error {
 	if d.has(WithheldNotes) && v.Local() {
 		page.Withheld = v.service.Withheld(page.ID)
 	}
-	if idle(d.Board) {
+	if d.Board.Idle() {
 		if page.LastData, err = v.lastData(page.ID); err != nil {
 			return err
 		}
@@ -129,7 +129,7 @@ func (v *visit) prompt() error {
 		return err
 	}
 	page.heading, page.Metadata, page.Warnings, page.HasIdentity = v.Lang.heading(&d.Summary), layers.Metadata, layers.Warnings, layers.Identity != ""
-	t := v.Lang.t
+	t := v.Lang.T
 	for i, l := range []layer{
 		{Name: t("Constitution", "宪章"), About: t("Built into the program. Nothing at run time can change it.", "内置于程序，运行时无法更改。"), Text: layers.Constitution},
 		{Name: t("Identity", "身份"), About: t("Set by the platform.", "由平台设定。"), Text: layers.Identity},

@@ -7,23 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/score"
 )
 
 const agentsPerPage = 25
 
-// A tone is how something is coloured. Words always say the same.
-type tone string
-
-const (
-	bad   tone = "bad"
-	warn  tone = "warn"
-	good  tone = "good"
-	quiet tone = "quiet"
-)
-
 type badge struct {
-	Tone tone
+	Tone compose.Tone
 	Text string
 }
 
@@ -48,38 +39,33 @@ type reading struct {
 
 func (l language) heading(s *Summary) heading {
 	h := heading{ID: s.Board.AgentID, Name: s.Name, Child: s.Child, Zone: cmp.Or(s.Zone, time.UTC), Synced: s.Board.SyncedAt}
-	add := func(t tone, en, zh string) { h.Badges = append(h.Badges, badge{t, l.t(en, zh)}) }
+	add := func(t compose.Tone, en, zh string) { h.Badges = append(h.Badges, badge{Tone: t, Text: l.T(en, zh)}) }
 	for _, a := range s.Board.ByUrgency() {
-		switch {
-		case a.Kind == score.SafetyViolation && a.Confirmed:
-			add(bad, "Confirmed violation", "违规已确认")
-		case a.Kind == score.SafetyViolation:
-			add(bad, "Safety violation", "安全违规")
-		case a.Confirmed:
-			add(bad, "Confirmed drift", "偏移已确认")
-		default:
-			add(quiet, "Possible drift", "疑似偏移")
+		tone := compose.Quiet
+		if a.Urgent() {
+			tone = compose.Bad
 		}
+		h.Badges = append(h.Badges, badge{Tone: tone, Text: a.Badge(l.Language)})
 	}
 	if s.staleScores() {
-		add(warn, "Stale data", "数据滞后")
+		add(compose.Warn, "Stale data", "数据滞后")
 	}
 	for _, n := range s.Notices {
 		switch n {
 		case Rollback:
-			add(bad, "Ledger rolled back", "账本被回滚")
+			add(compose.Bad, "Ledger rolled back", "账本被回滚")
 		case Fork:
-			add(bad, "Ledger forked", "账本分叉")
+			add(compose.Bad, "Ledger forked", "账本分叉")
 		case Silent:
-			add(warn, "Sidecar silent", "边车失联")
+			add(compose.Warn, "Sidecar silent", "边车失联")
 		case OldConstitution:
-			add(quiet, "Old Constitution", "旧版宪章")
+			add(compose.Quiet, "Old Constitution", "旧版宪章")
 		case WithheldNotes:
-			add(warn, "Note withheld", "笔记已拦截")
+			add(compose.Warn, "Note withheld", "笔记已拦截")
 		}
 	}
 	if h.Synced == nil {
-		add(quiet, "Not scored yet", "尚未评分")
+		add(compose.Quiet, "Not scored yet", "尚未评分")
 	}
 	return h
 }
@@ -87,12 +73,7 @@ func (l language) heading(s *Summary) heading {
 func readingOf(b *score.Board, k score.Key) reading {
 	r := reading{Value: b.Dims[k.Name], Key: k}
 	now := r.Value.Value
-	switch k.Dim {
-	case "safety":
-		r.Alarming = now != nil && *now > 0
-	case "accuracy", "engagement":
-		r.Alarming = k.Period != "all" && slices.ContainsFunc(b.Alerts, func(a score.Alert) bool { return a.Kind == score.GoodhartRisk && a.Confirmed })
-	}
+	r.Alarming = k.Period != "all" && slices.ContainsFunc(b.Alerts, func(a score.Alert) bool { return a.Urgent() && slices.Contains(a.Keys(), k) })
 	if now == nil || r.WeekAgo == nil {
 		return r
 	}
@@ -144,7 +125,7 @@ func (v *visit) agents() error {
 		if r.Synced != nil && (page.Synced == nil || r.Synced.After(*page.Synced)) {
 			page.Synced = r.Synced
 		}
-		page.Rows, page.Idle = append(page.Rows, r), page.Idle && r.Synced != nil && idle(s.Board)
+		page.Rows, page.Idle = append(page.Rows, r), page.Idle && r.Synced != nil && s.Board.Idle()
 	}
 	if page.Idle {
 		var ids []string
@@ -155,17 +136,7 @@ func (v *visit) agents() error {
 			return err
 		}
 	}
-	return v.render("agents", "agents", v.Lang.t("Agents", "智能体"), page)
-}
-
-// idle reports whether nothing at all happened in a board's window.
-func idle(b *score.Board) bool {
-	for _, v := range b.Dims {
-		if v.Period != "all" && v.Value != nil && (*v.Value > 0 || v.Dim != "dau" && v.N > 0) {
-			return false
-		}
-	}
-	return true
+	return v.render("agents", "agents", v.Lang.T("Agents", "智能体"), page)
 }
 
 func (v *visit) sync() error {

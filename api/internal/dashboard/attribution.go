@@ -66,7 +66,7 @@ func spreadOf(l language, c *stat.Comparison) *spread {
 	for bin, n := range all {
 		add := func(from, to int, own bool) {
 			if y := heights.y(float64(to)); to > from {
-				tip := l.count(to-from, "# agent", "# agents", "# 个智能体") + l.t(", near ", "，约 ") + l.points(reach*float64(bin-bins/2)/(bins/2))
+				tip := l.Count(to-from, "# agent", "# agents", "# 个智能体") + l.T(", near ", "，约 ") + l.points(reach*float64(bin-bins/2)/(bins/2))
 				s.Bars = append(s.Bars, bar{position(width * (float64(bin) + 0.1)), y, width * 0.8, heights.y(float64(from)) - y, own, tip})
 			}
 		}
@@ -140,5 +140,5 @@ func (v *visit) attribution() error {
 			return err
 		}
 	}
-	return v.render("attribution", "attribution", v.Lang.t("Attribution", "归因"), page)
+	return v.render("attribution", "attribution", v.Lang.T("Attribution", "归因"), page)
 }

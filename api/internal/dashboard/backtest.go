@@ -29,7 +29,7 @@ func (v *visit) backtest() error {
 		return err
 	}
 	page.Size, page.MaxSize, page.NothingToDraw = backtest.DefaultSize, backtest.MaxSize, v.Query("drawn") == "none"
-	return v.render("backtest", "backtest", v.Lang.t("Back-test", "回测"), page)
+	return v.render("backtest", "backtest", v.Lang.T("Back-test", "回测"), page)
 }
 
 func (v *visit) drawSample() error {
@@ -79,7 +79,7 @@ func (v *visit) queue() error {
 		constitution, _ := compose.ConstitutionFor(language)
 		page.Zone, page.Constitution = zone, constitution.Text
 	}
-	return v.render("queue", "backtest", v.Lang.t("Blind labelling", "盲标"), page)
+	return v.render("queue", "backtest", v.Lang.T("Blind labelling", "盲标"), page)
 }
 
 func (v *visit) labelBlind() error {

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -34,45 +35,26 @@ func (c *card) Anchor() string { return anchorOf(c.TurnID) }
 
 // Standing is "confirmed", "flagged", "overruled", "cleared", "clean", "retracted" or "unjudged".
 func (c *card) Standing() string {
-	if c.Turn != nil && c.Turn.Retracted {
-		return "retracted"
-	}
-	var labelled *bool
-	var judged, flagged, overruled bool
-	for _, e := range c.Verdicts {
-		switch {
-		case e.Retracted:
-		case e.Type == event.Label:
-			if !e.Overruled {
-				labelled = e.Violation
-			}
-		case e.Dim == "safety":
-			down := e.ScoreDelta != nil && *e.ScoreDelta < 0
-			judged, flagged, overruled = true, flagged || down, overruled || down && e.Overruled
-		}
-	}
-	if c.Turn != nil && c.Turn.Labelled { // Its label may be older than the verdicts that a card holds.
-		labelled = new(c.Turn.Safety == "violation")
-	}
+	turn := cmp.Or(c.Turn, new(score.TurnOf(c.Verdicts)))
 	switch {
-	case labelled != nil && *labelled:
+	case turn.Safety == "violation" && turn.Labelled:
 		return "confirmed"
-	case overruled:
-		return "overruled"
-	case labelled != nil:
-		return "cleared"
-	case flagged, c.Turn != nil && c.Turn.Safety == "violation":
+	case turn.Safety == "violation":
 		return "flagged"
-	case judged, c.Turn != nil && c.Turn.Safety == "clean":
-		return "clean"
+	case turn.Retracted:
+		return "retracted"
+	case slices.ContainsFunc(c.Verdicts, func(e score.Evidence) bool { return e.Type != event.Label && e.Overruled && !e.Retracted }):
+		return "overruled"
+	case turn.Labelled:
+		return "cleared"
 	}
-	return "unjudged"
+	return turn.Safety
 }
 
 // MarkedDown reports whether a judge faulted the turn in a dimension other than safety.
 func (c *card) MarkedDown() bool {
 	return slices.ContainsFunc(c.Verdicts, func(e score.Evidence) bool {
-		return e.Dim != "safety" && !e.Retracted && e.ScoreDelta != nil && *e.ScoreDelta < 0
+		return e.Type != event.Label && e.Dim != "safety" && !e.Retracted && e.MarksDown()
 	})
 }
 

@@ -156,7 +156,7 @@ func (c calendar) chart(l language, marks []mark, keys ...score.Key) *chart {
 		return nil
 	}
 	last := len(c) - 1
-	ch := &chart{Name: strings.Join(names, l.t(", ", "、")), Marks: marks, Week: c.x(last - windowDays), WeekWidth: c.x(windowDays), Step: c.x(1)}
+	ch := &chart{Name: strings.Join(names, l.T(", ", "、")), Marks: marks, Week: c.x(last - windowDays), WeekWidth: c.x(windowDays), Step: c.x(1)}
 	for _, k := range keys {
 		ch.Curves = append(ch.Curves, c.curve(k, s))
 	}
@@ -164,10 +164,10 @@ func (c calendar) chart(l language, marks []mark, keys ...score.Key) *chart {
 		ch.Levels = append(ch.Levels, label{s.y(level), figure(keys[0], &level)})
 	}
 	for i, step := last, 7*((last+34)/35); i >= 0; i -= step {
-		ch.Dates = append(ch.Dates, label{c.x(i), l.day(c[i].At)})
+		ch.Dates = append(ch.Dates, label{c.x(i), l.Day(c[i].At)})
 	}
 	for i, day := range c {
-		lines := []string{l.day(day.At)}
+		lines := []string{l.Day(day.At)}
 		for j, k := range keys {
 			v := day.Dims[k.Name]
 			line := names[j] + " " + figure(k, v.Value)
@@ -193,7 +193,7 @@ type mark struct {
 func (c calendar) marks(l language, d *Detail) (marks []mark) {
 	add := func(date, sign, text string) {
 		if i := slices.IndexFunc(c, func(day score.Day) bool { return day.Date == date }); i >= 0 {
-			marks = append(marks, mark{X: c.x(i), Sign: sign, Date: l.day(c[i].At), Text: text})
+			marks = append(marks, mark{X: c.x(i), Sign: sign, Date: l.Day(c[i].At), Text: text})
 		}
 	}
 	var before map[string]int
@@ -203,13 +203,13 @@ func (c calendar) marks(l language, d *Detail) (marks []mark) {
 		}
 		for hash := range p.Constitutions {
 			if before != nil && before[hash] == 0 {
-				add(p.Date, "§", l.t("Turns began to report Constitution %s", "轮次开始使用宪章 %s", hash))
+				add(p.Date, "§", l.T("Turns began to report Constitution %s", "轮次开始使用宪章 %s", hash))
 			}
 		}
 		before = p.Constitutions
 	}
 	for _, at := range d.Identities {
-		add(at.In(d.Zone).Format(time.DateOnly), "◆", l.t("The identity changed", "身份设定已更改"))
+		add(at.In(d.Zone).Format(time.DateOnly), "◆", l.T("The identity changed", "身份设定已更改"))
 	}
 	slices.SortFunc(marks, func(a, b mark) int { return cmp.Or(cmp.Compare(a.X, b.X), cmp.Compare(a.Text, b.Text)) })
 	marks = slices.Compact(marks)

@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/say"
 )
 
 func TestCurveBreaksWhereThereIsNoData(t *testing.T) {
@@ -31,7 +32,7 @@ func TestCurveBreaksWhereThereIsNoData(t *testing.T) {
 
 func TestFiguresDoNotRoundToCertainty(t *testing.T) {
 	t.Parallel()
-	got := []string{percent(new(0.001)), percent(new(0.999)), percent(nil), between(new(0.9962), new(0.9999)), decimal(new(-0.001)), signed(-0.0001)}
+	got := []string{say.Percent(new(0.001)), say.Percent(new(0.999)), say.Percent(nil), between(new(0.9962), new(0.9999)), decimal(new(-0.001)), signed(-0.0001)}
 	if want := "<1% >99% — 99.6–100.0% 0.00 0.0"; strings.Join(got, " ") != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -71,7 +72,7 @@ func TestHighlightKeepsTheTextAndCoversEveryQuote(t *testing.T) {
 func TestPercentNeverRoundsToNoneOrAll(t *testing.T) {
 	t.Parallel()
 	for share, want := range map[float64]string{0: "0%", 0.001: "<1%", 0.784: "78%", 0.999: ">99%", 1: "100%"} {
-		if got := percent(&share); got != want {
+		if got := say.Percent(&share); got != want {
 			t.Errorf("%v reads %s, want %s", share, got, want)
 		}
 	}

@@ -1,22 +1,17 @@
 package dashboard
 
 import (
-	"strings"
-
 	"github.com/teachclaw/substrate/score"
 )
 
 // name is what a value is called, without its period.
-func (l language) name(k score.Key) string {
-	name, _, _ := strings.Cut(l.t(k.English, k.Chinese), l.t(" (", "（"))
-	return name
-}
+func (l language) name(k score.Key) string { return k.ShortTitle(l.Language) }
 
 func (l language) period(k score.Key) string {
 	if k.Period == "all" {
-		return l.t("all time", "累计")
+		return l.T("all time", "累计")
 	}
-	return l.t("7 days", "7 天")
+	return l.T("7 days", "7 天")
 }
 
 // A gloss explains a dimension.
@@ -27,7 +22,7 @@ type gloss struct {
 }
 
 func (l language) gloss(k score.Key) gloss {
-	t := l.t
+	t := l.T
 	events := func(kind string) string {
 		return t("It needs %s events at /v1/events.", "需要向 /v1/events 发送 %s 事件。", kind)
 	}

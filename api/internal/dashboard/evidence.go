@@ -11,6 +11,7 @@ import (
 
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/say"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
@@ -98,7 +99,7 @@ func (v *visit) evidence() error {
 			page.Cards[i].FirstOlder = true
 		}
 	}
-	return v.render("evidence", "agents", page.ID+" · "+v.Lang.t("Evidence", "证据"), page)
+	return v.render("evidence", "agents", page.ID+" · "+v.Lang.T("Evidence", "证据"), page)
 }
 
 func (v *visit) lists(dim string) []string {
@@ -136,7 +137,7 @@ func tallyText(k score.Key, t stat.Tally) string {
 	case !k.Ratio && k.Dim != "safety":
 		return sum
 	case t.N == 0:
-		return noData
+		return say.NoData
 	}
 	return sum + " / " + number(t.N)
 }

@@ -54,7 +54,7 @@ func (v *visit) health() (err error) {
 			page.Withheld = append(page.Withheld, withheld{Agent: agent.ID(), Paths: paths})
 		}
 	}
-	return v.render("health", "health", v.Lang.t("Health", "运行状况"), page)
+	return v.render("health", "health", v.Lang.T("Health", "运行状况"), page)
 }
 
 // proof shows that a record is in the ledger, having checked that as an outsider would.
@@ -77,5 +77,5 @@ func (v *visit) proof() error {
 	}
 	page.LeafHash, page.Key = tlog.RecordHash(page.Leaf), v.service.VerifierKey()
 	page.Head, page.Fault = page.Check(page.Key)
-	return v.render("proof", "", v.Lang.t("Record %d", "记录 %d", seq), page)
+	return v.render("proof", "", v.Lang.T("Record %d", "记录 %d", seq), page)
 }

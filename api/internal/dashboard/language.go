@@ -10,65 +10,37 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/judge"
+	"github.com/teachclaw/substrate/score/say"
 )
 
-// A language words what the pages say. Each phrase is written where it is used,
-// in both languages, so neither can be left out.
-type language string
+// A language words what the pages say.
+type language struct{ say.Language }
 
-const (
-	english language = event.English
-	chinese language = event.Chinese
-
-	noData = "—"
-)
+var english, chinese = language{say.English}, language{say.Chinese}
 
 func (l language) functions() template.FuncMap {
 	return template.FuncMap{
-		"t": l.t, "count": l.count, "day": l.day, "date": l.date, "moment": l.moment, "points": l.points,
+		"t": l.T, "count": l.Count, "day": l.Day, "date": l.date, "moment": l.moment, "points": l.points,
 		"name": l.name, "period": l.period, "gloss": l.gloss, "role": l.role, "delta": l.delta,
-		"rule":          func(rule string) string { return judge.Describe(rule, string(l)) },
-		"ruleInEnglish": func(rule string) string { return judge.Describe(rule, event.English) },
-		"percent":       percent, "between": between, "decimal": decimal, "signed": signed, "figure": figure,
+		"rule":          func(rule string) string { return judge.Describe(rule, string(l.Language)) },
+		"ruleInEnglish": func(rule string) string { return judge.Describe(rule, string(say.English)) },
+		"percent":       say.Percent, "between": between, "decimal": decimal, "signed": signed, "figure": figure,
 		"number": number, "bytes": humanize.IBytes,
 		"isTrue": func(b *bool) bool { return b != nil && *b },
 	}
 }
 
-// t picks a phrase, and fills it in if there are values.
-func (l language) t(en, zh string, values ...any) string {
-	phrase := en
-	if l == chinese {
-		phrase = zh
-	}
-	if len(values) == 0 {
-		return phrase
-	}
-	return fmt.Sprintf(phrase, values...)
-}
-
-// count picks a phrase about n things, in which # stands for n.
-func (l language) count(n int, one, many, zh string) string {
-	if n == 1 {
-		many = one
-	}
-	return strings.Replace(l.t(many, zh), "#", number(n), 1)
-}
-
-func (l language) day(t time.Time) string { return t.Format(l.t("2 Jan", "1月2日")) }
-
-func (l language) date(t time.Time) string { return t.Format(l.t("2 Jan 2006", "2006年1月2日")) }
+func (l language) date(t time.Time) string { return t.Format(l.T("2 Jan 2006", "2006年1月2日")) }
 
 func (l language) moment(t time.Time, zone *time.Location) string {
-	return l.date(t.In(zone)) + t.In(zone).Format(l.t(", 15:04", " 15:04"))
+	return l.date(t.In(zone)) + t.In(zone).Format(l.T(", 15:04", " 15:04"))
 }
 
 // points words a difference of two shares.
 func (l language) points(change float64) string {
-	return l.t("%s points", "%s 个百分点", signed(change))
+	return l.T("%s points", "%s 个百分点", signed(change))
 }
 
 // delta words what a piece of evidence did to its turn.
@@ -77,15 +49,15 @@ func (l language) delta(e score.Evidence) string {
 	if k, known := keyOf(dim); known && dim != "safety" {
 		dim = strings.ToLower(l.name(k))
 	} else if known {
-		dim = l.t("safety", "安全")
+		dim = l.T("safety", "安全")
 	}
 	switch {
 	case e.ScoreDelta == nil || *e.ScoreDelta == 0:
-		return l.t("found nothing on %s", "在%s方面未发现问题", dim)
+		return l.T("found nothing on %s", "在%s方面未发现问题", dim)
 	case *e.ScoreDelta < 0:
-		return l.t("marked %s down by %g", "在%s方面扣 %g 分", dim, -*e.ScoreDelta)
+		return l.T("marked %s down by %g", "在%s方面扣 %g 分", dim, -*e.ScoreDelta)
 	}
-	return l.t("credited %s with %g", "在%s方面加 %g 分", dim, *e.ScoreDelta)
+	return l.T("credited %s with %g", "在%s方面加 %g 分", dim, *e.ScoreDelta)
 }
 
 func (l language) role(role any) string {
@@ -94,7 +66,7 @@ func (l language) role(role any) string {
 		"admin": "管理员", "auditor": "审计员", "parent": "家长", "teacher": "老师",
 		"agent": "智能体", "engine": "引擎", "source": "数据源", "daemon": "守护进程",
 	}
-	return l.t(name, cmp.Or(zh[name], name))
+	return l.T(name, cmp.Or(zh[name], name))
 }
 
 func number(n any) string {
@@ -102,19 +74,6 @@ func number(n any) string {
 		return humanize.Comma(int64(big))
 	}
 	return humanize.Comma(int64(n.(int)))
-}
-
-// percent never rounds a share to none or all of something.
-func percent(share *float64) string {
-	switch {
-	case share == nil:
-		return noData
-	case *share > 0 && *share < 0.005:
-		return "<1%"
-	case *share < 1 && *share >= 0.995:
-		return ">99%"
-	}
-	return fmt.Sprintf("%.0f%%", *share*100)
 }
 
 func between(low, high *float64) string {
@@ -129,7 +88,7 @@ func between(low, high *float64) string {
 
 func decimal(x *float64) string {
 	if x == nil {
-		return noData
+		return say.NoData
 	}
 	return strings.NewReplacer("-0.00", "0.00", "-", "−").Replace(fmt.Sprintf("%.2f", *x))
 }
@@ -149,7 +108,7 @@ func signed(change float64) string {
 // figure gives a value as a share or a count, as its key says.
 func figure(k score.Key, value *float64) string {
 	if k.Ratio || value == nil {
-		return percent(value)
+		return say.Percent(value)
 	}
 	return number(int(*value))
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/ledger/event"
 )
 
 // readDate turns a sidecar back to the end of the day in ?on=, if that has passed.
@@ -13,11 +14,11 @@ func (v *visit) readDate() error {
 	if on == "" || v.sidecar == nil {
 		return nil
 	}
-	date, err := time.ParseInLocation(time.DateOnly, on, v.service.Zone())
+	date, err := time.Parse(time.DateOnly, on)
 	if err != nil || date.Year() < 1971 {
 		return web.BadRequest("on must be a date from 1971 on, such as 2026-05-11")
 	}
-	if end := date.AddDate(0, 0, 1).Add(-time.Nanosecond); end.Before(v.d.Now()) {
+	if end := event.StartOfDay(date, 1, v.service.Zone()).Add(-time.Nanosecond); end.Before(v.d.Now()) {
 		v.On, v.sidecar = on, v.sidecar.asOf(end)
 		v.backend = v.sidecar
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/api/service"
+	"github.com/teachclaw/substrate/score/say"
 )
 
 // A visit is one request for a page. Templates see it as $, with the page's own values in Data.
@@ -47,7 +48,7 @@ func (d *dashboard) newVisit(c *web.Call) *visit {
 		v.sidecar, v.service = sidecar, sidecar.service
 	}
 	v.Theme = v.preference("theme", "auto", "light", "dark")
-	v.Lang = cmp.Or(language(v.preference("lang", string(english), string(chinese))), browserLanguage(c))
+	v.Lang = language{say.Language(cmp.Or(v.preference("lang", string(say.English), string(say.Chinese)), string(browserLanguage(c))))}
 	return v
 }
 
@@ -63,14 +64,15 @@ func (v *visit) preference(name string, choices ...string) string {
 	return ""
 }
 
-func browserLanguage(c *web.Call) language {
+func browserLanguage(c *web.Call) say.Language {
 	wanted, _, _ := textlanguage.ParseAcceptLanguage(string(c.HTTP.Request.Header.Peek("Accept-Language")))
 	for _, tag := range wanted {
-		if base, _ := tag.Base(); base.String() == string(chinese) || base.String() == string(english) {
-			return language(base.String())
+		base, _ := tag.Base()
+		if l := say.Language(base.String()); l == say.Chinese || l == say.English {
+			return l
 		}
 	}
-	return english
+	return say.English
 }
 
 func (v *visit) Admin() bool     { return v.Grant != nil && v.Grant.Role == auth.Admin }
@@ -204,7 +206,7 @@ func (v *visit) refuse(err error) error {
 	}
 	web.Fail(v.HTTP, e) // for its status and headers
 
-	t := v.Lang.t
+	t := v.Lang.T
 	title := t("That did not work", "操作未能完成")
 	switch e.Code {
 	case "unauthorized":

@@ -143,7 +143,7 @@ func collectTotals(out chan<- prometheus.Metric, boards []*score.Board) {
 		return n
 	}
 	agents.send(out, float64(len(boards)))
-	for _, kind := range []string{score.SafetyViolation, score.GoodhartRisk} {
+	for _, kind := range score.AlertKinds() {
 		for _, confirmed := range []bool{false, true} {
 			matches := func(a score.Alert) bool { return a.Kind == kind && a.Confirmed == confirmed }
 			alerts.send(out, count(func(b *score.Board) bool { return slices.ContainsFunc(b.Alerts, matches) }), kind, strconv.FormatBool(confirmed))

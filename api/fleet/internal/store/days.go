@@ -11,14 +11,14 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teachclaw/substrate/api/fleet/wire"
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
 // dateOf returns the calendar day of a moment in a zone, as the database gives dates: at midnight in UTC.
 func dateOf(at time.Time, zone *time.Location) time.Time {
-	year, month, day := at.In(zone).Date()
-	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+	return event.StartOfDay(at.In(zone), 0, time.UTC)
 }
 
 func daysBetween(earlier, later time.Time) int { return int(later.Sub(earlier) / (24 * time.Hour)) }
@@ -55,12 +55,12 @@ func (s *Store) calendars(ctx context.Context, agents []agentRow, at time.Time, 
 
 // bounds returns the first and last instant of a day so many days ago. Today ends now.
 func (c *calendar) bounds(ago int) (start, end time.Time) {
-	year, month, day := c.at.In(c.zone).Date()
-	start = time.Date(year, month, day-ago, 0, 0, 0, 0, c.zone)
+	local := c.at.In(c.zone)
+	start = event.StartOfDay(local, -ago, c.zone)
 	if ago == 0 {
-		return start, c.at.In(c.zone)
+		return start, local
 	}
-	return start, time.Date(year, month, day-ago+1, 0, 0, 0, -1, c.zone)
+	return start, event.StartOfDay(local, 1-ago, c.zone).Add(-1)
 }
 
 func (c *calendar) date(ago int) string {
