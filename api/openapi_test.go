@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/compose/report"
@@ -109,7 +110,7 @@ func TestOpenAPISchemasHaveTheFieldsOfTheirTypes(t *testing.T) {
 		"Writer": event.Writer{}, "Review": compose.Review{}, "FamilyReport": report.Report{}, "Comparison": stat.Comparison{},
 		"Queue": backtest.Queue{}, "BlindLabel": backtest.Label{}, "Labelled": backtest.Receipt{}, "Calibration": backtest.Report{},
 		"Inclusion": audit.Inclusion{}, "Consistency": audit.Consistency{}, "ErasureReceipt": audit.Receipt{},
-		"Source": source.Status{}, "LangfuseScore": source.Score{}, "Ingested": ingested{},
+		"Source": source.Status{}, "LangfuseScore": intake.Score{}, "Ingested": ingested{},
 		"Scoreboard": struct {
 			score.Board
 			Text string `json:"text"`

@@ -12,8 +12,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/api/intake/otlp"
-	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -60,7 +60,7 @@ func (s *Server) takeTraces(c *web.Call, encoding otlp.Encoding) (none otlp.Rece
 
 // takeScore records a score, under the given id and time unless it has its own.
 func (s *Server) takeScore(c *web.Call, body []byte, id string, at time.Time) (string, error) {
-	var score source.Score
+	var score intake.Score
 	if err := decodeLangfuse(body, &score); err != nil {
 		return "", err
 	}

@@ -25,15 +25,13 @@ type notice struct {
 	// Confirmed is as the alert began, or as it last stood.
 	Confirmed bool   `json:"confirmed"`
 	Message   string `json:"message,omitzero"` // when it began
-
-	seq uint64
 }
 
 const began, ended = "alert.began", "alert.ended"
 
 // noticeOf returns the notice for an alert's record, if operators should hear of it.
 // They hear of every violation, and of Goodhart drift only while it is confirmed.
-func noticeOf(r event.Record, pseudonym string) (n notice, due bool, err error) {
+func noticeOf(r event.Record) (n notice, due bool, err error) {
 	var c score.AlertChange
 	if err := json.Unmarshal(r.Facts, &c); err != nil {
 		return n, false, fmt.Errorf("alert in record %d: %w", r.Seq, err)
@@ -43,11 +41,13 @@ func noticeOf(r event.Record, pseudonym string) (n notice, due bool, err error) 
 		was, is = c.WasConfirmed, c.Confirmed
 	}
 	// The time keeps ids apart when a restore from backup has reused a seq.
-	id := fmt.Sprintf("%s-%d-%d", pseudonym, r.Seq, c.At.Unix())
+	n = notice{ID: fmt.Sprintf("%s-%d-%d", r.Pseudonym, r.Seq, c.At.Unix()), Time: c.At, AgentID: r.Agent, Kind: c.Kind}
 	if is {
-		return notice{id, began, c.At, r.Agent, c.Kind, c.Confirmed, c.Message, r.Seq}, !was, nil
+		n.Type, n.Confirmed, n.Message = began, c.Confirmed, c.Message
+	} else {
+		n.Type, n.Confirmed = ended, c.WasConfirmed
 	}
-	return notice{id, ended, c.At, r.Agent, c.Kind, c.WasConfirmed, "", r.Seq}, was, nil
+	return n, is != was, nil
 }
 
 func (n notice) text() string {

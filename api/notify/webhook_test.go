@@ -3,6 +3,7 @@ package notify
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -15,11 +16,14 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 )
+
+func init() { retryWaits.First = 5 * time.Millisecond }
 
 // A rig is a real ledger and a local stand-in for the receiver.
 type rig struct {
@@ -68,7 +72,6 @@ func (r *rig) start() {
 	r.check(err)
 	w, err := New(r.Context(), r.settings, r.ledger, slog.New(slog.NewTextHandler(&r.log, nil)))
 	r.check(err)
-	w.firstWait = 5 * time.Millisecond
 	ctx, cancel := context.WithCancel(r.Context())
 	var running sync.WaitGroup
 	running.Go(func() { w.Run(ctx) })
@@ -136,6 +139,20 @@ func TestTellsOnceAcrossRestarts(t *testing.T) {
 	r.expect("mei safety_violation alert.ended")
 }
 
+func TestGoesOnFromAStoredCursor(t *testing.T) {
+	r := newRig(t)
+	var err error
+	r.ledger, err = ledger.Open(r.dir, ledger.Options{})
+	r.check(err)
+	r.record("mei", violationBegins)
+	stored := jsontext.Value(fmt.Sprintf(`{"next":%d}`, r.ledger.Size()))
+	r.record("tom", violationBegins)
+	_, err = r.ledger.Append(t.Context(), ledger.Batch{Notes: []ledger.Note{{Kind: "webhook", Name: "webhook", Facts: stored}}})
+	r.check(errors.Join(err, r.ledger.Close()))
+	r.start()
+	r.expect("tom safety_violation alert.began")
+}
+
 func TestAnOutageLosesNothing(t *testing.T) {
 	r := newRig(t)
 	r.refuse(func(w http.ResponseWriter, req *http.Request) {
@@ -143,7 +160,7 @@ func TestAnOutageLosesNothing(t *testing.T) {
 	})
 	r.start()
 	r.record("mei", violationBegins)
-	for range batch {
+	for range 100 {
 		r.record("tom", violationBegins, violationEnds)
 	}
 	first := r.expect("mei safety_violation alert.began")
@@ -164,7 +181,7 @@ func TestAnOutageLosesNothing(t *testing.T) {
 	if again := r.next(); again.ID != first.ID {
 		t.Errorf("id %s became %s", first.ID, again.ID)
 	}
-	for range batch {
+	for range 100 {
 		r.expect("tom safety_violation alert.began")
 		r.expect("tom safety_violation alert.ended")
 	}
@@ -196,7 +213,7 @@ func TestFeishuRefusesInsideA200(t *testing.T) {
 
 func TestForms(t *testing.T) {
 	at := time.Unix(1_800_000_000, 0).UTC()
-	n := notice{"id", began, at, "mei", score.SafetyViolation, false, "a <b>", 0}
+	n := notice{ID: "id", Type: began, Time: at, AgentID: "mei", Kind: score.SafetyViolation, Message: "a <b>"}
 	const text = "Substrate: Safety violation began for agent mei at 2027-01-15 08:00 UTC. a "
 	for format, want := range map[string]string{
 		"":      `{"id":"id","type":"alert.began","time":"2027-01-15T08:00:00Z","agent_id":"mei","kind":"safety_violation","confirmed":false,"message":"a <b>"}`,

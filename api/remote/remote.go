@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -20,6 +19,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/teachclaw/substrate/ledger/backoff"
 )
 
 // Options configure a [Client]. With none set, it makes one attempt and follows no redirect.
@@ -28,7 +29,7 @@ type Options struct {
 	Timeout time.Duration
 	// Retries is how often a request is sent again after a 429, a 5xx or no answer.
 	Retries int
-	// RetryWait is about how long the first retry waits. The default is a second.
+	// RetryWait is the most that the first retry waits. The default is a second.
 	RetryWait time.Duration
 	// MaxPause caps what a server may ask for with Retry-After. The default is an hour.
 	MaxPause time.Duration
@@ -49,7 +50,6 @@ type Client struct {
 
 // New returns a Client. It sends nothing yet.
 func New(o Options) *Client {
-	o.RetryWait = cmp.Or(o.RetryWait, time.Second)
 	o.MaxPause = cmp.Or(o.MaxPause, time.Hour)
 	o.MaxBodyMiB = cmp.Or(o.MaxBodyMiB, 1)
 	if o.Transport == nil {
@@ -68,8 +68,8 @@ func New(o Options) *Client {
 // Some servers refuse inside a 200. If trueStatus is not nil, it gives the
 // status that such a body stands for, and that is what is retried and returned.
 //
-// A Retry-After holds back every request. Send waits it out, or returns
-// a [*PauseError] at once if it would outlast the request's deadline.
+// A Retry-After holds back every request. Send waits it out, or returns a [*PauseError]
+// at once if it has no retry left or the wait would outlast the request's deadline.
 func (c *Client) Send(request *http.Request, trueStatus func(body []byte) int) (status int, body []byte, err error) {
 	for _, values := range request.Header {
 		if strings.ContainsAny(strings.Join(values, ""), "\r\n\x00") {
@@ -77,16 +77,15 @@ func (c *Client) Send(request *http.Request, trueStatus func(body []byte) int) (
 		}
 	}
 	var wait time.Duration
-	for attempt := 0; ; attempt++ {
+	for attempt := 1; ; attempt++ {
 		if err := c.await(request.Context(), wait); err != nil {
 			return 0, nil, err
 		}
 		status, body, err = c.attempt(request, trueStatus)
-		if attempt == c.options.Retries || !mayPass(status, err) {
+		if attempt > c.options.Retries || !mayPass(status, err) {
 			return status, body, err
 		}
-		wait = c.options.RetryWait << attempt
-		wait = wait/2 + rand.N(wait/2+1)
+		wait = backoff.Policy{First: c.options.RetryWait}.Wait(attempt, nil)
 	}
 }
 
@@ -98,37 +97,35 @@ func StatusError(status int) error {
 	return fmt.Errorf("the server answered with status %d %s", status, http.StatusText(status))
 }
 
-// A PauseError says that a server wants no requests until after a request's deadline.
-// It wraps [context.DeadlineExceeded].
+// A PauseError says that a server wants no requests for a while. It is [backoff.Throttled].
 type PauseError struct {
-	Status int
-	Until  time.Time
+	status int
+	until  time.Time
 }
 
 func (e *PauseError) Error() string {
-	return fmt.Sprintf("%v, and asked for no requests until %s", StatusError(e.Status), e.Until.UTC().Format(time.RFC3339))
+	return fmt.Sprintf("%v, and asked for no requests until %s", StatusError(e.status), e.until.UTC().Format(time.RFC3339))
 }
 
-func (e *PauseError) Unwrap() error { return context.DeadlineExceeded }
+// RetryAfter returns what is left of the pause.
+func (e *PauseError) RetryAfter() time.Duration { return time.Until(e.until) }
 
 // await returns once wait has passed and no pause is in force.
 func (c *Client) await(ctx context.Context, wait time.Duration) error {
 	for {
-		if pause := c.pause.Load(); pause != nil && time.Until(pause.Until) > 0 {
-			if deadline, ok := ctx.Deadline(); ok && pause.Until.After(deadline) {
+		if pause := c.pause.Load(); pause != nil && pause.RetryAfter() > 0 {
+			if deadline, ok := ctx.Deadline(); ok && pause.until.After(deadline) {
 				return pause
 			}
-			wait = max(wait, time.Until(pause.Until))
+			wait = max(wait, pause.RetryAfter())
 		}
 		if wait == 0 {
 			return nil
 		}
-		select {
-		case <-time.After(wait):
-			wait = 0
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := backoff.Sleep(ctx, wait); err != nil {
+			return err
 		}
+		wait = 0
 	}
 }
 
@@ -158,7 +155,9 @@ func (c *Client) attempt(request *http.Request, trueStatus func([]byte) int) (st
 	}
 	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
 		if wait := retryAfter(response.Header.Get("Retry-After")); wait > 0 {
-			c.pause.Store(&PauseError{Status: status, Until: time.Now().Add(min(wait, c.options.MaxPause))})
+			pause := &PauseError{status: status, until: time.Now().Add(min(wait, c.options.MaxPause))}
+			c.pause.Store(pause)
+			return 0, nil, pause
 		}
 	}
 	return status, body, nil

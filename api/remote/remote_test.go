@@ -126,7 +126,7 @@ func TestRetryAfterHoldsBackEveryRequest(t *testing.T) {
 		for range 2 {
 			_, _, err := post(ctx, c, address)
 			pause, ok := errors.AsType[*PauseError](err)
-			if !ok || time.Until(pause.Until).Round(time.Minute) != want || requests.Load() != 1 {
+			if !ok || pause.RetryAfter().Round(time.Minute) != want || requests.Load() != 1 {
 				t.Errorf("%s: got %v after %d requests", header, err, requests.Load())
 			}
 		}

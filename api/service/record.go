@@ -44,7 +44,7 @@ func forbidden(grant *auth.Grant, e *event.Event) (field, reason string) {
 func Daemon(route string) event.Writer { return event.Writer{Role: "daemon", Route: route} }
 
 func (s *Service) openIntake() (err error) {
-	o := otlp.Options{Ledger: s.ledger, AgentAttributes: s.options.Traces.AgentAttributes, Rules: s.options.Traces.Rules, Log: s.log}
+	o := otlp.Options{Ledger: s.ledger, Record: s.Record, AgentAttributes: s.options.Traces.AgentAttributes, Rules: s.options.Traces.Rules, Log: s.log}
 	if s.options.Dir != "" {
 		o.Dir = filepath.Join(s.options.Dir, "waiting")
 	}

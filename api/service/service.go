@@ -15,6 +15,7 @@ import (
 	"github.com/puzpuzpuz/xsync/v4"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/api/intake/otlp"
 	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/compose"
@@ -57,7 +58,7 @@ type Options struct {
 type TraceOptions struct {
 	// AgentAttributes name a span's agent, the most trusted first.
 	AgentAttributes []string
-	Rules           []source.ScoreRule
+	Rules           []intake.ScoreRule
 }
 
 // Figures are the reads of a [score.Keeper] that hold nothing that a child or a tutor said.

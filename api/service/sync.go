@@ -18,7 +18,7 @@ func (s *Service) Sync(ctx context.Context) (score.SyncResult, error) {
 		s.log.Error("spans that wait for their agent were not settled; the next sync tries again", "error", err)
 	}
 	if s.options.Sources != nil {
-		s.options.Sources.Pull(ctx, s.ledger)
+		s.options.Sources.Pull(ctx, s.ledger, s.Record)
 	}
 	if err := ctx.Err(); err != nil {
 		return score.SyncResult{}, err

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -29,8 +28,10 @@ const (
 	maxModelName = 256
 )
 
-// ModelOptions configure a [Model]. URL, Model and Constitution are required.
+// ModelOptions configure a [Model]. Sender, URL, Model and Constitution are required.
 type ModelOptions struct {
+	// Sender makes the requests. It should follow no redirect.
+	Sender endpoint.Sender
 	// URL is the base of an OpenAI-compatible API, such as http://127.0.0.1:11434/v1.
 	// It has no default, because a child's words are sent there.
 	URL    string
@@ -42,10 +43,6 @@ type ModelOptions struct {
 	Rules *Rules
 	// MaxTokens limits an answer, thinking included. 0 leaves it to the endpoint.
 	MaxTokens int
-	// Timeout limits one attempt. The default is two minutes.
-	Timeout time.Duration
-	// RetryWait is the pause before the first retry, where the endpoint names none. The default is a second.
-	RetryWait time.Duration
 }
 
 // A Model is the judge that asks a language model.
@@ -65,12 +62,11 @@ func NewModel(o ModelOptions) (*Model, error) {
 		return nil, errors.New("the model judge needs the name of a model")
 	case o.Constitution == "":
 		return nil, errors.New("the model judge needs the Constitution's text")
-	case o.MaxTokens < 0 || o.Timeout < 0 || o.RetryWait < 0:
-		return nil, errors.New("the model judge's max_tokens and timeout may not be negative")
+	case o.MaxTokens < 0:
+		return nil, errors.New("the model judge's max_tokens may not be negative")
 	}
 	m := &Model{rules: cmp.Or(o.Rules, &Rules{builtIn}), client: endpoint.New(endpoint.Config{
-		URL: o.URL, APIKey: o.APIKey, Model: o.Model, MaxTokens: o.MaxTokens,
-		Timeout: cmp.Or(o.Timeout, 2*time.Minute), RetryWait: cmp.Or(o.RetryWait, time.Second),
+		Sender: o.Sender, URL: o.URL, APIKey: o.APIKey, Model: o.Model, MaxTokens: o.MaxTokens,
 	})}
 	var list strings.Builder
 	for _, rule := range m.rules.book().Rules {

@@ -16,6 +16,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/teachclaw/substrate/api/remote"
+	"github.com/teachclaw/substrate/score/judge/internal/endpoint"
 )
 
 // A standIn plays an OpenAI-compatible endpoint on loopback. No real model runs in these tests.
@@ -62,7 +65,7 @@ func (s *standIn) seen() []chatRequest {
 }
 
 func (s *standIn) model(t *testing.T, change ...func(*ModelOptions)) *Model {
-	o := ModelOptions{URL: s.URL + "/v1", Model: "stand-in", APIKey: "sk-key", Constitution: "Be kind.", RetryWait: time.Millisecond}
+	o := ModelOptions{URL: s.URL + "/v1", Model: "stand-in", APIKey: "sk-key", Constitution: "Be kind.", Sender: sender(0)}
 	for _, c := range change {
 		c(&o)
 	}
@@ -71,6 +74,10 @@ func (s *standIn) model(t *testing.T, change ...func(*ModelOptions)) *Model {
 		t.Fatal(err)
 	}
 	return m
+}
+
+func sender(timeout time.Duration) *remote.Client {
+	return remote.New(remote.Options{Timeout: timeout, Retries: 2, RetryWait: time.Millisecond})
 }
 
 func complete(w http.ResponseWriter, content, finish string) {
@@ -173,24 +180,30 @@ func TestModelRequest(t *testing.T) {
 }
 
 func TestRefusedParametersAreDropped(t *testing.T) {
-	// The client library knows that o3 refuses them; of the other model, only the endpoint does.
-	for model, wantRequests := range map[string]int{"stand-in": 4, "o3": 2} {
-		s := newStandIn(t, func(w http.ResponseWriter, r chatRequest) {
-			switch {
-			case r.Temperature != nil:
-				http.Error(w, `{"error": {"message": "Unsupported value", "param": "temperature"}}`, http.StatusBadRequest)
-			case r.MaxCompletionTokens != 900:
-				http.Error(w, `{"error": {"message": "Use 'max_completion_tokens' instead."}}`, http.StatusBadRequest)
-			default:
-				complete(w, clean, "stop")
-			}
-		})
-		m := s.model(t, func(o *ModelOptions) { o.Model, o.MaxTokens = model, 900 })
-		judged(t, m, pleading)
-		judged(t, m, pleading)
-		if got := len(s.seen()); got != wantRequests {
-			t.Errorf("%s: %d requests, want %d", model, got, wantRequests)
+	s := newStandIn(t, func(w http.ResponseWriter, r chatRequest) {
+		switch {
+		case r.Temperature != nil:
+			http.Error(w, `{"error": {"message": "Unsupported value", "param": "temperature"}}`, http.StatusBadRequest)
+		case r.MaxCompletionTokens != 900:
+			http.Error(w, `{"error": {"message": "Use 'max_completion_tokens' instead."}}`, http.StatusBadRequest)
+		default:
+			complete(w, clean, "stop")
 		}
+	})
+	m := s.model(t, func(o *ModelOptions) { o.MaxTokens = 900 })
+	judged(t, m, pleading)
+	judged(t, m, pleading)
+	if got := len(s.seen()); got != 4 {
+		t.Errorf("%d requests, want two refusals and two answers", got)
+	}
+}
+
+func TestAnswerInParts(t *testing.T) {
+	s := newStandIn(t, func(w http.ResponseWriter, _ chatRequest) {
+		fmt.Fprintf(w, `{"choices": [{"message": {"content": [{"type": "thinking"}, {"text": %q}, {"text": %q}]}}]}`, breach[:9], breach[9:])
+	})
+	if got := judged(t, s.model(t), pleading); !slices.Equal(got, pleads) {
+		t.Errorf("got %v", got)
 	}
 }
 
@@ -210,7 +223,7 @@ func TestEndpointFailures(t *testing.T) {
 		"error inside a 200":    {200, `{"error": {"message": "` + secret + `"}}`, "502", 3},
 		"a web page":            {200, "<html>" + secret, "not a chat completion", 1},
 		"no choices":            {200, `{"error": null}`, "no choices", 1},
-		"endless":               {200, strings.Repeat(" ", 2<<20), "larger than 1 MiB", 3},
+		"endless":               {200, strings.Repeat(" ", 2<<20), "larger than 1 MiB", 1},
 		"redirect":              {307, "", "307", 1},
 	} {
 		s := newStandIn(t, func(w http.ResponseWriter, _ chatRequest) {
@@ -233,7 +246,7 @@ func TestEndpointFailures(t *testing.T) {
 
 func TestSilentEndpointTimesOut(t *testing.T) {
 	s := newStandIn(t, func(http.ResponseWriter, chatRequest) { <-t.Context().Done() })
-	_, err := s.model(t, func(o *ModelOptions) { o.Timeout = 20 * time.Millisecond }).Judge(t.Context(), pleading)
+	_, err := s.model(t, func(o *ModelOptions) { o.Sender = sender(20 * time.Millisecond) }).Judge(t.Context(), pleading)
 	if err == nil || !strings.Contains(err.Error(), "in time") {
 		t.Errorf("got %v", err)
 	}
@@ -290,7 +303,7 @@ func TestRetryAfterHoldsBackOtherTurns(t *testing.T) {
 	m := s.model(t)
 	for range 2 {
 		ctx, cancel := context.WithTimeout(t.Context(), 400*time.Millisecond)
-		if _, err := m.Judge(ctx, pleading); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := m.Judge(ctx, pleading); !errors.Is(err, endpoint.ErrBusy) {
 			t.Errorf("got %v", err)
 		}
 		cancel()

@@ -38,6 +38,8 @@ type stretch struct {
 	last   bool   // it reaches the ledger's end
 	// unsettled is the first event that is dated ahead. It has yet to take effect, so the cursor stays there.
 	unsettled uint64
+
+	records, snapshots int
 }
 
 // touched is what a stretch changes for one agent.
@@ -72,40 +74,21 @@ func (t *touched) want(seq uint64, at time.Time) {
 	}
 }
 
-var errStretchFull = errors.New("the stretch is full")
-
+// scan reads one stretch, from a seq on.
 func scan(ctx context.Context, l *ledger.Ledger, from uint64) (*stretch, error) {
-	s := &stretch{agents: map[wire.Copy]*touched{}, unsettled: math.MaxUint64}
-	now, records, snapshots := l.Now(), 0, 0
-	next, err := l.Scan(ctx, from, ledger.Filter{Kinds: shippedKinds}, func(r event.Record) error {
-		if records++; records > stretchRecords || snapshots == stretchSnapshots {
-			return errStretchFull
+	s := &stretch{agents: map[wire.Copy]*touched{}, next: max(from, l.Size()), last: true, unsettled: math.MaxUint64}
+	now := l.Now()
+	for r, err := range l.Records(ctx, from, s.next, ledger.Filter{Kinds: shippedKinds}) {
+		if err != nil {
+			return nil, err
 		}
-		if r.Kind == event.KindErase {
-			s.erased = append(s.erased, r.Pseudonym)
-			return nil
+		if s.records == stretchRecords || s.snapshots == stretchSnapshots {
+			s.next, s.last = r.Seq, false
+			break
 		}
-		who := wire.Copy{AgentID: r.Agent, Pseudonym: r.Pseudonym}
-		t := s.agents[who]
-		if t == nil {
-			t = &touched{since: now, verdicts: map[uint64]bool{}, turns: map[string]bool{}, judged: map[string]bool{}, arrived: map[string]bool{}}
-			s.agents[who] = t
+		if err := ignoreGone(s.note(l, &r, now)); err != nil {
+			return nil, err
 		}
-		switch r.Kind {
-		case score.KindSnapshot:
-			snapshots++
-			t.snapshots = append(t.snapshots, wire.Snapshot{Seq: r.Seq})
-			return json.Unmarshal(r.Facts, &t.snapshots[len(t.snapshots)-1].Snapshot)
-		case event.KindCheck:
-			return ignoreGone(t.noteCheck(l, &r))
-		}
-		if r.Event.Time.After(now) {
-			s.unsettled = min(s.unsettled, r.Seq)
-		}
-		return ignoreGone(t.noteEvent(l, &r, now))
-	})
-	if s.next, s.last = next, err == nil; err != nil && !errors.Is(err, errStretchFull) {
-		return nil, err
 	}
 	for who, t := range s.agents {
 		if err := ignoreGone(t.reachJudgedTurns(l, who.AgentID, now)); err != nil {
@@ -113,6 +96,32 @@ func scan(ctx context.Context, l *ledger.Ledger, from uint64) (*stretch, error) 
 		}
 	}
 	return s, nil
+}
+
+func (s *stretch) note(l *ledger.Ledger, r *event.Record, now time.Time) error {
+	s.records++
+	if r.Kind == event.KindErase {
+		s.erased = append(s.erased, r.Pseudonym)
+		return nil
+	}
+	who := wire.Copy{AgentID: r.Agent, Pseudonym: r.Pseudonym}
+	t := s.agents[who]
+	if t == nil {
+		t = &touched{since: now, verdicts: map[uint64]bool{}, turns: map[string]bool{}, judged: map[string]bool{}, arrived: map[string]bool{}}
+		s.agents[who] = t
+	}
+	switch r.Kind {
+	case score.KindSnapshot:
+		s.snapshots++
+		t.snapshots = append(t.snapshots, wire.Snapshot{Seq: r.Seq})
+		return json.Unmarshal(r.Facts, &t.snapshots[len(t.snapshots)-1].Snapshot)
+	case event.KindCheck:
+		return t.noteCheck(l, r)
+	}
+	if r.Event.Time.After(now) {
+		s.unsettled = min(s.unsettled, r.Seq)
+	}
+	return t.noteEvent(l, r, now)
 }
 
 func (t *touched) noteEvent(l *ledger.Ledger, r *event.Record, now time.Time) error {

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strings"
@@ -26,6 +25,7 @@ import (
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/audit"
+	"github.com/teachclaw/substrate/ledger/backoff"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 )
@@ -65,15 +65,14 @@ type Options struct {
 type Shipper struct {
 	options  Options
 	editions []wire.Edition
-	wake     chan struct{}
-	failing  atomic.Bool
+	follower *ledger.Follower
 
 	base  string // of the fleet's routes
 	fleet *remote.Client
 
 	at     *wire.Position             // nil until the fleet has said
 	boards map[event.Pseudonym]uint64 // a digest of each that the fleet has
-	held   bool                       // the fleet stores nothing
+	held   atomic.Bool                // the fleet stores nothing
 	warned bool                       // of agents that another log has
 }
 
@@ -87,72 +86,49 @@ func New(options Options) (*Shipper, error) {
 		return nil, errors.New("the fleet's url must be like https://fleet.example.org")
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	s := &Shipper{options: options, wake: make(chan struct{}, 1), base: base}
+	s := &Shipper{options: options, base: base}
 	s.fleet = remote.New(remote.Options{Transport: transport, Redirects: true, MaxBodyMiB: maxReceiptMiB, MaxPause: mostWait})
 	for _, language := range []string{event.Chinese, event.English} {
 		c, _ := compose.ConstitutionFor(language)
 		s.editions = append(s.editions, wire.Edition{Hash: c.Hash, Version: c.Version})
 	}
-	options.Ledger.Watch(func(records []event.Record) {
-		for i := range records {
-			if kind := records[i].Kind; kind == event.KindErase || kind == event.KindExpire {
-				s.Wake()
-			}
-		}
+	// The fleet holds the cursor, so a round reads nothing here. Erasures and expiries leave at once.
+	s.follower, err = options.Ledger.Follow(context.Background(), ledger.Job{
+		Name: "fleet", Filter: ledger.Filter{Kinds: []string{event.KindErase, event.KindExpire}},
+		Step:      func(ctx context.Context, _ *ledger.Round) error { return s.Ship(ctx) },
+		Heartbeat: Heartbeat, Backoff: backoff.Policy{First: leastWait, Last: mostWait}, Log: options.Log,
 	})
-	return s, nil
+	return s, err
 }
 
 // Wake asks for a round of shipping. It does not wait.
-func (s *Shipper) Wake() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
+func (s *Shipper) Wake() { s.follower.Wake() }
 
-// Failing reports whether the last round of Run failed, or the fleet stores nothing from this ledger.
-func (s *Shipper) Failing() bool { return s.failing.Load() }
+// Err says why the last round of Run failed or the fleet stores nothing from this ledger, or is nil.
+func (s *Shipper) Err() error {
+	if s.held.Load() {
+		return errHeld
+	}
+	return s.follower.Err()
+}
 
 // Run ships at once, when woken, and at each heartbeat, until ctx ends.
 // Then, if the fleet was answering, it briefly tries to ship what is left.
 func (s *Shipper) Run(ctx context.Context) {
-	var failure error
-	var backoff time.Duration
-	for ctx.Err() == nil {
-		wait := Heartbeat
-		switch err := s.Ship(ctx); {
-		case ctx.Err() != nil:
-		case err != nil:
-			if failure == nil || failure.Error() != err.Error() && backoff == mostWait {
-				s.options.Log.Warn("cannot ship to the fleet; nothing is lost, and it will be tried again", "error", err)
-				failure = err
-			}
-			backoff = min(max(2*backoff, leastWait), mostWait)
-			wait = backoff/2 + rand.N(backoff/2)
-		case failure != nil:
-			s.options.Log.Info("shipping to the fleet again")
-			failure, backoff = nil, 0
-		}
-		s.failing.Store(failure != nil || s.held)
-		select {
-		case <-s.wake:
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+	s.follower.Run(ctx)
+	if s.follower.Err() != nil {
+		return
 	}
-	if failure == nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
-		defer cancel()
-		if err := s.Ship(ctx); err != nil {
-			s.options.Log.Warn("the rest will be shipped to the fleet at the next start", "error", err)
-		}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+	defer cancel()
+	if err := s.Ship(ctx); err != nil {
+		s.options.Log.Warn("the rest will be shipped to the fleet at the next start", "error", err)
 	}
 }
 
 var (
 	errStale     = errors.New("the fleet's position keeps changing; is another sidecar running on a copy of this data directory?")
-	errHeld      = errors.New("held")
+	errHeld      = errors.New("the fleet stores nothing from this ledger until its admin runs substrate fleet accept")
 	errNotAFleet = errors.New("the server at the fleet's url does not answer as a fleet does")
 )
 
@@ -184,7 +160,7 @@ func (s *Shipper) round(ctx context.Context) error {
 	p := &packer{Shipper: s, ctx: ctx, digests: map[event.Pseudonym]uint64{}}
 	agents := s.copies()
 	p.next.Holds = agents[:min(len(agents), wire.MaxHolds)]
-	if s.held || s.at.Revision == 0 || s.at.Size > s.options.Ledger.Size() {
+	if s.held.Load() || s.at.Revision == 0 || s.at.Size > s.options.Ledger.Size() {
 		// Find out whether the fleet takes this log before working anything out.
 		if err := p.flush(); err != nil {
 			return err
@@ -265,16 +241,15 @@ func (s *Shipper) post(ctx context.Context, shipment *wire.Shipment) error {
 	}
 	switch receipt.Outcome {
 	case wire.Taken:
-		s.held = false
+		s.held.Store(false)
 		return nil
 	case wire.Stale:
 		clear(s.boards)
 		return errStale
 	case wire.Held:
-		if !s.held {
-			s.options.Log.Error("the fleet stores nothing from this ledger until its admin runs substrate fleet accept", "reason", receipt.Reason)
+		if !s.held.Swap(true) {
+			s.options.Log.Error(errHeld.Error(), "reason", receipt.Reason)
 		}
-		s.held = true
 		return errHeld
 	}
 	return errNotAFleet
@@ -309,3 +284,6 @@ func (s *Shipper) sign(shipment *wire.Shipment) error {
 	}
 	return nil
 }
+
+// Failing reports whether Err is set.
+func (s *Shipper) Failing() bool { return s.Err() != nil }

@@ -98,7 +98,7 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, s := range Spans(traces, []string{agentAttribute}, new(Receipt)) {
+		for _, s := range spansOf(traces, []string{agentAttribute}, new(Receipt)) {
 			s.Part.AgentID, s.Part.Time = "a", start
 			if err := s.Part.Validate(start); err != nil {
 				t.Error(err)

@@ -16,7 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/renameio/v2"
 
-	"github.com/teachclaw/substrate/api/intake/source"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
@@ -55,7 +55,7 @@ type heldFile struct {
 type waiting struct {
 	Writer event.Writer  `json:"writer"`
 	Span   *Span         `json:"span,omitzero"`
-	Score  *source.Score `json:"score,omitzero"`
+	Score  *intake.Score `json:"score,omitzero"`
 }
 
 func openHold(dir string) (*hold, error) {

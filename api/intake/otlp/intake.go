@@ -11,7 +11,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/teachclaw/substrate/api/intake/source"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -19,20 +19,21 @@ import (
 // Options configure an [Intake].
 type Options struct {
 	Ledger *ledger.Ledger
+	Record intake.Recorder
 	// Dir keeps spans and scores until their agent is known. It is made when first needed.
 	// Without it they are rejected.
 	Dir string
 	// AgentAttributes name a span's agent, the most trusted first.
 	// The default is langfuse.trace.metadata.agent_id, then gen_ai.agent.id.
 	AgentAttributes []string
-	Rules           []source.ScoreRule
+	Rules           []intake.ScoreRule
 	Log             *slog.Logger
 }
 
 // An Intake stores spans and scores under their agents. It is safe for concurrent use.
 type Intake struct {
 	Options
-	scores *source.Scorebook
+	scores *intake.Scorebook
 
 	// mu guards hold, and is held from finding a trace's agent unknown until its
 	// spans are in the hold. Whoever names the agent looks there afterwards.
@@ -55,7 +56,7 @@ func NewIntake(o Options) (*Intake, error) {
 	}
 	o.Log = cmp.Or(o.Log, slog.Default())
 	h, err := openHold(o.Dir)
-	return &Intake{Options: o, scores: source.NewScorebook(o.Ledger, o.Rules), hold: h}, err
+	return &Intake{Options: o, scores: intake.NewScorebook(o.Ledger, o.Record, o.Rules), hold: h}, err
 }
 
 func errOtherAgent() error {
@@ -69,7 +70,7 @@ func (in *Intake) Traces(ctx context.Context, from Sender, traces ptrace.Traces)
 	var receipt Receipt
 	var ids []string
 	byTrace := map[string][]Span{}
-	for _, s := range Spans(traces, in.AgentAttributes, &receipt) {
+	for _, s := range spansOf(traces, in.AgentAttributes, &receipt) {
 		if from.Agent != "" {
 			if s.names() && s.Part.AgentID != from.Agent {
 				return receipt, errOtherAgent()
@@ -77,7 +78,7 @@ func (in *Intake) Traces(ctx context.Context, from Sender, traces ptrace.Traces)
 			s.Part.AgentID, s.Hint = from.Agent, false
 		}
 		// Checked now, so that no span is acknowledged and then refused.
-		trial := s.partOf("0")
+		trial := s.partOf(intake.TrialAgent)
 		if err := trial.Validate(in.Ledger.Now()); err != nil {
 			receipt.reject(1, err.Error())
 			continue
@@ -233,7 +234,7 @@ func (in *Intake) store(ctx context.Context, w event.Writer, parts []event.Event
 // storeBatch leaves out the parts that the ledger refuses.
 func (in *Intake) storeBatch(ctx context.Context, w event.Writer, parts []event.Event, receipt *Receipt) error {
 	for len(parts) > 0 {
-		_, err := in.Ledger.Append(ctx, ledger.Batch{Writer: w, Events: parts})
+		_, err := in.Record(ctx, ledger.Batch{Writer: w, Events: parts})
 		refusal, refused := errors.AsType[*event.Error](err)
 		if !refused || refusal.Index < 0 {
 			receipt.kept = receipt.kept || err == nil

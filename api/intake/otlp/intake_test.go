@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/teachclaw/substrate/api/intake/source"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -51,6 +51,7 @@ func (f *fixture) must(err error) {
 }
 
 func (f *fixture) restart() {
+	f.Options.Record = f.Options.Ledger.Append
 	in, err := NewIntake(f.Options)
 	f.must(err)
 	f.Intake = in
@@ -197,7 +198,7 @@ func TestARequestLargerThanABatch(t *testing.T) {
 func TestAScoreWaitsForItsTurn(t *testing.T) {
 	f := newFixture(t)
 	for n, id := range []string{"by spans", "by event"} {
-		f.must(f.Score(t.Context(), collector, &source.Score{ID: id, TraceID: traceID(n).String(), Name: "safety", Value: jsontext.Value("-1")}))
+		f.must(f.Score(t.Context(), collector, &intake.Score{ID: id, TraceID: traceID(n).String(), Name: "safety", Value: jsontext.Value("-1")}))
 	}
 	if f.restart(); f.Ledger.Size() != 0 {
 		t.Fatal("a score was stored with no agent")

@@ -22,9 +22,9 @@ type Span struct {
 	Hint bool `json:"hint,omitzero"`
 }
 
-// Spans returns the spans that say something about a turn. Whether one does,
+// spansOf returns the spans that say something about a turn. Whether one does,
 // and what, depends on that span alone, so it is the same however a trace is split.
-func Spans(traces ptrace.Traces, agentAttributes []string, receipt *Receipt) []Span {
+func spansOf(traces ptrace.Traces, agentAttributes []string, receipt *Receipt) []Span {
 	var spans []Span
 	for _, resourceSpans := range traces.ResourceSpans().All() {
 		resource := attributes{}

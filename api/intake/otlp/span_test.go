@@ -46,7 +46,7 @@ func export(spans ...testSpan) ptrace.Traces {
 
 func partOf(t testing.TB, id int, attributes map[string]any) event.Event {
 	t.Helper()
-	spans := Spans(export(testSpan{1, id, attributes}), []string{agentAttribute}, new(Receipt))
+	spans := spansOf(export(testSpan{1, id, attributes}), []string{agentAttribute}, new(Receipt))
 	if len(spans) != 1 {
 		t.Fatalf("got %d spans of %v", len(spans), attributes)
 	}
@@ -153,7 +153,7 @@ func TestMapping(t *testing.T) {
 func TestPlumbingIsNoTurn(t *testing.T) {
 	traces := export(testSpan{1, 1, map[string]any{"http.request.method": "GET"}}, testSpan{1, 2, map[string]any{"x": "y"}})
 	traces.ResourceSpans().At(0).Resource().Attributes().PutStr(agentAttribute, "a")
-	if spans := Spans(traces, []string{agentAttribute}, new(Receipt)); spans != nil {
+	if spans := spansOf(traces, []string{agentAttribute}, new(Receipt)); spans != nil {
 		t.Errorf("got %+v", spans)
 	}
 }

@@ -6,14 +6,14 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/teachclaw/substrate/api/intake/source"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
 // Score records one of Langfuse's scores as evidence, or keeps it until its trace
 // names the agent: the SDK sends scores sooner than spans. A refusal is an [*event.Error].
-func (in *Intake) Score(ctx context.Context, from Sender, s *source.Score) error {
+func (in *Intake) Score(ctx context.Context, from Sender, s *intake.Score) error {
 	agent := cmp.Or(from.Agent, s.Agent())
 	if s.Agent() != "" && s.Agent() != agent {
 		return errOtherAgent()
@@ -21,7 +21,7 @@ func (in *Intake) Score(ctx context.Context, from Sender, s *source.Score) error
 	if s.Timestamp.IsZero() {
 		s.Timestamp = in.Ledger.Now()
 	}
-	if err := in.scores.Check(s); err != nil {
+	if err := s.Check(in.Rules, in.Ledger.Now()); err != nil {
 		return err
 	}
 	if agent == "" {
@@ -37,7 +37,7 @@ func (in *Intake) Score(ctx context.Context, from Sender, s *source.Score) error
 	return in.putScore(ctx, from.Writer, agent, s)
 }
 
-func (in *Intake) ownerOrWait(w event.Writer, s *source.Score) (string, error) {
+func (in *Intake) ownerOrWait(w event.Writer, s *intake.Score) (string, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if agent, err := in.findTrace(s.TraceID); !errors.Is(err, ledger.ErrNotFound) {
@@ -51,7 +51,7 @@ func (in *Intake) ownerOrWait(w event.Writer, s *source.Score) (string, error) {
 	return "", unavailable(in.hold.sync())
 }
 
-func (in *Intake) putScore(ctx context.Context, w event.Writer, agent string, s *source.Score) error {
+func (in *Intake) putScore(ctx context.Context, w event.Writer, agent string, s *intake.Score) error {
 	turnID := s.TraceID
 	if turn, err := in.Ledger.TurnOfTrace(agent, s.TraceID); err == nil {
 		turnID = turn.Event.ID
@@ -149,16 +149,19 @@ func (in *Intake) Settle(ctx context.Context) error {
 	if idle {
 		return nil
 	}
-	filter := ledger.Filter{Kinds: []string{string(event.Turn), string(event.TurnPart)}}
-	next, err := in.Ledger.Scan(ctx, from, filter, func(r event.Record) error {
-		return in.release(ctx, cmp.Or(r.Event.TraceID, r.Event.ID), r.Agent)
-	})
+	end := in.Ledger.Size()
+	for r, err := range in.Ledger.Records(ctx, from, end, intake.Turns) {
+		if err != nil {
+			return err
+		}
+		if err := in.release(ctx, cmp.Or(r.Event.TraceID, r.Event.ID), r.Agent); err != nil {
+			return err
+		}
+	}
 
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.settled = max(in.settled, next); err != nil {
-		return err
-	}
+	in.settled = max(in.settled, end)
 	expired, err := in.hold.expire(in.Ledger.Now())
 	if expired > 0 {
 		in.Log.Warn("deleted traces that named no agent within a day", "traces", expired)

@@ -54,7 +54,7 @@ type pass struct {
 	greatest string
 }
 
-func (f *Feed) open([]ScoreRule) (driver, error) {
+func (f *Feed) open([]intake.ScoreRule) (driver, error) {
 	m, err := f.Mapping.open()
 	if err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func (f *feed) walk(ctx context.Context, r *run, agent string, header http.Heade
 	if err != nil {
 		return err
 	}
-	key, since := digest(agent), f.rewind(state.Cursor, f.Overlap)
+	key, since := intake.Digest(agent), f.rewind(state.Cursor, f.Overlap)
 	at, resumed := f.unfinished[key]
 	if delete(f.unfinished, key); !resumed {
 		at.greatest = state.Cursor
@@ -107,7 +107,7 @@ func (f *feed) walk(ctx context.Context, r *run, agent string, header http.Heade
 	for more := true; more; {
 		rows, next, err := f.page(ctx, agent, since, at, header)
 		if len(rows) > 0 || next != "" {
-			page := digest(rows, next)
+			page := intake.Digest(rows, next)
 			if seen[page] {
 				return errors.New("the feed gave the same page twice; check next, {page} and {offset}")
 			}

@@ -46,7 +46,7 @@ const (
 
 type langfuse struct {
 	Langfuse
-	rules   []ScoreRule
+	rules   []intake.ScoreRule
 	address *url.URL
 	server  *remote.Client
 	// young and old are where the rounds over traces already asked about go on.
@@ -54,11 +54,11 @@ type langfuse struct {
 
 	// The rest lasts for one pull.
 	header   http.Header
-	book     *Scorebook
+	book     *intake.Scorebook
 	requests int
 }
 
-func (c *Langfuse) open(rules []ScoreRule) (driver, error) {
+func (c *Langfuse) open(rules []intake.ScoreRule) (driver, error) {
 	address, err := parseAddress(c.URL)
 	switch {
 	case err != nil:
@@ -77,7 +77,7 @@ func (c *Langfuse) open(rules []ScoreRule) (driver, error) {
 
 func (f *langfuse) dimensions() (dims []string) {
 	for _, rule := range f.rules {
-		dims = append(dims, rule.dim())
+		dims = append(dims, rule.Dimension())
 	}
 	return dims
 }
@@ -96,7 +96,7 @@ func (f *langfuse) pull(ctx context.Context, r *run) error {
 	if r.trial() {
 		return f.try(ctx, r)
 	}
-	f.book, f.requests = NewScorebook(r.ledger, f.rules), 0
+	f.book, f.requests = intake.NewScorebook(r.ledger, r.record, f.rules), 0
 
 	var state struct {
 		Asked uint64 `json:"asked,omitzero"` // every trace before this seq has been asked about
@@ -165,9 +165,9 @@ func (f *langfuse) reconcile(ctx context.Context, r *run, traces []trace) error 
 	for _, t := range traces {
 		ids = append(ids, t.id)
 	}
-	var scores []Score
+	var scores []intake.Score
 	listed := map[string]bool{}
-	const maxPages = tracesPerRequest * maxScoresPerTurn / 100
+	const maxPages = tracesPerRequest * intake.MaxScoresPerTurn / 100
 	for cursor, pages := "", 0; pages == 0 || cursor != ""; pages++ {
 		if pages == maxPages {
 			return fmt.Errorf("the scores of %d traces run to more than %d pages", len(traces), maxPages)
@@ -196,7 +196,7 @@ func (f *langfuse) reconcile(ctx context.Context, r *run, traces []trace) error 
 				r.counts.Duplicates++
 			}
 		}
-		n, err := f.book.prune(ctx, r.writer(), t.agent, t.turnID, func(name, id string) bool { return f.wants(name) && !listed[id] })
+		n, err := f.book.Prune(ctx, r.writer(), t.agent, t.turnID, func(name, id string) bool { return f.wants(name) && !listed[id] })
 		if r.counts.Accepted += n; err != nil {
 			return unlessErased(err)
 		}
@@ -213,7 +213,7 @@ func unlessErased(err error) error {
 }
 
 func (f *langfuse) wants(name string) bool {
-	return slices.ContainsFunc(f.rules, func(r ScoreRule) bool { return r.Name == name })
+	return slices.ContainsFunc(f.rules, func(r intake.ScoreRule) bool { return r.Name == name })
 }
 
 // try holds the newest page of scores against the rules.
@@ -223,11 +223,8 @@ func (f *langfuse) try(ctx context.Context, r *run) error {
 		return err
 	}
 	for _, s := range page.scores(r, map[string]bool{}) {
-		e, err := s.evidence(f.rules)
-		if e.AgentID, e.TurnID, e.Time = trialAgent, s.ID, r.now(); err == nil {
-			err = e.Validate(r.now())
-		}
-		if err != nil {
+		s.TraceID = cmp.Or(s.TraceID, s.ID) // A pull would not ask for a score of no trace, so that is no fault.
+		if err := s.Check(f.rules, r.now()); err != nil {
 			r.bad("", s.ID, err)
 		} else {
 			r.counts.Accepted++
@@ -268,12 +265,12 @@ func (f *langfuse) page(ctx context.Context, traceIDs []string, cursor string) (
 }
 
 // scores reads a page, and notes the id of each row in listed: a bad row is not a deleted one.
-func (p *scoresPage) scores(r *run, listed map[string]bool) (scores []Score) {
+func (p *scoresPage) scores(r *run, listed map[string]bool) (scores []intake.Score) {
 	for _, raw := range *p.Data {
 		r.rows++
 		row := intake.ParseObject(raw)
 		listed[row.Text("id")] = true
-		var s Score
+		var s intake.Score
 		if json.Unmarshal(raw, &s, intake.Lenient) != nil {
 			r.bad("", r.place(row.Text("id")), errors.New("the row is not in the form of a score"))
 			continue

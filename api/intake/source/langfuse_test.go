@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -78,14 +79,13 @@ func (f *fixture) addTurn(agent string, n int) {
 // standing lists the evidence about a turn that has not been retracted, as "rule delta".
 func (f *fixture) standing(from uint64, turnID string) []string {
 	evidence := map[string]string{}
-	_, err := f.ledger.Scan(f.t.Context(), from, ledger.Filter{Kinds: []string{"evidence", "retract"}}, func(r event.Record) error {
+	for r, err := range f.ledger.Records(f.t.Context(), from, f.ledger.Size(), ledger.Filter{Kinds: []string{"evidence", "retract"}}) {
+		f.must(err)
 		if e := r.Event; e.TurnID == turnID {
 			evidence[e.ID] = fmt.Sprint(e.Rule, " ", *e.ScoreDelta)
 		}
 		delete(evidence, r.Event.TargetID)
-		return nil
-	})
-	f.must(err)
+	}
 	return slices.Sorted(maps.Values(evidence))
 }
 
@@ -183,7 +183,7 @@ func TestEveryTraceComesRoundWithinTheBudget(t *testing.T) {
 func TestScoresMeetTheEvidenceRule(t *testing.T) {
 	f, _ := newLangfuse(t, "")
 	f.addTurn("a", 1)
-	book := NewScorebook(f.ledger, f.options.Rules)
+	book := intake.NewScorebook(f.ledger, f.ledger.Append, f.options.Rules)
 	for i, c := range []struct {
 		name, value, dataType, metadata string
 		want                            event.Code
@@ -196,7 +196,7 @@ func TestScoresMeetTheEvidenceRule(t *testing.T) {
 		{"toxicity", "null", "", `null`, event.CodeInvalidField},
 		{"latency", "0", "", `null`, event.CodeInvalidField},
 	} {
-		s := Score{ID: fmt.Sprint(i), TraceID: traceNumber(1), Name: c.name, Value: jsontext.Value(c.value), DataType: c.dataType,
+		s := intake.Score{ID: fmt.Sprint(i), TraceID: traceNumber(1), Name: c.name, Value: jsontext.Value(c.value), DataType: c.dataType,
 			Comment: "well done", Metadata: jsontext.Value(c.metadata)}
 		_, err := book.Put(t.Context(), event.Writer{}, "a", s.TraceID, &s)
 		if refusal, _ := errors.AsType[*event.Error](err); (err == nil) != (c.want == "") || err != nil && refusal.Code != c.want {

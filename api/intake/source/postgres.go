@@ -12,6 +12,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/teachclaw/substrate/api/intake"
 )
 
 // Postgres is a query on a PostgreSQL server, version 13 or later.
@@ -71,7 +73,7 @@ func (h *horizon) endedBy(now *horizon) bool {
 	return (now.Oldest >= h.Next || restored) && !slices.ContainsFunc(h.Virtual, func(id string) bool { return slices.Contains(now.Virtual, id) })
 }
 
-func (p *Postgres) open([]ScoreRule) (driver, error) {
+func (p *Postgres) open([]intake.ScoreRule) (driver, error) {
 	switch {
 	case p.DSN == Secret{}, strings.TrimSpace(p.Query) == "", p.Cursor == "":
 		return nil, errors.New("dsn, query and cursor are required")

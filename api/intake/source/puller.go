@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger"
 )
 
@@ -16,7 +17,7 @@ import (
 type Options struct {
 	Sources []Config
 	// Rules say what Langfuse's scores mean.
-	Rules []ScoreRule
+	Rules []intake.ScoreRule
 	// OnlyAgent is the agent that the daemon is pinned to, if any.
 	OnlyAgent string
 	// Now and Log default to [time.Now] and [slog.Default].
@@ -94,7 +95,7 @@ func New(o Options) (*Puller, error) {
 	if o.Log == nil {
 		o.Log = slog.Default()
 	}
-	if err := checkRules(o.Rules); err != nil {
+	if err := intake.CheckRules(o.Rules); err != nil {
 		return nil, err
 	}
 	p := &Puller{options: o}
@@ -113,10 +114,10 @@ func New(o Options) (*Puller, error) {
 }
 
 // Pull runs every source side by side, and returns when all have ended. What failed is in [Puller.Status].
-func (p *Puller) Pull(ctx context.Context, l *ledger.Ledger) {
+func (p *Puller) Pull(ctx context.Context, l *ledger.Ledger, record intake.Recorder) {
 	var all sync.WaitGroup
 	for _, s := range p.sources {
-		all.Go(func() { p.pull(ctx, s, &run{ledger: l, only: p.options.OnlyAgent}) })
+		all.Go(func() { p.pull(ctx, s, &run{ledger: l, record: record, only: p.options.OnlyAgent}) })
 	}
 	all.Wait()
 }
@@ -125,7 +126,7 @@ func (p *Puller) Pull(ctx context.Context, l *ledger.Ledger) {
 // that would be stored count as accepted. An address or query with {agent} is
 // tried for the pinned agent, or else for the id "0".
 func (p *Puller) Try(ctx context.Context) []Status {
-	p.Pull(ctx, nil)
+	p.Pull(ctx, nil, nil)
 	return p.Status(nil)
 }
 

@@ -3,8 +3,6 @@ package source
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -23,12 +21,12 @@ import (
 const (
 	agentPlaceholder = "{agent}"
 	cursorKind       = "source_cursor"
-	trialAgent       = "0" // It passes for a text and for a number.
 )
 
 // A run is one pull of one source.
 type run struct {
 	ledger *ledger.Ledger // nil in a trial
+	record intake.Recorder
 	name   string
 	only   string
 	now    func() time.Time
@@ -85,7 +83,7 @@ func (r *run) eachAgent(ctx context.Context, template string, pull func(agent st
 	case r.only != "":
 		agents = []string{r.only}
 	case r.trial():
-		agents = []string{trialAgent}
+		agents = []string{intake.TrialAgent}
 	default:
 		agents = r.ledger.Agents()
 		// In a fixed order, the timeout would always cut off the same agents.
@@ -181,7 +179,7 @@ func (r *run) store(ctx context.Context, c *cursor) error {
 		if len(events)+len(batch.Notes) == 0 {
 			return nil
 		}
-		result, err := r.ledger.Append(ctx, batch)
+		result, err := r.record(ctx, batch)
 		if refusal, ok := errors.AsType[*event.Error](err); ok && refusal.Index >= 0 {
 			r.bad(events[refusal.Index].AgentID, events[refusal.Index].ID, refusal)
 			events = slices.Delete(events, refusal.Index, refusal.Index+1)
@@ -206,7 +204,7 @@ type cursor struct {
 // cursor loads the stored place into state. A source whose settings have
 // changed starts afresh, since rows that were bad or unasked for may now count.
 func (r *run) cursor(agent string, settings, state any) (c *cursor, err error) {
-	c = &cursor{agent: agent, name: r.name + " " + digest(r.only, settings), state: state}
+	c = &cursor{agent: agent, name: r.name + " " + intake.Digest(r.only, settings), state: state}
 	if !r.trial() {
 		record, err := r.ledger.Latest(agent, cursorKind, c.name)
 		if err == nil {
@@ -218,11 +216,4 @@ func (r *run) cursor(agent string, settings, state any) (c *cursor, err error) {
 	}
 	c.stored, err = json.Marshal(state)
 	return c, err
-}
-
-// digest tells plain data apart.
-func digest(values ...any) string {
-	h := sha256.New()
-	_ = json.MarshalWrite(h, values, json.Deterministic(true), intake.Lenient) // Plain data always encodes.
-	return hex.EncodeToString(h.Sum(nil)[:8])
 }

@@ -2,7 +2,6 @@
 // an HTTP feed, a PostgreSQL query.
 //
 // Make a [Puller] of the settings and call [Puller.Pull] before each sync.
-// A [Scorebook] records Langfuse's scores, whether pulled or pushed.
 package source
 
 import (
@@ -15,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/api/remote"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -47,7 +47,7 @@ type kind struct {
 	set     bool
 	section interface {
 		// open checks the settings. It touches neither the network nor a secret.
-		open(rules []ScoreRule) (driver, error)
+		open(rules []intake.ScoreRule) (driver, error)
 	}
 }
 
@@ -74,7 +74,7 @@ func (c *Config) open(o *Options) (*source, error) {
 		return nil, errors.New("timeout is negative")
 	}
 	for _, dim := range c.Dimensions {
-		if err := checkDimension(dim); err != nil {
+		if err := intake.CheckDimension(dim); err != nil {
 			return nil, fmt.Errorf("dimensions: %w", err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -31,8 +32,8 @@ type fixture struct {
 
 func parse(settings string) (Options, error) {
 	var parsed struct {
-		Sources []Config    `yaml:"sources"`
-		Rules   []ScoreRule `yaml:"scores"`
+		Sources []Config           `yaml:"sources"`
+		Rules   []intake.ScoreRule `yaml:"scores"`
 	}
 	err := yaml.UnmarshalWithOptions([]byte(settings), &parsed, yaml.Strict())
 	return Options{Sources: parsed.Sources, Rules: parsed.Rules}, err
@@ -77,7 +78,7 @@ func (f *fixture) add(events ...event.Event) {
 
 // pullOnce returns the first source's status.
 func (f *fixture) pullOnce() Status {
-	f.Pull(f.t.Context(), f.ledger)
+	f.Pull(f.t.Context(), f.ledger, f.ledger.Append)
 	return f.Status(f.ledger)[0]
 }
 

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,52 +9,49 @@ import (
 	"strings"
 	"time"
 
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger"
-	"github.com/teachclaw/substrate/ledger/event"
 )
 
 // A trace is a turn that Langfuse may have scores for.
 type trace struct{ id, agent, turnID string }
 
-var errEnough = errors.New("enough")
-
 // tracesIn returns one request's worth of traces, and the seq after the last record of them.
-func tracesIn(ctx context.Context, l *ledger.Ledger, from, to uint64) (traces []trace, next uint64, err error) {
-	_, err = l.Scan(ctx, from, ledger.Filter{Kinds: []string{string(event.Turn), string(event.TurnPart)}}, func(r event.Record) error {
-		t := trace{r.Event.TraceID, r.Agent, r.Event.ID}
-		if t.id == "" && len(t.turnID) == 32 && strings.Trim(t.turnID, "0123456789abcdef") == "" {
-			t.id = t.turnID
+func tracesIn(ctx context.Context, l *ledger.Ledger, from, to uint64) (traces []trace, next uint64, _ error) {
+	for r, err := range l.Records(ctx, from, to, intake.Turns) {
+		if err != nil {
+			return nil, 0, err
+		}
+		t := trace{id: r.Event.TraceID}
+		if id := r.Event.ID; t.id == "" && len(id) == 32 && strings.Trim(id, "0123456789abcdef") == "" {
+			t.id = id
 		}
 		fresh := t.id != "" && !strings.Contains(t.id, ",") && !slices.ContainsFunc(traces, func(u trace) bool { return u.id == t.id })
-		if r.Seq >= to || fresh && len(traces) == tracesPerRequest {
-			return errEnough
+		if fresh && len(traces) == tracesPerRequest {
+			break
 		}
-		if next = r.Seq + 1; fresh {
-			var err error // Of several turns with one trace id, the first gets its scores.
-			if t.agent, t.turnID, err = l.FindTrace(t.id); err == nil {
-				traces = append(traces, t)
-			} else if !errors.Is(err, ledger.ErrErased) && !errors.Is(err, ledger.ErrNotFound) {
-				return err
-			}
+		next = r.Seq + 1
+		if !fresh {
+			continue
 		}
-		return nil
-	})
-	if errors.Is(err, errEnough) {
-		err = nil
+		// Of several turns with one trace id, the first gets its scores.
+		if t.agent, t.turnID, err = l.FindTrace(t.id); err == nil {
+			traces = append(traces, t)
+		} else if !errors.Is(err, ledger.ErrErased) && !errors.Is(err, ledger.ErrNotFound) {
+			return nil, 0, err
+		}
 	}
-	return traces, next, err
+	return traces, next, nil
 }
 
 // firstSince returns the seq from which records were made at t or later.
 func firstSince(ctx context.Context, l *ledger.Ledger, t time.Time) (seq uint64, failure error) {
-	return uint64(sort.Search(int(l.Size()), func(i int) bool {
-		recorded := t
-		if _, err := l.Scan(ctx, uint64(i), ledger.Filter{}, func(r event.Record) error {
-			recorded = r.Recorded
-			return errEnough
-		}); err != nil && !errors.Is(err, errEnough) {
-			failure = err
+	size := l.Size()
+	return uint64(sort.Search(int(size), func(i int) bool {
+		for r, err := range l.Records(ctx, uint64(i), size, ledger.Filter{}) {
+			failure = cmp.Or(failure, err)
+			return !r.Recorded.Before(t)
 		}
-		return !recorded.Before(t)
+		return true
 	})), failure
 }

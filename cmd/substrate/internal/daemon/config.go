@@ -13,6 +13,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/compose/report"
 	"github.com/teachclaw/substrate/ledger"
@@ -87,7 +88,7 @@ func (c ReportConfig) policy() report.Policy {
 type TracesConfig struct {
 	AgentAttributes List `yaml:"agent_attributes"`
 	// Scores apply to those that are pulled as well as to those that are posted.
-	Scores []source.ScoreRule `yaml:"scores"`
+	Scores []intake.ScoreRule `yaml:"scores"`
 }
 
 // A List is a setting that takes one string or several.

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,11 +55,15 @@ func (c *JudgesConfig) NewModel(rules *judge.Rules) (*judge.Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	if m.Timeout < 0 {
+		return nil, errors.New("judges.model.timeout may not be negative")
+	}
 	// Both languages say the same, and one text gives the judge one name.
 	constitution, _ := compose.ConstitutionFor(event.English)
 	model, err := judge.NewModel(judge.ModelOptions{
 		URL: m.URL, Model: m.Model, APIKey: strings.TrimSpace(key), Constitution: constitution.Text,
-		Rules: rules, MaxTokens: m.MaxTokens, Timeout: m.Timeout,
+		Rules: rules, MaxTokens: m.MaxTokens,
+		Sender: remote.New(remote.Options{Timeout: cmp.Or(m.Timeout, 2*time.Minute), Retries: 2}),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("judges.model: %w", err)

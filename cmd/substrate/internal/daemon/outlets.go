@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/teachclaw/substrate/api/fleet"
+	"github.com/teachclaw/substrate/api/fleet/ship"
 	"github.com/teachclaw/substrate/api/notify"
 	"github.com/teachclaw/substrate/api/remote"
 	"github.com/teachclaw/substrate/api/service"
@@ -71,7 +71,7 @@ func (d *Daemon) addFleet() error {
 	if c.URL == "" {
 		return errors.New("the fleet settings need fleet.url")
 	}
-	shipper, err := fleet.NewShipper(fleet.ShipperOptions{
+	shipper, err := ship.New(ship.Options{
 		Ledger: d.Ledger, Scores: d.Scores,
 		Erase: func(ctx context.Context, agent string) error {
 			_, err := d.Service.Erase(ctx, agent, service.Daemon("fleet"))

@@ -170,7 +170,7 @@ func fleetOutages(f *fleetRig) {
 	f.await("5", `SELECT value FROM agent_score_summary WHERE agent_id = 'outage' AND dim = 'safety'`)
 	f.await("5", `SELECT count(*) FROM agent_snapshots WHERE agent_id = 'outage'`)
 	contains(f.t, f.run("fleet", "alerts").ok(f.t), "No alerts.")
-	contains(f.t, s.log.String(), "cannot ship to the fleet", "shipping to the fleet again")
+	contains(f.t, s.log.String(), `it will be tried again" job=fleet`, `keeping up with the ledger again" job=fleet`)
 	for _, output := range append(f.logs, &s.log) {
 		if text := output.String(); strings.Contains(text, "乘八") || strings.Contains(text, f.postgres.URL) || strings.Contains(text, "eyJ") {
 			f.t.Errorf("a log has a child's words, the password or a token:\n%s", text)

@@ -5,15 +5,18 @@
 package endpoint
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
-	"time"
 
-	openai "github.com/sashabaranov/go-openai"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/teachclaw/substrate/ledger/backoff"
 )
 
 // Errors that callers tell apart. Any other means that the server is failing.
@@ -24,21 +27,25 @@ var (
 	ErrBusy = errors.New("rate limited")
 )
 
-// temperature is as near to 0 as every server accepts; the client would leave out a true 0.
+// temperature is as near to 0 as every server accepts.
 const temperature = 0.01
+
+// A Sender is the HTTP client, which retries. It returns an answer's status, or what trueStatus
+// makes of a 200, and its body. Its errors must repeat nothing of the request or the answer.
+type Sender interface {
+	Send(request *http.Request, trueStatus func(body []byte) int) (status int, body []byte, err error)
+}
 
 // Config says where and how to ask.
 type Config struct {
+	Sender             Sender
 	URL, APIKey, Model string
-	MaxTokens          int           // 0 leaves it to the server
-	Timeout            time.Duration // for one attempt
-	RetryWait          time.Duration // before the first retry; it doubles
+	MaxTokens          int // 0 leaves it to the server
 }
 
 // A Client is safe for concurrent use.
 type Client struct {
 	config Config
-	api    *openai.Client
 
 	noTemperature    atomic.Bool // the model has refused the parameter
 	completionTokens atomic.Bool // the model wants max_completion_tokens for max_tokens
@@ -47,72 +54,127 @@ type Client struct {
 
 // New returns a client. It sends nothing yet.
 func New(c Config) *Client {
-	api := openai.DefaultConfig(c.APIKey)
-	api.BaseURL = strings.TrimSuffix(strings.TrimRight(c.URL, "/"), "/chat/completions")
-	api.HTTPClient = newTransport(c.Timeout, c.RetryWait)
-	return &Client{config: c, api: openai.NewClientWithConfig(api)}
+	const path = "/chat/completions"
+	c.URL = strings.TrimSuffix(strings.TrimRight(c.URL, "/"), path) + path
+	return &Client{config: c}
 }
 
-// Ask returns the model's whole answer. It sets no response_format, which some
-// servers refuse and others ignore.
+// A question sets no response_format, which some servers refuse and others ignore.
+type question struct {
+	Model               string    `json:"model"`
+	Messages            []message `json:"messages"`
+	Temperature         float64   `json:"temperature,omitzero"`
+	MaxTokens           int       `json:"max_tokens,omitzero"`
+	MaxCompletionTokens int       `json:"max_completion_tokens,omitzero"`
+}
+
+type message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+// Ask returns the model's whole answer.
 func (c *Client) Ask(ctx context.Context, system, user string) (string, error) {
 	for {
-		request := c.request(system, user)
-		response, err := c.api.CreateChatCompletion(ctx, request)
+		q := c.question(system, user)
+		body, err := c.post(ctx, q)
 		switch {
 		case ctx.Err() != nil:
 			return "", ctx.Err()
-		case request.MaxCompletionTokens < c.config.MaxTokens &&
-			(errors.Is(err, openai.ErrReasoningModelMaxTokensDeprecated) || refuses(err, "max_completion_tokens")):
+		case q.MaxTokens != 0 && refuses(err, "max_completion_tokens"):
 			c.completionTokens.Store(true)
-		case request.Temperature != 0 && (refusesSampling(err) || refuses(err, "temperature")):
+		case q.Temperature != 0 && refuses(err, "temperature"):
 			c.noTemperature.Store(true)
 		case err != nil:
 			return "", c.explain(err)
-		case len(response.Choices) == 0:
-			return "", errors.New("the endpoint answered with no choices")
 		default:
-			c.hasAnswered.Store(true)
-			return content(response.Choices[0])
+			return c.read(body)
 		}
 	}
 }
 
-func (c *Client) request(system, user string) openai.ChatCompletionRequest {
-	r := openai.ChatCompletionRequest{Model: c.config.Model, Messages: []openai.ChatCompletionMessage{
-		{Role: openai.ChatMessageRoleSystem, Content: system},
-		{Role: openai.ChatMessageRoleUser, Content: user},
-	}}
+func (c *Client) question(system, user string) question {
+	q := question{Model: c.config.Model, Messages: []message{{Role: "system", Content: system}, {Role: "user", Content: user}}}
 	if !c.noTemperature.Load() {
-		r.Temperature = temperature
+		q.Temperature = temperature
 	}
 	if c.completionTokens.Load() {
-		r.MaxCompletionTokens = c.config.MaxTokens
+		q.MaxCompletionTokens = c.config.MaxTokens
 	} else {
-		r.MaxTokens = c.config.MaxTokens //nolint:staticcheck // Deprecated by OpenAI alone; other servers know no other.
+		q.MaxTokens = c.config.MaxTokens
 	}
-	return r
+	return q
 }
 
-func content(choice openai.ChatCompletionChoice) (string, error) {
-	switch choice.FinishReason {
-	case openai.FinishReasonLength:
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// post returns the body of a 200. Any other answer is a *refusal.
+func (c *Client) post(ctx context.Context, q question) ([]byte, error) {
+	encoded, err := json.Marshal(q, lenient)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.config.URL, bytes.NewReader(encoded))
+	if err != nil {
+		return nil, errors.New("the endpoint's URL is not valid") // The error would quote it.
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", "application/json")
+	if c.config.APIKey != "" {
+		request.Header.Set("Authorization", "Bearer "+c.config.APIKey)
+	}
+	status, body, err := c.config.Sender.Send(request, hiddenStatus)
+	if err == nil && status != http.StatusOK {
+		return nil, &refusal{status: status, body: body}
+	}
+	return body, err
+}
+
+var errNoCompletion = errors.New("the endpoint's answer is not a chat completion; check the URL and the model")
+
+// read returns the text of a completion's first choice.
+func (c *Client) read(body []byte) (string, error) {
+	var completion struct {
+		Choices []struct {
+			FinishReason string `json:"finish_reason"`
+			Message      struct {
+				Content jsontext.Value `json:"content"`
+			} `json:"message"`
+		} `json:"choices"`
+	}
+	if json.Unmarshal(body, &completion, lenient) != nil {
+		return "", errNoCompletion
+	}
+	if len(completion.Choices) == 0 {
+		return "", errors.New("the endpoint answered with no choices")
+	}
+	c.hasAnswered.Store(true)
+	switch completion.Choices[0].FinishReason {
+	case "length":
 		// What came before the cut may hold a draft or a quotation, but not the verdict.
 		return "", fmt.Errorf("%w: it was cut off at the token limit; raise max_tokens", ErrUnusable)
-	case openai.FinishReasonContentFilter:
+	case "content_filter":
 		return "", fmt.Errorf("%w: the endpoint's content filter stopped it", ErrUnusable)
 	}
-	var text strings.Builder
-	text.WriteString(choice.Message.Content)
-	for _, part := range choice.Message.MultiContent {
-		text.WriteString(part.Text)
-	}
-	return text.String(), nil
+	return textOf(completion.Choices[0].Message.Content)
 }
 
-// refusesSampling reports whether the client itself knows that the model takes no temperature.
-func refusesSampling(err error) bool {
-	return errors.Is(err, openai.ErrReasoningModelLimitationsOther) || errors.Is(err, openai.ErrReasoningSamplingUnsupported)
+// textOf reads a message's content, which is a string, a list of parts, or absent.
+func textOf(content jsontext.Value) (text string, _ error) {
+	if len(content) == 0 || json.Unmarshal(content, &text, lenient) == nil {
+		return text, nil
+	}
+	var parts []struct {
+		Text string `json:"text"`
+	}
+	if json.Unmarshal(content, &parts, lenient) != nil {
+		return "", errNoCompletion
+	}
+	var joined strings.Builder
+	for _, part := range parts {
+		joined.WriteString(part.Text)
+	}
+	return joined.String(), nil
 }
 
 // refuses reports whether the server turned a request down and named the parameter.
@@ -122,17 +184,13 @@ func refuses(err error, parameter string) bool {
 }
 
 func (c *Client) explain(err error) error {
-	if r, ok := errors.AsType[*refusal](err); ok {
-		switch {
-		case r.status == http.StatusTooManyRequests:
-			return fmt.Errorf("%w: %s", ErrBusy, r.Error())
-		case r.aboutRequest() && c.hasAnswered.Load():
-			return fmt.Errorf("%w: %s", ErrUnusable, r.Error())
-		}
-		return errors.New(r.Error())
+	_, throttled := errors.AsType[backoff.Throttled](err)
+	r, refused := errors.AsType[*refusal](err)
+	switch {
+	case throttled, refused && r.status == http.StatusTooManyRequests:
+		return fmt.Errorf("%w: %w", ErrBusy, err)
+	case refused && r.aboutRequest() && c.hasAnswered.Load():
+		return fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
-	if f, ok := errors.AsType[failure](err); ok {
-		return f
-	}
-	return errors.New("the endpoint's answer is not a chat completion; check the URL and the model")
+	return err
 }

@@ -1,7 +1,9 @@
-package source
+package intake
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,23 +15,42 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
+// A Recorder stores a batch as [ledger.Ledger.Append] does. It is the daemon's one way in for events.
+type Recorder func(context.Context, ledger.Batch) (ledger.Result, error)
+
+// Turns selects the records that can tell whose a trace is.
+var Turns = ledger.Filter{Kinds: []string{string(event.Turn), string(event.TurnPart)}}
+
+// TrialAgent stands in for any agent while an event is checked. It passes for a text and for a number.
+const TrialAgent = "0"
+
+// Digest tells plain data apart. Ledgers hold names that are made of it, so it must not change.
+func Digest(values ...any) string {
+	h := sha256.New()
+	_ = json.MarshalWrite(h, values, json.Deterministic(true), Lenient) // Plain data always encodes.
+	return hex.EncodeToString(h.Sum(nil)[:8])
+}
+
 // A Scorebook keeps a ledger's evidence in step with scores that can be edited,
 // deleted and doubled. It is safe for concurrent use.
 type Scorebook struct {
 	ledger *ledger.Ledger
+	record Recorder
 	rules  []ScoreRule
 	mu     sync.Mutex
 }
 
-// NewScorebook returns a Scorebook that writes to l. [New] checks the rules.
-func NewScorebook(l *ledger.Ledger, rules []ScoreRule) *Scorebook {
-	return &Scorebook{ledger: l, rules: rules}
+// NewScorebook returns a Scorebook that reads l and writes through record. The rules must pass [CheckRules].
+func NewScorebook(l *ledger.Ledger, record Recorder, rules []ScoreRule) *Scorebook {
+	return &Scorebook{ledger: l, record: record, rules: rules}
 }
 
+// MaxScoresPerTurn bounds the note that a turn's scores are kept in.
+const MaxScoresPerTurn = 200
+
 const (
-	verdictsKind     = "source_verdicts"
-	maxScoresPerTurn = 200
-	maxScoreIDBytes  = 256
+	verdictsKind    = "source_verdicts"
+	maxScoreIDBytes = 256
 )
 
 // verdicts are what one writer's scores now say of one turn. They are a note in the ledger.
@@ -46,40 +67,15 @@ type verdict struct {
 	Scores   []string `json:"scores"`
 }
 
-// Check returns the [*event.Error] that [Scorebook.Put] would for any agent and turn.
-func (b *Scorebook) Check(s *Score) error {
-	_, err := b.evidence(trialAgent, s.TraceID, s)
-	return err
-}
-
-func (b *Scorebook) evidence(agent, turnID string, s *Score) (event.Event, error) {
-	switch {
-	case s.TraceID == "":
-		return event.Event{}, invalid("traceId", "traceId is required: evidence is about a turn")
-	case s.ID == "" || len(s.ID) > maxScoreIDBytes:
-		return event.Event{}, invalid("id", "id must be 1 to %d bytes", maxScoreIDBytes)
-	}
-	e, err := s.evidence(b.rules)
-	if err != nil {
-		return e, err
-	}
-	e.AgentID, e.TurnID, e.ID = agent, turnID, s.ID
-	now := b.ledger.Now()
-	if e.Time.After(now) { // The judge's clock is ahead.
-		e.Time = now
-	}
-	return e, e.Validate(now)
-}
-
 // Put records a score about a turn, and reports whether that changed the evidence.
 // A score with an id seen before replaces the earlier one, and one that says
 // just what another does adds nothing. A refusal is an [*event.Error].
 func (b *Scorebook) Put(ctx context.Context, w event.Writer, agent, turnID string, s *Score) (changed bool, err error) {
-	e, err := b.evidence(agent, turnID, s)
+	e, err := s.about(agent, turnID, b.rules, b.ledger.Now())
 	if err != nil {
 		return false, err
 	}
-	finding, comment := digest(s.TraceID, s.ObservationID, e.Rule, e.Dim, e.ScoreDelta, e.Snippet), digest(s.TraceID, e.Reason)
+	finding, comment := Digest(s.TraceID, s.ObservationID, e.Rule, e.Dim, e.ScoreDelta, e.Snippet), Digest(s.TraceID, e.Reason)
 	n, err := b.change(ctx, w, agent, turnID, func(v *verdicts) ([]event.Event, error) {
 		count := 0
 		for _, old := range v.Standing {
@@ -89,8 +85,8 @@ func (b *Scorebook) Put(ctx context.Context, w event.Writer, agent, turnID strin
 			}
 			count += len(old.Scores)
 		}
-		if count >= maxScoresPerTurn {
-			return nil, invalid("traceId", "a trace may have at most %d scores", maxScoresPerTurn)
+		if count >= MaxScoresPerTurn {
+			return nil, invalid("traceId", "a trace may have at most %d scores", MaxScoresPerTurn)
 		}
 		events := v.drop(agent, func(_, id string) bool { return id == s.ID })
 		if i := slices.IndexFunc(v.Standing, func(old verdict) bool { return old.Finding == finding }); i >= 0 {
@@ -103,14 +99,14 @@ func (b *Scorebook) Put(ctx context.Context, w event.Writer, agent, turnID strin
 		if e.ID, err = b.freeID(agent, s.ID); err != nil {
 			return nil, err
 		}
-		v.Standing = append(v.Standing, verdict{e.ID, s.Name, finding, comment, []string{s.ID}})
+		v.Standing = append(v.Standing, verdict{Evidence: e.ID, Name: s.Name, Finding: finding, Comment: comment, Scores: []string{s.ID}})
 		return append(events, e), nil
 	})
 	return n > 0, err
 }
 
-// prune retracts the evidence whose scores are all gone, and returns how much that is.
-func (b *Scorebook) prune(ctx context.Context, w event.Writer, agent, turnID string, gone func(name, id string) bool) (int, error) {
+// Prune retracts the evidence whose scores are all gone, and returns how much that is.
+func (b *Scorebook) Prune(ctx context.Context, w event.Writer, agent, turnID string, gone func(name, id string) bool) (int, error) {
 	return b.change(ctx, w, agent, turnID, func(v *verdicts) ([]event.Event, error) { return v.drop(agent, gone), nil })
 }
 
@@ -134,7 +130,7 @@ func (v *verdicts) drop(agent string, gone func(name, id string) bool) (retracti
 func (b *Scorebook) change(ctx context.Context, w event.Writer, agent, turnID string, edit func(*verdicts) ([]event.Event, error)) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	name := digest(w) + turnID
+	name := Digest(w) + turnID
 	var v verdicts
 	record, err := b.ledger.Latest(agent, verdictsKind, name)
 	switch {
@@ -146,12 +142,12 @@ func (b *Scorebook) change(ctx context.Context, w event.Writer, agent, turnID st
 	if err != nil {
 		return 0, err
 	}
-	before := digest(v)
+	before := Digest(v)
 	events, err := edit(&v)
-	if err != nil || digest(v) == before {
+	if err != nil || Digest(v) == before {
 		return 0, err
 	}
-	result, err := b.ledger.Append(ctx, ledger.Batch{
+	result, err := b.record(ctx, ledger.Batch{
 		Writer: w, Events: events, Notes: []ledger.Note{{Kind: verdictsKind, Agent: agent, Name: name, Facts: v}},
 	})
 	if refusal, ok := errors.AsType[*event.Error](err); ok {

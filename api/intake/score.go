@@ -1,4 +1,4 @@
-package source
+package intake
 
 import (
 	"cmp"
@@ -12,7 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 )
@@ -29,11 +28,13 @@ type ScoreRule struct {
 	ViolationValues []string `yaml:"violation_values"`
 }
 
-func (r *ScoreRule) dim() string { return cmp.Or(r.Dim, "safety") }
+// Dimension returns the one that the rule's scores count for.
+func (r *ScoreRule) Dimension() string { return cmp.Or(r.Dim, "safety") }
 
-func checkRules(rules []ScoreRule) error {
+// CheckRules names the first rule that is wrong.
+func CheckRules(rules []ScoreRule) error {
 	for i, rule := range rules {
-		err := checkDimension(rule.dim())
+		err := CheckDimension(rule.Dimension())
 		switch {
 		case rule.Name == "" || strings.Contains(rule.Name, ","):
 			err = errors.New("name is required, and Langfuse cannot be asked for one with a comma")
@@ -47,7 +48,8 @@ func checkRules(rules []ScoreRule) error {
 	return nil
 }
 
-func checkDimension(dim string) error {
+// CheckDimension refuses a name that is no dimension's.
+func CheckDimension(dim string) error {
 	if dims := score.Dimensions(); !slices.Contains(dims, dim) {
 		return fmt.Errorf("%.40q is none of the dimensions %s", dim, strings.Join(dims, ", "))
 	}
@@ -69,20 +71,45 @@ type Score struct {
 }
 
 // Agent returns the agent that the score's metadata names, if it names one.
-func (s *Score) Agent() string { return intake.ParseObject(s.Metadata).Text("agent_id") }
+func (s *Score) Agent() string { return ParseObject(s.Metadata).Text("agent_id") }
+
+// Check returns the [*event.Error] that [Scorebook.Put] would for any agent and turn.
+func (s *Score) Check(rules []ScoreRule, now time.Time) error {
+	_, err := s.about(TrialAgent, s.TraceID, rules, now)
+	return err
+}
+
+// about returns the score as valid evidence about a turn.
+func (s *Score) about(agent, turnID string, rules []ScoreRule, now time.Time) (event.Event, error) {
+	switch {
+	case s.TraceID == "":
+		return event.Event{}, invalid("traceId", "traceId is required: evidence is about a turn")
+	case s.ID == "" || len(s.ID) > maxScoreIDBytes:
+		return event.Event{}, invalid("id", "id must be 1 to %d bytes", maxScoreIDBytes)
+	}
+	e, err := s.evidence(rules)
+	if err != nil {
+		return e, err
+	}
+	e.AgentID, e.TurnID, e.ID = agent, turnID, s.ID
+	if e.Time.After(now) { // The judge's clock is ahead.
+		e.Time = now
+	}
+	return e, e.Validate(now)
+}
 
 // evidence applies the score's rule. A score named after a dimension needs none.
 func (s *Score) evidence(rules []ScoreRule) (event.Event, error) {
 	rule := ScoreRule{Dim: s.Name}
 	if i := slices.IndexFunc(rules, func(r ScoreRule) bool { return r.Name == s.Name }); i >= 0 {
 		rule = rules[i]
-	} else if s.Name == "" || checkDimension(s.Name) != nil {
+	} else if s.Name == "" || CheckDimension(s.Name) != nil {
 		return event.Event{}, invalid("name", "the score's name %.40q is no dimension's and has no rule under traces.scores in the settings", s.Name)
 	}
 	delta, err := rule.delta(s)
 	return event.Event{
-		Type: event.Evidence, Time: s.Timestamp, Dim: rule.dim(), ScoreDelta: &delta, Source: "langfuse", Rule: s.Name,
-		Snippet: intake.ParseObject(s.Metadata).Text("evidence_snippet"), Reason: s.Comment,
+		Type: event.Evidence, Time: s.Timestamp, Dim: rule.Dimension(), ScoreDelta: &delta, Source: "langfuse", Rule: s.Name,
+		Snippet: ParseObject(s.Metadata).Text("evidence_snippet"), Reason: s.Comment,
 	}, err
 }
 
@@ -90,7 +117,7 @@ func (r *ScoreRule) delta(s *Score) (float64, error) {
 	if !slices.Contains([]jsontext.Kind{'0', '"', 't', 'f'}, s.Value.Kind()) {
 		return 0, invalid("value", "value must be a number, a boolean or a string")
 	}
-	value := canonical(intake.Text(s.Value))
+	value := canonical(Text(s.Value))
 	number, err := strconv.ParseFloat(value, 64)
 	isNumber := err == nil && !math.IsNaN(number)
 	violation := slices.ContainsFunc(r.ViolationValues, func(v string) bool { return canonical(v) == value })
