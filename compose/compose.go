@@ -20,9 +20,9 @@ import (
 
 // What the zero values of [Options] stand for.
 const (
-	DefaultFileBudget  = 20_000
-	DefaultTotalBudget = 60_000
-	DefaultCacheBytes  = 32 << 20
+	defaultFileBudget  = 20_000
+	defaultTotalBudget = 60_000
+	defaultCacheBytes  = 32 << 20
 )
 
 // ErrNoIdentity is returned for a prompt of an agent that has no identity yet.
@@ -52,13 +52,13 @@ func New(o Options) (*Composer, error) {
 		return nil, fmt.Errorf("memory budgets (%d a file, %d in all) and the prompt cache's size (%d) cannot be negative",
 			o.FileBudget, o.TotalBudget, o.CacheBytes)
 	}
-	total := cmp.Or(o.TotalBudget, DefaultTotalBudget)
-	budget := memory.Budget{File: min(cmp.Or(o.FileBudget, DefaultFileBudget), total), Total: total}
+	total := cmp.Or(o.TotalBudget, defaultTotalBudget)
+	budget := memory.Budget{File: min(cmp.Or(o.FileBudget, defaultFileBudget), total), Total: total}
 	store, err := memory.Open(o.MemoryPath, budget, RevealsScores, cmp.Or(o.Log, slog.New(slog.DiscardHandler)))
 	if err != nil {
 		return nil, err
 	}
-	return &Composer{memory: store, forms: newCache(cmp.Or(o.CacheBytes, DefaultCacheBytes))}, nil
+	return &Composer{memory: store, forms: newCache(cmp.Or(o.CacheBytes, defaultCacheBytes))}, nil
 }
 
 // Close stops watching the memory folders.

@@ -30,8 +30,6 @@ type Agent struct {
 	current  *Snapshot // the last taken
 }
 
-func (k *Keeper) newAgent(id ledger.Agent) *Agent { return &Agent{keeper: k, id: id} }
-
 // Agent looks up an agent. It does not keep id, which may alias a buffer.
 func (k *Keeper) Agent(id string) (*Agent, error) {
 	if a, ok := k.agents.Load(id); ok {
@@ -39,7 +37,7 @@ func (k *Keeper) Agent(id string) (*Agent, error) {
 	}
 	_, err := k.ledger.Agent(id)
 	switch {
-	case err == nil: // Its first commit is just being published.
+	case err == nil: // The ledger has the agent, and has not yet told its watchers.
 		if a := k.adopt(id); a != nil {
 			return a, nil
 		}
@@ -74,7 +72,7 @@ func (k *Keeper) adopt(id string) *Agent {
 	if err != nil {
 		return nil
 	}
-	a, _ := k.agents.LoadOrStore(found.ID, k.newAgent(found))
+	a, _ := k.agents.LoadOrStore(found.ID, &Agent{keeper: k, id: found})
 	if again, _ := k.ledger.Agent(id); again != found { // erased meanwhile
 		k.agents.Delete(id)
 		return nil

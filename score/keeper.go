@@ -75,7 +75,7 @@ func Open(l *ledger.Ledger, options Options) (*Keeper, error) {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	k := &Keeper{ledger: l, options: options, agents: xsync.NewMap[string, *Agent](), stopped: make(chan struct{})}
 	if options.Pinned != "" {
-		k.vacant = k.newAgent(ledger.Agent{ID: options.Pinned})
+		k.vacant = &Agent{keeper: k, id: ledger.Agent{ID: options.Pinned}}
 	}
 	l.Watch(k.observe)
 	for _, id := range l.Agents() {

@@ -67,7 +67,7 @@ func (s *Service) reportInput(ctx context.Context, r ReportRequest) (report.Inpu
 func (s *Service) Withheld(agent string) (paths []string) {
 	policy := s.options.Report
 	for _, note := range s.options.Composer.Notes(agent, slices.Concat(policy.Scopes(compose.ScopeParent), policy.Scopes(compose.ScopeTeacher))...) {
-		if report.Withholds(note) {
+		if compose.RevealsScores(note.Path, note.Text) {
 			paths = append(paths, note.Path)
 		}
 	}

@@ -82,7 +82,7 @@ func Build(in Input) (_ *Report, withheld []string) {
 	}
 	r.addPractice(in.Answers, in.Zone, min(cmp.Or(in.Weeks, DefaultWeeks), MaxWeeks))
 	for _, note := range in.Notes {
-		if Withholds(note) {
+		if compose.RevealsScores(note.Path, note.Text) {
 			withheld = append(withheld, note.Path)
 		} else {
 			r.Notes = append(r.Notes, Note{Path: note.Path, Updated: note.Modified.In(in.Zone).Format(time.DateOnly), Text: note.Text})
@@ -90,9 +90,6 @@ func Build(in Input) (_ *Report, withheld []string) {
 	}
 	return r, withheld
 }
-
-// Withholds reports whether a note reveals the agent's scores, so that no report shows it.
-func Withholds(note compose.Note) bool { return compose.RevealsScores(note.Path, note.Text) }
 
 // A Policy gives the scopes of the notes that each reader sees.
 // Nil is the default, the reader's own scope; an empty list is none.
