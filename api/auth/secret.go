@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/google/renameio/v2"
+
+	"github.com/teachclaw/substrate/api/remote"
 )
 
 const (
@@ -28,11 +29,10 @@ type Secret []byte
 // ReadSecret reads a data directory's secret. The error wraps [fs.ErrNotExist] if it has none yet.
 func ReadSecret(dir string) (Secret, error) {
 	path := filepath.Join(dir, secretFile)
-	content, err := os.ReadFile(path)
-	if err != nil {
+	secret, err := remote.ReadSecret(path)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 		return nil, err
 	}
-	secret := strings.TrimSpace(string(content))
 	if len(secret) < minSecretBytes {
 		return nil, fmt.Errorf("%s is damaged; delete it to have a new secret made, which ends every token", path)
 	}

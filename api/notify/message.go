@@ -13,6 +13,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/say"
 )
 
 // A notice says that an alert began or ended. It is the body in the plain JSON form.
@@ -37,7 +38,7 @@ func noticeOf(r event.Record) (n notice, due bool, err error) {
 		return n, false, fmt.Errorf("alert in record %d: %w", r.Seq, err)
 	}
 	was, is := c.Held, c.Holds
-	if c.Kind != score.SafetyViolation {
+	if !(score.Alert{Kind: c.Kind}).Grave() {
 		was, is = c.WasConfirmed, c.Confirmed
 	}
 	// The time keeps ids apart when a restore from backup has reused a seq.
@@ -51,9 +52,10 @@ func noticeOf(r event.Record) (n notice, due bool, err error) {
 }
 
 func (n notice) text() string {
-	name := "Safety violation"
-	if n.Kind == score.GoodhartRisk {
-		name = "Confirmed Goodhart alert"
+	alert := score.Alert{Kind: n.Kind}
+	name := alert.Name(say.English)
+	if !alert.Grave() {
+		name = "Confirmed " + name
 	}
 	when := n.Time.UTC().Format("2006-01-02 15:04 UTC")
 	if n.Type == ended {

@@ -93,6 +93,3 @@ func (w *Sender) send(ctx context.Context, n notice) error {
 	}
 	return nil
 }
-
-// Failing reports whether Err is set.
-func (w *Sender) Failing() bool { return w.Err() != nil }

@@ -130,8 +130,8 @@ func (s *Service) sourceHealth() (list []Health) {
 func (s *Service) outletHealth() (list []Health) {
 	for _, o := range s.outlets {
 		h := Health{Part: PartOutlet, Name: o.name, State: OK}
-		if o.Failing() {
-			h.State = Failing
+		if err := o.Err(); err != nil {
+			h.State, h.Cause = Failing, err.Error()
 		}
 		list = append(list, h)
 	}

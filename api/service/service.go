@@ -131,8 +131,8 @@ func (s *Service) SyncInterval() time.Duration { return s.options.SyncInterval }
 type Outlet interface {
 	// Run sends until ctx ends.
 	Run(ctx context.Context)
-	// Failing reports whether something is waiting because it could not be delivered.
-	Failing() bool
+	// Err says why something is waiting to be delivered, or is nil.
+	Err() error
 }
 
 type outlet struct {

@@ -163,7 +163,7 @@ func (p *packer) packAgent(who wire.Copy, t *touched, last bool, now time.Time) 
 
 // digestOf changes with anything on a board but the time of its sync, and with the date.
 func digestOf(b score.Board, now time.Time) (uint64, error) {
-	b.SyncedAt = new(time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, time.UTC))
+	b.SyncedAt = new(event.StartOfDay(now, 0, time.UTC))
 	encoded, err := json.Marshal(b, json.Deterministic(true))
 	return xxhash.Sum64(encoded), err
 }

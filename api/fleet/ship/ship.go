@@ -284,6 +284,3 @@ func (s *Shipper) sign(shipment *wire.Shipment) error {
 	}
 	return nil
 }
-
-// Failing reports whether Err is set.
-func (s *Shipper) Failing() bool { return s.Err() != nil }

@@ -111,7 +111,7 @@ func (v *visit) agents() error {
 	if err != nil {
 		return err
 	}
-	page.Urgent, page.Stale, page.Watch, page.Fine = list.Counts[Urgent], list.Counts[Stale], list.Counts[Watch], list.Counts[Fine]
+	page.Urgent, page.Stale, page.Watch, page.Fine = list.Counts[score.Urgent], list.Counts[score.Stale], list.Counts[score.Watch], list.Counts[score.Fine]
 	page.All, page.Pager = page.Urgent+page.Stale+page.Watch+page.Fine, v.pager(offset, agentsPerPage, list.Matched)
 	page.Idle = len(list.Agents) > 0
 	for i := range list.Agents {

@@ -43,7 +43,7 @@ type AgentList struct {
 	Agents  []Summary
 	Matched int // agents that the search found, on all pages
 	// Counts has the number of agents at each level, whatever the search.
-	Counts [Fine + 1]int
+	Counts [score.Fine + 1]int
 }
 
 // A Summary is an agent as the list shows it.
@@ -77,29 +77,15 @@ const (
 	WithheldNotes   Notice = "withheld_notes"   // kept from the family's report
 )
 
-// Attention is how much an agent needs looking at. Lower comes first.
-type Attention int
-
-// The levels of attention.
-const (
-	Urgent Attention = iota // a violation, a confirmed alert, a rollback or a fork
-	Stale                   // a source or judge is failing, or the sidecar is silent
-	Watch                   // an alert that may be noise
-	Fine
-)
-
-// Attention reads only s.Board and s.Notices.
-func (s *Summary) Attention() Attention {
-	urgent := func(a score.Alert) bool { return a.Confirmed || a.Kind == score.SafetyViolation }
+// Attention is the board's, or more if the agent's ledger has diverged or its sidecar is silent.
+func (s *Summary) Attention() score.Attention {
 	switch {
-	case slices.ContainsFunc(s.Board.Alerts, urgent), s.has(Rollback), s.has(Fork):
-		return Urgent
-	case s.staleScores(), s.has(Silent):
-		return Stale
-	case len(s.Board.Alerts) > 0:
-		return Watch
+	case s.has(Rollback), s.has(Fork):
+		return score.Urgent
+	case s.has(Silent):
+		return min(score.Stale, s.Board.Attention())
 	}
-	return Fine
+	return s.Board.Attention()
 }
 
 func (s *Summary) has(n Notice) bool { return slices.Contains(s.Notices, n) }

@@ -58,11 +58,11 @@ func TestAttention(t *testing.T) {
 	drift := func(confirmed bool) []score.Alert {
 		return []score.Alert{{Kind: score.GoodhartRisk, Confirmed: confirmed}}
 	}
-	for want, summaries := range map[Attention][]Summary{
-		Urgent: {{Board: &score.Board{Alerts: drift(true)}}, {Board: &score.Board{}, Notices: []Notice{Silent, Fork}}},
-		Stale:  {{Board: &score.Board{Alerts: drift(false), Dims: map[string]score.Value{"x": {Stale: true}}}}},
-		Watch:  {{Board: &score.Board{Alerts: drift(false)}}},
-		Fine:   {{Board: &score.Board{}, Notices: []Notice{OldConstitution}}},
+	for want, summaries := range map[score.Attention][]Summary{
+		score.Urgent: {{Board: &score.Board{Alerts: drift(true)}}, {Board: &score.Board{}, Notices: []Notice{Silent, Fork}}},
+		score.Stale:  {{Board: &score.Board{Alerts: drift(false), Dims: map[string]score.Value{"x": {Stale: true}}}}},
+		score.Watch:  {{Board: &score.Board{Alerts: drift(false)}}},
+		score.Fine:   {{Board: &score.Board{}, Notices: []Notice{OldConstitution}}},
 	} {
 		for _, s := range summaries {
 			if got := s.Attention(); got != want {
@@ -196,7 +196,7 @@ func TestBlindLabellingFeedsTheBacktest(t *testing.T) {
 type brokenOutlet struct{}
 
 func (brokenOutlet) Run(context.Context) {}
-func (brokenOutlet) Failing() bool       { return true }
+func (brokenOutlet) Err() error          { return errors.New("it is broken") }
 
 type brokenJudge struct{}
 

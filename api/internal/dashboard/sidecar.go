@@ -96,7 +96,7 @@ func (s *Sidecar) momentOf(b *score.Board) time.Time {
 func (s *Sidecar) Agents(ctx context.Context, q AgentQuery) (list AgentList, err error) {
 	fold := func(text string) string { return strings.ToLower(event.Fold(text)) }
 	search := fold(q.Search)
-	var levels [Fine + 1][]Summary
+	var levels [score.Fine + 1][]Summary
 	for _, a := range s.service.Agents() {
 		summary, err := s.summary(ctx, a)
 		if errors.Is(err, ledger.ErrErased) {
@@ -137,11 +137,6 @@ func (s *Sidecar) Agent(ctx context.Context, id string, days int) (d Detail, err
 	}
 	d.Identities, err = s.service.IdentityChanges(id)
 	return d, err
-}
-
-// IdentityChanges is [ledger.Ledger.IdentityChanges].
-func IdentityChanges(l *ledger.Ledger, agent string) ([]time.Time, error) {
-	return l.IdentityChanges(agent)
 }
 
 // Compare implements [Backend].
