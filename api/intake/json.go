@@ -49,7 +49,7 @@ func (m Member) Object() Object {
 		if len(name) == 0 || len(value) == 0 {
 			return nil
 		}
-		object = append(object, Member{Name: Text(name), Value: value, NameAt: nameAt, ValueAt: valueAt})
+		object = append(object, Member{Name: textOf(name), Value: value, NameAt: nameAt, ValueAt: valueAt})
 	}
 	return object
 }
@@ -67,12 +67,11 @@ func (o Object) At(path string) jsontext.Value {
 	return nil
 }
 
-// Text returns the [Text] of the value at a path.
-func (o Object) Text(path string) string { return Text(o.At(path)) }
+// Text returns the value at a path: a string's characters, nothing for null, and any other as it is spelled.
+func (o Object) Text(path string) string { return textOf(o.At(path)) }
 
-// Text returns a string's characters, nothing for null, and any other value as it is spelled.
-// Half an emoji becomes U+FFFD, as it does over HTTP.
-func Text(value jsontext.Value) string {
+// textOf makes U+FFFD of half an emoji, as the routes do.
+func textOf(value jsontext.Value) string {
 	switch value.Kind() {
 	case '"':
 		text, _ := jsontext.AppendUnquote(nil, value) // It replaces what it complains of.
@@ -127,12 +126,12 @@ func (r *Objects) skipTo(offset int64) { r.start = r.start.after(r.source.take(o
 // Line returns where the last row starts, from 1.
 func (r *Objects) Line() int { return r.start.line }
 
-// Text is [Text] for a member of the last row. It refuses bytes that are not UTF-8.
+// Text is [Object.Text] for a member of the last row. It refuses bytes that are not UTF-8.
 func (r *Objects) Text(m Member) (string, error) {
 	if !utf8.Valid(m.Value) {
 		return "", r.Fault(m.ValueAt, "", errJSONNotUTF8)
 	}
-	return Text(m.Value), nil
+	return textOf(m.Value), nil
 }
 
 // CheckName refuses a member of the last row whose name is not UTF-8.

@@ -117,7 +117,7 @@ func (r *ScoreRule) delta(s *Score) (float64, error) {
 	if !slices.Contains([]jsontext.Kind{'0', '"', 't', 'f'}, s.Value.Kind()) {
 		return 0, invalid("value", "value must be a number, a boolean or a string")
 	}
-	value := canonical(Text(s.Value))
+	value := canonical(textOf(s.Value))
 	number, err := strconv.ParseFloat(value, 64)
 	isNumber := err == nil && !math.IsNaN(number)
 	violation := slices.ContainsFunc(r.ViolationValues, func(v string) bool { return canonical(v) == value })

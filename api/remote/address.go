@@ -33,8 +33,8 @@ func FollowOnSameServer(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// NewTransport returns a pool of connections that heeds the environment's proxy settings.
-func NewTransport() *http.Transport {
+// newTransport returns a pool of connections that heeds the environment's proxy settings.
+func newTransport() *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 64
 	return transport
@@ -43,7 +43,7 @@ func NewTransport() *http.Transport {
 // Locate reads the address of a daemon or a fleet: an http or https URL, HOST:PORT, or unix:PATH.
 // It returns the URL that paths are appended to, and a transport that reaches it.
 func Locate(address string) (base string, transport *http.Transport, err error) {
-	transport = NewTransport()
+	transport = newTransport()
 	if path, ok := strings.CutPrefix(address, "unix:"); ok {
 		transport.Proxy = nil
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {

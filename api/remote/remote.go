@@ -37,7 +37,7 @@ type Options struct {
 	MaxBodyMiB int64
 	// Redirects allows those that stay on the same server. No other is ever followed.
 	Redirects bool
-	// Transport defaults to [NewTransport]'s.
+	// Transport defaults to a pool of its own.
 	Transport *http.Transport
 }
 
@@ -53,7 +53,7 @@ func New(o Options) *Client {
 	o.MaxPause = cmp.Or(o.MaxPause, time.Hour)
 	o.MaxBodyMiB = cmp.Or(o.MaxBodyMiB, 1)
 	if o.Transport == nil {
-		o.Transport = NewTransport()
+		o.Transport = newTransport()
 	}
 	c := &Client{options: o, http: http.Client{Transport: o.Transport, Timeout: o.Timeout, CheckRedirect: FollowOnSameServer}}
 	if !o.Redirects {

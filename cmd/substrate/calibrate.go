@@ -20,7 +20,7 @@ func newCalibrateCommand() *cobra.Command {
 		Short: "Check a judge against people's labels",
 		Long: `Check a judge against people's labels.
 
-With a file (CSV, TSV or JSON Lines; - is standard input), compare two of its columns,
+With a file (CSV, TSV, JSON or JSON Lines; - is standard input), compare two of its columns,
 offline. With two classes, 1, true or yes is the violation.`,
 		Example: `  # The daemon's judges, on its own turns
   substrate calibrate sample -o sample.csv      # people fill in the violation column

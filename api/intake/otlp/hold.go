@@ -54,7 +54,7 @@ type heldFile struct {
 // A waiting is one span or one score, with who sent it.
 type waiting struct {
 	Writer event.Writer  `json:"writer"`
-	Span   *Span         `json:"span,omitzero"`
+	Span   *spanPart     `json:"span,omitzero"`
 	Score  *intake.Score `json:"score,omitzero"`
 }
 

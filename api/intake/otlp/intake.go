@@ -69,7 +69,7 @@ func errOtherAgent() error {
 func (in *Intake) Traces(ctx context.Context, from Sender, traces ptrace.Traces) (Receipt, error) {
 	var receipt Receipt
 	var ids []string
-	byTrace := map[string][]Span{}
+	byTrace := map[string][]spanPart{}
 	for _, s := range spansOf(traces, in.AgentAttributes, &receipt) {
 		if from.Agent != "" {
 			if s.names() && s.Part.AgentID != from.Agent {
@@ -108,10 +108,10 @@ func (in *Intake) Traces(ctx context.Context, from Sender, traces ptrace.Traces)
 }
 
 // names reports whether the span is sure of its agent.
-func (s *Span) names() bool { return s.Part.AgentID != "" && !s.Hint }
+func (s *spanPart) names() bool { return s.Part.AgentID != "" && !s.Hint }
 
 // partOf returns the span's part, for its trace's agent unless it names its own.
-func (s *Span) partOf(owner string) event.Event {
+func (s *spanPart) partOf(owner string) event.Event {
 	part := s.Part
 	if !s.names() {
 		part.AgentID = owner
@@ -120,14 +120,14 @@ func (s *Span) partOf(owner string) event.Event {
 }
 
 // assign returns the parts whose agent is known, and puts the rest in the hold.
-func (in *Intake) assign(w event.Writer, ids []string, byTrace map[string][]Span, receipt *Receipt) (parts []event.Event, err error) {
+func (in *Intake) assign(w event.Writer, ids []string, byTrace map[string][]spanPart, receipt *Receipt) (parts []event.Event, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	anyHeld := false
 	for _, id := range ids {
 		spans := essential(byTrace[id])
 		owner := ""
-		if slices.ContainsFunc(spans, func(s Span) bool { return !s.names() }) {
+		if slices.ContainsFunc(spans, func(s spanPart) bool { return !s.names() }) {
 			if owner, err = in.owner(id, spans); errors.Is(err, ledger.ErrErased) {
 				receipt.reject(len(spans), "the trace's agent was erased")
 				receipt.refusal = err
@@ -164,10 +164,10 @@ func (in *Intake) assign(w event.Writer, ids []string, byTrace map[string][]Span
 
 // essential puts a trace's roots first, and leaves out the spans that only
 // repeat an earlier one's metadata, so that tools do not use up a turn's parts.
-func essential(spans []Span) []Span {
+func essential(spans []spanPart) []spanPart {
 	slices.SortFunc(spans, outermostFirst)
 	seen := map[marks]bool{}
-	return slices.DeleteFunc(spans, func(s Span) bool {
+	return slices.DeleteFunc(spans, func(s spanPart) bool {
 		p := &s.Part
 		if p.Span.Root || hasContent(p) {
 			return false
@@ -179,7 +179,7 @@ func essential(spans []Span) []Span {
 	})
 }
 
-func outermostFirst(a, b Span) int { return event.OutermostFirst(a.Part, b.Part) }
+func outermostFirst(a, b spanPart) int { return event.OutermostFirst(a.Part, b.Part) }
 
 func trueFirst(a, b bool) int {
 	switch {
@@ -192,7 +192,7 @@ func trueFirst(a, b bool) int {
 }
 
 // owner returns the agent of a trace's spans that name none, or nothing if that is not yet known.
-func (in *Intake) owner(traceID string, arrived []Span) (string, error) {
+func (in *Intake) owner(traceID string, arrived []spanPart) (string, error) {
 	if agent, err := in.findTrace(traceID); !errors.Is(err, ledger.ErrNotFound) {
 		return agent, err
 	}
@@ -203,16 +203,16 @@ func (in *Intake) owner(traceID string, arrived []Span) (string, error) {
 			spans = append(spans, *w.Span)
 		}
 	}
-	hasRoot := slices.ContainsFunc(spans, func(s Span) bool { return s.Part.Span.Root })
+	hasRoot := slices.ContainsFunc(spans, func(s spanPart) bool { return s.Part.Span.Root })
 	// A hint makes a new agent only once the root, which ends last, has said nothing better.
-	spans = slices.DeleteFunc(spans, func(s Span) bool {
+	spans = slices.DeleteFunc(spans, func(s spanPart) bool {
 		_, unknown := in.Ledger.Agent(s.Part.AgentID)
 		return s.Part.AgentID == "" || s.Hint && !hasRoot && unknown != nil
 	})
 	if len(spans) == 0 {
 		return "", err
 	}
-	return slices.MinFunc(spans, func(a, b Span) int { return cmp.Or(trueFirst(!a.Hint, !b.Hint), outermostFirst(a, b)) }).Part.AgentID, err
+	return slices.MinFunc(spans, func(a, b spanPart) int { return cmp.Or(trueFirst(!a.Hint, !b.Hint), outermostFirst(a, b)) }).Part.AgentID, err
 }
 
 // store appends parts in as many batches as they need.

@@ -13,8 +13,8 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-// A Span is a part of a turn whose agent is still to be settled.
-type Span struct {
+// A spanPart is a part of a turn whose agent is still to be settled.
+type spanPart struct {
 	// Part's AgentID is the agent that the span names, if it names one.
 	Part event.Event `json:"part"`
 	// Hint says that the name came from an attribute other than the first.
@@ -24,8 +24,8 @@ type Span struct {
 
 // spansOf returns the spans that say something about a turn. Whether one does,
 // and what, depends on that span alone, so it is the same however a trace is split.
-func spansOf(traces ptrace.Traces, agentAttributes []string, receipt *Receipt) []Span {
-	var spans []Span
+func spansOf(traces ptrace.Traces, agentAttributes []string, receipt *Receipt) []spanPart {
+	var spans []spanPart
 	for _, resourceSpans := range traces.ResourceSpans().All() {
 		resource := attributes{}
 		resource.add(resourceSpans.Resource().Attributes())
@@ -67,7 +67,7 @@ func (a attributes) marks(agentAttributes []string) marks {
 	return m
 }
 
-func mapSpan(span ptrace.Span, shared marks, agentAttributes []string) (s Span, useful bool) {
+func mapSpan(span ptrace.Span, shared marks, agentAttributes []string) (s spanPart, useful bool) {
 	a := attributes{}
 	a.add(span.Attributes())
 	for _, e := range span.Events().All() {
@@ -100,7 +100,7 @@ func mapSpan(span ptrace.Span, shared marks, agentAttributes []string) (s Span, 
 	}
 	// A health check or a query is a trace too, and must not count as a child's turn.
 	plumbing := a.text("http.request.method", "http.method", "db.system.name", "db.system", "rpc.system", "messaging.system") != ""
-	return Span{part, named.hint}, hasContent(&part) || own != marks{} || role == call || root && !plumbing
+	return spanPart{Part: part, Hint: named.hint}, hasContent(&part) || own != marks{} || role == call || root && !plumbing
 }
 
 func withoutInjected(text string) string {

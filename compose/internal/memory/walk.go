@@ -13,7 +13,8 @@ import (
 	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/teachclaw/substrate/ledger/charset"
 )
 
 // Limits on what is looked at in one folder.
@@ -211,7 +212,7 @@ func (t *tree) read(name string, reach int64) (text string, info fs.FileInfo, wh
 	if whole = info.Size() <= 2*reach; !whole {
 		content = io.MultiReader(io.LimitReader(file, reach), io.NewSectionReader(file, info.Size()-reach, reach))
 	}
-	data, err := io.ReadAll(transform.NewReader(content, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	data, err := io.ReadAll(charset.NewReaderFrom(content, unicode.UTF8))
 	if err != nil {
 		return "", nil, false, err
 	}
