@@ -105,7 +105,7 @@ type request struct {
 // do it in parallel and not the writer.
 type draft struct {
 	event       event.Event
-	facts, text []byte // JSON; facts lacks the time and the stamp
+	facts, text []byte // JSON; facts lacks the time and the stamp, which the door writes over its closing brace
 	digest      [sha256.Size]byte
 	undated     bool
 }
@@ -168,20 +168,9 @@ func (l *Ledger) prepareEvent(d *draft, now time.Time) (err error) {
 	if dims := l.options.Dimensions; e.Type == event.Evidence && dims != nil && !slices.Contains(dims, e.Dim) {
 		return &event.Error{Code: event.CodeInvalidField, Field: "dim", Message: "dim must be one of " + strings.Join(dims, ", ")}
 	}
-	// An Event is large, so its words and time are taken out in place and not from a copy.
-	var text event.Text
-	at := e.Time
-	d.undated = at.IsZero()
-	*e, text = e.Split()
-	e.Time = time.Time{}
-	if d.facts, err = json.Marshal(e); err != nil {
+	d.undated = e.Time.IsZero()
+	if d.facts, d.text, err = e.Split(); err != nil {
 		return err
-	}
-	if e.Time = at; text != (event.Text{}) {
-		e.Join(text)
-		if d.text, err = json.Marshal(new(text)); err != nil {
-			return err
-		}
 	}
 	h := sha256.New()
 	h.Write(d.facts)

@@ -275,7 +275,7 @@ func (d *door) withNext(list []uint64, limit int, what string) ([]uint64, error)
 // facts completes a draft's JSON as an [event.Facts]. It is the writer's
 // hottest path, so the few fields are appended and not marshalled.
 func (d *door) facts(in *draft, stamp *event.Stamp) []byte {
-	b := append(make([]byte, 0, len(in.facts)+len(d.writerJSON)+200), in.facts[:len(in.facts)-1]...)
+	b := in.facts[:len(in.facts)-1]
 	b = in.event.Time.AppendFormat(append(b, `,"time":"`...), time.RFC3339Nano)
 	b = append(append(b, `","writer":`...), d.writerJSON...)
 	if stamp.Digest != nil {

@@ -77,6 +77,7 @@ type Ledger struct {
 	judge    atomic.Pointer[Judge]
 	watchers atomic.Pointer[[]func([]event.Record)]
 
+	filter   topicFilter
 	requests chan *request
 	closing  chan struct{}
 	stopped  chan struct{} // closed when the writer has returned

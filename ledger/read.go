@@ -253,6 +253,9 @@ func (v *view) topic(key topicKey) (topic, error) {
 		if t, ok := v.stage.topics[key]; ok {
 			return t, nil
 		}
+		if v.l.filter.lacks(key) {
+			return topic{}, nil
+		}
 	}
 	value, err := v.Get(key.bytes())
 	if errors.Is(err, ErrNotFound) {

@@ -179,6 +179,7 @@ func (w *writer) commit(s *stage) error {
 
 	// Only now may anyone read the records, or get a signature on them.
 	w.edge = edge
+	l.filter.committed(s)
 	for p, m := range s.members {
 		if l.setMember(p, m); m.ring == nil {
 			w.sealer = newSealer() // Its buffers may hold the erased child's last words.

@@ -155,20 +155,8 @@ func (e *Event) SetDefaults() {
 	}
 }
 
-// Split parts e into its facts (ids, numbers and times) and its text
-// (whatever a person or a model wrote). The two are sealed under different keys.
-func (e *Event) Split() (facts Event, text Text) {
-	facts = *e
-	facts.Name, facts.Child, facts.Tone, facts.Instructions = "", Child{}, "", ""
-	facts.Input, facts.Output, facts.Snippet, facts.Note, facts.Reason = "", "", "", "", ""
-	return facts, Text{
-		Name: e.Name, Child: e.Child, Tone: e.Tone, Instructions: e.Instructions,
-		Input: e.Input, Output: e.Output, Snippet: e.Snippet, Note: e.Note, Reason: e.Reason,
-	}
-}
-
-// Join puts back the text that [Event.Split] took out.
-func (e *Event) Join(t Text) {
+// join puts back the words, which are sealed apart from the facts and under another key.
+func (e *Event) join(t Text) {
 	e.Name, e.Child, e.Tone, e.Instructions = t.Name, t.Child, t.Tone, t.Instructions
 	e.Input, e.Output, e.Snippet, e.Note, e.Reason = t.Input, t.Output, t.Snippet, t.Note, t.Reason
 }

@@ -2,6 +2,7 @@ package event
 
 import (
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -42,14 +43,19 @@ func TestEveryFieldSurvivesParsingAndSplitting(t *testing.T) {
 		if encoded, _ := json.Marshal(events[0]); string(encoded) != line {
 			t.Errorf("got  %s\nwant %s", encoded, line)
 		}
-		facts, text := events[0].Split()
+		facts, text, err := events[0].Split()
+		r := Record{Kind: string(events[0].Type), Facts: facts, Text: text}
+		if err := errors.Join(err, r.Decode()); err != nil {
+			t.Fatal(err)
+		}
 		for _, f := range fields {
-			if f.kind == KindText && f.isSet(&facts) {
+			if alone := (Record{Kind: r.Kind, Facts: facts}); f.kind == KindText && (alone.Decode() != nil || f.isSet(alone.Event)) {
 				t.Errorf("%s is among the facts", f.name)
 			}
 		}
-		if facts.Join(text); facts != events[0] {
-			t.Errorf("splitting %s lost something", line)
+		r.Event.Time = events[0].Time
+		if !reflect.DeepEqual(*r.Event, events[0]) {
+			t.Errorf("the parts give %+v, want %+v", *r.Event, events[0])
 		}
 	}
 }

@@ -130,7 +130,7 @@ func (r *Record) Decode() error {
 		if err := json.Unmarshal(r.Text, &text); err != nil {
 			return fmt.Errorf("text of record %d is not the JSON that was stored", r.Seq)
 		}
-		facts.Join(text)
+		facts.join(text)
 	}
 	r.Event, r.Stamp = &facts.Event, facts.Stamp
 	return nil

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"os"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -88,7 +89,20 @@ func (s *Store) reopen(m mode, patience time.Duration) error {
 		s.db, s.closed = nil, true
 		return fmt.Errorf("%w: it cannot be opened for writing: %w", ErrUnavailable, err)
 	}
+	limitHeadroom(m)
 	return nil
+}
+
+// limitHeadroom keeps the garbage collector from doubling the compactors' buffers.
+// They are most of the heap and hold no pointers, so collecting more often costs little.
+func limitHeadroom(m mode) {
+	switch {
+	case os.Getenv("GOGC") != "":
+	case m == compacting:
+		debug.SetGCPercent(50)
+	default:
+		debug.SetGCPercent(100)
+	}
 }
 
 // Close waits for the open views, refuses new ones, and closes the database.

@@ -86,10 +86,16 @@ func settings(dir string, m mode) badger.Options {
 		WithValueThreshold(valueThreshold).
 		WithValueLogFileSize(64 << 20).
 		WithNumCompactors(2).
+		// A table's builder takes a buffer of twice its size, and Badger pools eight, each as large
+		// as it ever grew. At this size, on every level, one also fits a memtable's flush under load.
+		WithBaseTableSize(4 << 20).
 		WithCompression(options.None). // Ciphertext and hashes do not compress.
 		WithBlockCacheSize(0).
 		WithMetricsEnabled(false)
-	if m != compacting {
+	o.TableSizeMultiplier = 1
+	if m == compacting {
+		o.ValueThreshold = bulkValueThreshold
+	} else {
 		o.NumCompactors, o.NumLevelZeroTablesStall = 0, math.MaxInt32 // A write would wait for them for ever.
 	}
 	return o
