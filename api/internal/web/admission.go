@@ -70,6 +70,7 @@ func newAdmission() *admission {
 
 // run waits for the caller's turn, reads the body, and calls the handler.
 func (a *admission) run(c *Call, maxBody int, handle func(*Call) error) error {
+	c.admitted = true
 	header := &c.HTTP.Request.Header
 	weight := int64(queryWeight)
 	if maxBody > 0 {

@@ -33,6 +33,8 @@ type Call struct {
 	Agent string
 	// Body is the request's body, decompressed, if the route has a MaxBody.
 	Body []byte
+
+	admitted bool // it waited for its turn, so it was not answered from memory
 }
 
 // alias returns b as a string that is good only as long as b is.

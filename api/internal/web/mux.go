@@ -120,8 +120,7 @@ func NewMux(tokens *auth.Checker, log *slog.Logger, routes []Route) *Mux {
 	return m
 }
 
-// Handle answers one request.
-func (m *Mux) Handle(ctx *fasthttp.RequestCtx) {
+func (m *Mux) handle(ctx *fasthttp.RequestCtx) {
 	if ctx.IsGet() || ctx.IsHead() {
 		name, id := alias(ctx.Path()), ""
 		if rest, ok := strings.CutPrefix(name, agentsPrefix); ok {
@@ -145,6 +144,8 @@ func (m *Mux) serve(ctx *fasthttp.RequestCtx, e *endpoint, id string) {
 		}
 		discardBody(ctx)
 		Fail(ctx, explained)
+	} else if !c.admitted {
+		mayRepeat(ctx)
 	}
 	e.answers[min(ctx.Response.StatusCode(), len(e.answers)-1)].Add(1)
 	*c = Call{}
@@ -213,7 +214,7 @@ func (m *Mux) Counts() (counts []Count) {
 	for _, e := range m.endpoints {
 		for status := range e.answers {
 			if n := e.answers[status].Load(); n > 0 {
-				counts = append(counts, Count{e.Method, e.Path, status, n})
+				counts = append(counts, Count{Method: e.Method, Path: e.Path, Status: status, Requests: n})
 			}
 		}
 	}

@@ -24,7 +24,7 @@ const (
 // Then it closes them and gives the requests in progress time to finish.
 func (m *Mux) Serve(ctx context.Context, listeners ...net.Listener) error {
 	server := &fasthttp.Server{
-		Handler:      m.Handle,
+		Handler:      m.handle,
 		ErrorHandler: refuseMalformed,
 		Logger:       serverLog{m.log},
 		ConnState:    (&connections{open: map[net.Conn]struct{}{}, most: maxConnections}).track,
@@ -42,7 +42,9 @@ func (m *Mux) Serve(ctx context.Context, listeners ...net.Listener) error {
 	}
 	failed := make(chan error, len(listeners))
 	for _, listener := range listeners {
-		go func() { failed <- server.Serve(timedListener{listener, m.timeout}) }()
+		go func() {
+			failed <- server.Serve(timedListener{Listener: listener, timeout: m.timeout, handle: m.handle})
+		}()
 	}
 	var err error
 	select {
