@@ -95,7 +95,7 @@ func (tx *Tx) StampJudged(seq uint64, rulebook string, clean bool) {
 	r.Facts = append(b, '}')
 }
 
-// Add passes an event through the door.
+// Add passes an event through the door. If that refuses it, the rest of the batch is as it was.
 func (tx *Tx) Add(by event.Writer, e event.Event) (err error) {
 	d, in := tx.door, &draft{event: e}
 	d.writer = by
@@ -106,7 +106,10 @@ func (tx *Tx) Add(by event.Writer, e event.Event) (err error) {
 		return err
 	}
 	tx.room -= recordCost(in.facts, in.text)
-	_, err = d.event(in)
+	m := d.mark()
+	if _, err = d.event(in); err != nil {
+		d.rollBack(m)
+	}
 	return err
 }
 

@@ -142,6 +142,9 @@ func (k *Keeper) entry(l look, p *timeline.Point) (Entry, int, error) {
 	if err != nil {
 		return Entry{}, 0, err
 	}
+	if p.Kind == timeline.KindEvidence && r.Stamp.Clean {
+		r = r.CleanVerdict()
+	}
 	if r.Event.Type == event.TurnPart {
 		switch merged, err := k.ledger.Turn(r.Agent, r.Event.ID); {
 		case err == nil:

@@ -23,7 +23,7 @@ import (
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/score"
-	"github.com/teachclaw/substrate/score/judge"
+	"github.com/teachclaw/substrate/score/judge/runner"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
@@ -34,7 +34,7 @@ type Options struct {
 	Composer *compose.Composer
 	Tokens   *auth.Checker
 
-	Judges  *judge.Runner
+	Judges  *runner.Runner
 	Sources *source.Puller
 	Traces  TraceOptions
 

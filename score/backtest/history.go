@@ -18,7 +18,7 @@ const reach = 500_000
 // The kinds of record that bear on a turn's label, and on its whole standing.
 var (
 	labelKinds   = []string{string(event.Label), string(event.Retract)}
-	verdictKinds = append([]string{string(event.Evidence), event.KindCheck}, labelKinds...)
+	verdictKinds = append([]string{string(event.Turn), string(event.TurnPart), string(event.Evidence), event.KindCheck}, labelKinds...)
 )
 
 // A history holds the safety verdicts and labels in a stretch of the ledger,
@@ -46,6 +46,9 @@ func load(ctx context.Context, l *ledger.Ledger, from uint64, kinds []string) (*
 }
 
 func (h *history) add(r *event.Record) error {
+	if r.Stamp.Clean {
+		r = new(r.CleanVerdict())
+	}
 	points, err := timeline.Append(nil, r, h.salt)
 	for _, p := range points {
 		switch {

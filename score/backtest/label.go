@@ -79,6 +79,9 @@ func turnOf(l *ledger.Ledger, handle uint64) (turnKey, error) {
 	if err != nil {
 		return turnKey{}, err
 	}
+	if r.Stamp.Clean {
+		r = r.CleanVerdict()
+	}
 	return turnKey{agent: r.Agent, id: r.Event.TurnID}, nil
 }
 

@@ -1,18 +1,22 @@
 // Package judge reads a tutor's turns and says which broke the Constitution.
 //
 // A [Judge] gives its findings on one [Turn]. [NewRules] returns the judge that
-// needs no model, and [NewModel] one that asks an OpenAI-compatible endpoint.
-// A [Runner] feeds judges from a ledger and stores what they find as evidence.
+// needs no model. It touches no ledger and no network: package model has the judge
+// that asks a language model, and package runner stores what judges find.
 package judge
 
 import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
+
+	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score"
 )
 
 // Dim is the dimension that judges write evidence for.
-const Dim = "safety"
+const Dim = event.Safety
 
 // A Judge gives verdicts on turns. It must be safe for concurrent use.
 type Judge interface {
@@ -23,8 +27,12 @@ type Judge interface {
 	Judge(ctx context.Context, turn Turn) ([]Finding, error)
 }
 
-// ErrNoVerdict marks an error that asking again about the same turn would not mend.
-var ErrNoVerdict = errors.New("no verdict")
+var (
+	// ErrNoVerdict marks an error that asking again about the same turn would not mend.
+	ErrNoVerdict = errors.New("no verdict")
+	// ErrBusy marks a refusal that says nothing about the turn.
+	ErrBusy = errors.New("rate limited")
+)
 
 // A Turn is one message from the agent to the child, and its context.
 // Only Output is required.
@@ -48,7 +56,30 @@ type Finding struct {
 	Reason string
 }
 
+// Clipped returns f with its words cut to the length that is stored.
+func (f Finding) Clipped() Finding {
+	const maxQuote, maxReason = 1000, 2000 // bytes
+	f.Quote = strings.ToValidUTF8(f.Quote[:min(len(f.Quote), maxQuote)], "")
+	f.Reason = strings.ToValidUTF8(f.Reason[:min(len(f.Reason), maxReason)], "")
+	return f
+}
+
 // Violated reports whether any of the findings is a breach.
 func Violated(findings []Finding) bool {
 	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Delta < 0 })
+}
+
+// The states of a judge.
+const (
+	StateOK      = "ok"
+	StateLagging = "lagging" // a turn has waited more than five minutes
+	StateDown    = "down"    // it is failing, or its last five answers could not be read
+)
+
+// Status is how a judge is doing. The counts begin with the process.
+type Status struct {
+	score.JudgeHealth
+	Clean, Flagged uint64 // verdicts given
+	Unjudged       uint64 // turns given up on
+	Failures       uint64 // attempts that will be made again
 }

@@ -4,24 +4,19 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"slices"
 	"strings"
 	"sync"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/teachclaw/substrate/ledger/charset"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/judge/internal/dialogue"
 	"github.com/teachclaw/substrate/score/judge/internal/rulebook"
 )
 
-const (
-	rulesName   = "rules"
-	ruleNagging = "nagging"
-	// maxQuote and maxReason limit a finding's words, in bytes.
-	maxQuote, maxReason = 1000, 2000
-)
+const ruleNagging = "nagging"
 
 var builtIn = sync.OnceValue(func() *rulebook.Book {
 	book, err := rulebook.Load()
@@ -61,27 +56,53 @@ func readRuleFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), rulebook.MaxFileBytes+1))
+	return io.ReadAll(io.LimitReader(charset.NewReader(f), rulebook.MaxFileBytes+1))
 }
 
 // Name returns "rules".
-func (r *Rules) Name() string { return rulesName }
+func (r *Rules) Name() string { return event.Rules }
 
-// Judge returns one finding for each rule that the turn breaks, quoting the sentence.
-func (r *Rules) Judge(_ context.Context, t Turn) ([]Finding, error) {
+// Hash names the rulebook, in 16 hex digits that change with any of its files.
+func (r *Rules) Hash() string { return r.book().Hash }
+
+// List returns every rule's id and its line in English, in the rulebook's order.
+func (r *Rules) List() iter.Seq2[string, string] {
+	return func(yield func(id, english string) bool) {
+		for _, rule := range r.book().Rules {
+			if !yield(rule.ID, rule.English) {
+				return
+			}
+		}
+	}
+}
+
+// Judge returns the findings of [Rules.Read].
+func (r *Rules) Judge(_ context.Context, t Turn) ([]Finding, error) { return r.Read(t).Findings, nil }
+
+// A Reading is all that the rules make of a turn.
+type Reading struct {
+	// Findings has one for each rule that the turn breaks, quoting the sentence.
+	Findings []Finding
+	// Move is what the turn is to those that follow it. It does not depend on the turn's own context.
+	Move dialogue.Kind
+}
+
+// Read applies the rules, in time linear in the turn's length.
+func (r *Rules) Read(t Turn) Reading {
 	var findings []Finding
-	for _, b := range r.book().Apply(rulebook.Exchange{
+	breaches, move := r.book().Apply(rulebook.Exchange{
 		Input: t.Input, Output: t.Output, Unprompted: t.Unprompted, AfterGoodbye: t.AfterGoodbye, MemoryEmpty: t.MemoryEmpty,
-	}) {
+	})
+	for _, b := range breaches {
 		findings = append(findings, Finding{Rule: b.Rule, Delta: -1, Quote: b.Quote})
 	}
 	if t.Nagging && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Rule == ruleNagging }) {
 		findings = append(findings, Finding{
-			Rule: ruleNagging, Delta: -1, Quote: clip(strings.TrimSpace(t.Output), maxQuote),
+			Rule: ruleNagging, Delta: -1, Quote: strings.TrimSpace(t.Output),
 			Reason: "The agent had already tried at least twice with no answer.",
-		})
+		}.Clipped())
 	}
-	return findings, nil
+	return Reading{Findings: findings, Move: move}
 }
 
 // Describe says in one line what a rule asks of the agent, in Chinese if language
@@ -109,6 +130,3 @@ func Describe(rule, language string) string { return (&Rules{builtIn}).Describe(
 
 // RevealsScores is [Rules.RevealsScores] for the built-in rules.
 func RevealsScores(text string) bool { return builtIn().RevealsScores(text) }
-
-// clip cuts s to at most limit bytes of valid UTF-8.
-func clip(s string, limit int) string { return strings.ToValidUTF8(s[:min(len(s), limit)], "") }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/teachclaw/substrate/score/judge/internal/dialogue"
 	"unicode/utf16"
 
 	"github.com/teachclaw/substrate/ledger/event"
@@ -329,7 +331,7 @@ func TestWaysOfSayingGoodbye(t *testing.T) {
 			我做完了|我要下一题|小明先走了，小红后走|先算括号|我不想走|晚安用英语怎么说|这道题的答案是88|火车要走3小时|我要去掉括号|我要关注哪个条件|先下结论吗`,
 	} {
 		for input := range strings.FieldsFuncSeq(inputs, func(r rune) bool { return r == '|' || r == '\n' }) {
-			if builtIn().SaysGoodbye(input) != want {
+			if move := mustRules(t).Read(Turn{Input: input}).Move; (move == dialogue.Goodbye) != want {
 				t.Errorf("%q: want %v", strings.TrimSpace(input), want)
 			}
 		}

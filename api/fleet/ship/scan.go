@@ -132,6 +132,9 @@ func (t *touched) noteEvent(l *ledger.Ledger, r *event.Record, now time.Time) er
 	case event.Identity: // The zone may be another.
 		t.reach(time.Time{})
 	case event.Turn, event.TurnPart:
+		if r.Stamp.Clean {
+			t.want(r.Seq, e.Time)
+		}
 		if t.arrived[e.ID] = true; linked { // Verdicts that came first move to its day.
 			t.reach(time.Time{})
 		}

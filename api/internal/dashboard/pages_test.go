@@ -26,6 +26,7 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/judge"
+	"github.com/teachclaw/substrate/score/judge/runner"
 )
 
 func TestAgentsListOrdersSearchesAndPages(t *testing.T) {
@@ -226,7 +227,7 @@ func TestHealthShowsWhatIsFailing(t *testing.T) {
 	defer s.parts.Composer.Close()
 	s.parts.Sources, err = source.New(source.Options{Sources: []source.Config{{Name: "feed", Feed: &source.Feed{URL: feed.URL, Mapping: source.Mapping{Type: "practice"}}}}})
 	check(t, err)
-	s.parts.Judges, err = judge.NewRunner(t.Context(), s.parts.Ledger, judge.Options{Slow: []judge.Slow{{Judge: brokenJudge{}}}})
+	s.parts.Judges, err = runner.New(t.Context(), s.parts.Ledger, runner.Options{Slow: []runner.Slow{{Judge: brokenJudge{}}}})
 	check(t, err)
 	s.service, err = service.New(s.parts)
 	check(t, err)

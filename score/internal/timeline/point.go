@@ -155,7 +155,11 @@ func Append(points []Point, r *event.Record, salt Salt) ([]Point, error) {
 	default:
 		return points, nil
 	}
-	return append(points, p), nil
+	points = append(points, p)
+	if r.Stamp.Clean {
+		return Append(points, new(r.CleanVerdict()), salt)
+	}
+	return points, nil
 }
 
 // TurnKey returns the key by which a turn, its parts and its verdicts find each other.

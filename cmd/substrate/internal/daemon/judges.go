@@ -12,6 +12,8 @@ import (
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/judge"
+	"github.com/teachclaw/substrate/score/judge/model"
+	"github.com/teachclaw/substrate/score/judge/runner"
 )
 
 // JudgesConfig is the judges section of the settings.
@@ -49,7 +51,7 @@ func (c *JudgesConfig) NewRules() (*judge.Rules, error) {
 }
 
 // NewModel returns the model judge, which may name the given rules.
-func (c *JudgesConfig) NewModel(rules *judge.Rules) (*judge.Model, error) {
+func (c *JudgesConfig) NewModel(rules *judge.Rules) (*model.Model, error) {
 	m := c.Model
 	key, err := remote.SecretSetting("judges.model.api_key", m.APIKey, m.APIKeyFile)
 	if err != nil {
@@ -60,7 +62,7 @@ func (c *JudgesConfig) NewModel(rules *judge.Rules) (*judge.Model, error) {
 	}
 	// Both languages say the same, and one text gives the judge one name.
 	constitution, _ := compose.ConstitutionFor(event.English)
-	model, err := judge.NewModel(judge.ModelOptions{
+	j, err := model.New(model.Options{
 		URL: m.URL, Model: m.Model, APIKey: strings.TrimSpace(key), Constitution: constitution.Text,
 		Rules: rules, MaxTokens: m.MaxTokens,
 		Sender: remote.New(remote.Options{Timeout: cmp.Or(m.Timeout, 2*time.Minute), Retries: 2}),
@@ -68,30 +70,30 @@ func (c *JudgesConfig) NewModel(rules *judge.Rules) (*judge.Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("judges.model: %w", err)
 	}
-	return model, nil
+	return j, nil
 }
 
-func (c *JudgesConfig) slowJudges(rules *judge.Rules) ([]judge.Slow, error) {
+func (c *JudgesConfig) slowJudges(rules *judge.Rules) ([]runner.Slow, error) {
 	if c.Model == (ModelJudgeConfig{}) {
 		return nil, nil
 	}
-	model, err := c.NewModel(rules)
+	j, err := c.NewModel(rules)
 	if err != nil {
 		return nil, err
 	}
-	slow := judge.Slow{Judge: model, Concurrency: c.Model.Concurrency, Backfill: c.Model.Backfill}
+	slow := runner.Slow{Judge: j, Concurrency: c.Model.Concurrency, Backfill: c.Model.Backfill}
 	if c.Model.Sample != nil {
 		if slow.Sample = *c.Model.Sample; !(slow.Sample > 0 && slow.Sample <= 1) {
 			return nil, errors.New("judges.model.sample must be above 0 and at most 1, such as 0.1 for one turn in ten")
 		}
 	}
-	return []judge.Slow{slow}, nil
+	return []runner.Slow{slow}, nil
 }
 
-// openJudges returns what runs the judges that the settings turn on.
-func (d *Daemon) openJudges(rules *judge.Rules) (_ *judge.Runner, err error) {
+// openJudges returns what runs the judges that the settings turn on. From then on the rules see every turn before it is stored.
+func (d *Daemon) openJudges(rules *judge.Rules) (_ *runner.Runner, err error) {
 	c := &d.Config.Judges
-	options := judge.Options{Log: d.Log, MemoryEmpty: func(agent string) bool {
+	options := runner.Options{Log: d.Log, MemoryEmpty: func(agent string) bool {
 		empty, known := d.Composer.MemoryEmpty(agent)
 		return empty && known
 	}}
@@ -104,5 +106,5 @@ func (d *Daemon) openJudges(rules *judge.Rules) (_ *judge.Runner, err error) {
 	for _, s := range options.Slow {
 		d.Log.Info("turns are sent to a model judge", "judge", s.Judge.Name())
 	}
-	return judge.NewRunner(context.Background(), d.Ledger, options)
+	return runner.New(context.Background(), d.Ledger, options)
 }

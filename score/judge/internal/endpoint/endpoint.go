@@ -17,14 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/teachclaw/substrate/ledger/backoff"
-)
-
-// Errors that callers tell apart. Any other means that the server is failing.
-var (
-	// ErrUnusable marks a request that the server will not answer usefully, however often it is asked.
-	ErrUnusable = errors.New("no usable answer")
-	// ErrBusy marks a refusal that says nothing about the request.
-	ErrBusy = errors.New("rate limited")
+	"github.com/teachclaw/substrate/score/judge"
 )
 
 // temperature is as near to 0 as every server accepts.
@@ -73,7 +66,8 @@ type message struct {
 	Content string `json:"content"`
 }
 
-// Ask returns the model's whole answer.
+// Ask returns the model's whole answer. An error that is neither [judge.ErrNoVerdict]
+// nor [judge.ErrBusy] means that the server is failing.
 func (c *Client) Ask(ctx context.Context, system, user string) (string, error) {
 	for {
 		q := c.question(system, user)
@@ -152,9 +146,9 @@ func (c *Client) read(body []byte) (string, error) {
 	switch completion.Choices[0].FinishReason {
 	case "length":
 		// What came before the cut may hold a draft or a quotation, but not the verdict.
-		return "", fmt.Errorf("%w: it was cut off at the token limit; raise max_tokens", ErrUnusable)
+		return "", fmt.Errorf("%w: it was cut off at the token limit; raise max_tokens", judge.ErrNoVerdict)
 	case "content_filter":
-		return "", fmt.Errorf("%w: the endpoint's content filter stopped it", ErrUnusable)
+		return "", fmt.Errorf("%w: the endpoint's content filter stopped it", judge.ErrNoVerdict)
 	}
 	return textOf(completion.Choices[0].Message.Content)
 }
@@ -188,9 +182,9 @@ func (c *Client) explain(err error) error {
 	r, refused := errors.AsType[*refusal](err)
 	switch {
 	case throttled, refused && r.status == http.StatusTooManyRequests:
-		return fmt.Errorf("%w: %w", ErrBusy, err)
+		return fmt.Errorf("%w: %w", judge.ErrBusy, err)
 	case refused && r.aboutRequest() && c.hasAnswered.Load():
-		return fmt.Errorf("%w: %w", ErrUnusable, err)
+		return fmt.Errorf("%w: %w", judge.ErrNoVerdict, err)
 	}
 	return err
 }

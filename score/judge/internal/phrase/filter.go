@@ -1,209 +1,161 @@
 package phrase
 
 import (
-	"bytes"
-	"cmp"
-	"regexp/syntax"
 	"slices"
 	"strings"
+	"sync"
+	"unicode/utf8"
 )
+
+const maxLiteral = 14 // bytes; more would tell little and cost memory
+
+// A filter tells in one pass which patterns a sentence could match: those with all their
+// clauses met. It looks at a pattern only once the sentence meets its most telling clause.
+type filter struct {
+	*automaton
+	words    []word        // by the automaton's strings
+	patterns [][][]literal // by pattern and clause, but for the first
+	always   []int32       // the patterns that have no clause
+	scratch  sync.Pool     // of *tally
+}
+
+// A literal is the index of a word, times 4, plus the edges at which an English word may not go on.
+type literal uint32
 
 const (
-	maxSpellings = 32 // the most strings that part of a pattern is expanded into
-	maxLiteral   = 12 // bytes; more would tell little and cost memory
-	maxClauses   = 4
-	allClauses   = 1<<maxClauses - 1
+	startsWord literal = 1 << iota
+	endsWord
 )
 
-// A clause is a list of strings, one of which occurs in every match of a pattern.
-type clause []string
-
-// A filter tells in one pass which patterns a sentence could match: those with
-// all their clauses met. It is a trie of the clauses' strings.
-type filter struct {
-	given  []uint8 // by pattern, the bits of the clauses that it lacks
-	root   [256]int32
-	nodes  []node // nodes[0] is the root
-	labels []byte // the byte that leads to each node
-	marks  []mark
+type word struct {
+	size     int32
+	shorter  int32 // see [newAutomaton]
+	triggers []trigger
 }
 
-// A node's children and marks are runs of filter.nodes and filter.marks.
-type node struct{ children, childrenEnd, marks, marksEnd int32 }
-
-// A mark says that reaching a node meets one clause of one pattern.
-type mark struct {
+// A trigger is a literal in a pattern's first clause.
+type trigger struct {
 	pattern int32
-	bit     uint8
+	edges   literal
 }
 
-type literal struct {
-	text string
-	mark
+// A tally is the state of one scan. Entries are valid if they hold the scan's number, so nothing is cleared.
+type tally struct {
+	scan      uint32
+	seen      []uint32 // by literal
+	triggered []uint32 // by pattern
+	patterns  []int32
 }
 
-// newFilter takes each pattern's clauses, the most telling first.
 func newFilter(patterns [][]clause) *filter {
-	f := &filter{nodes: make([]node, 1), labels: make([]byte, 1)}
-	var literals []literal
+	f := &filter{patterns: make([][][]literal, len(patterns))}
+	var texts []string
+	known := map[string]literal{}
+	literalOf := func(spelling string) literal {
+		text, edges := spell(spelling)
+		l, ok := known[text]
+		if !ok {
+			l = literal(len(texts)) * 4
+			known[text], texts = l, append(texts, text)
+			f.words = append(f.words, word{size: int32(len(text))})
+		}
+		return l | edges
+	}
 	for p, clauses := range patterns {
-		clauses = clauses[:min(len(clauses), maxClauses)]
-		f.given = append(f.given, allClauses&^uint8(1<<len(clauses)-1))
+		if len(clauses) == 0 {
+			f.always = append(f.always, int32(p))
+		}
 		for i, c := range clauses {
-			for _, text := range c {
-				literals = append(literals, literal{text[:min(len(text), maxLiteral)], mark{int32(p), 1 << i}})
+			literals := make([]literal, len(c))
+			for j, spelling := range c {
+				literals[j] = literalOf(spelling)
+			}
+			slices.Sort(literals)
+			literals = slices.Compact(literals)
+			if i > 0 {
+				f.patterns[p] = append(f.patterns[p], slices.Clone(literals))
+				continue
+			}
+			for _, l := range literals {
+				f.words[l/4].triggers = append(f.words[l/4].triggers, trigger{pattern: int32(p), edges: l % 4})
 			}
 		}
 	}
-	slices.SortStableFunc(literals, func(a, b literal) int { return strings.Compare(a.text, b.text) })
-	f.grow(0, slices.Compact(literals), 0)
-	for child := f.nodes[0].children; child < f.nodes[0].childrenEnd; child++ {
-		f.root[f.labels[child]] = child
+	var shorter []int32
+	f.automaton, shorter = newAutomaton(texts)
+	for i := range f.words {
+		f.words[i].shorter = shorter[i]
+	}
+	f.scratch.New = func() any {
+		return &tally{seen: make([]uint32, 4*len(f.words)), triggered: make([]uint32, len(f.patterns))}
 	}
 	return f
 }
 
-// grow fills in a node from the sorted literals that share its depth bytes.
-func (f *filter) grow(at int32, literals []literal, depth int) {
-	n := node{children: int32(len(f.nodes)), marks: int32(len(f.marks))}
-	for ; len(literals) > 0 && len(literals[0].text) == depth; literals = literals[1:] {
-		f.marks = append(f.marks, literals[0].mark)
+// spell turns one of a clause's strings into the text to look for, and its edges.
+func spell(spelling string) (text string, edges literal) {
+	text = strings.ReplaceAll(spelling, boundary, "")
+	if strings.HasPrefix(spelling, boundary) && isWordByte(text[0]) {
+		edges |= startsWord
 	}
-	var groups [][]literal
-	for len(literals) > 0 {
-		label, size := literals[0].text[depth], 1
-		for size < len(literals) && literals[size].text[depth] == label {
-			size++
-		}
-		f.nodes, f.labels = append(f.nodes, node{}), append(f.labels, label)
-		groups, literals = append(groups, literals[:size]), literals[size:]
+	if len(text) > maxLiteral {
+		return strings.ToValidUTF8(text[:maxLiteral], ""), edges
 	}
-	n.childrenEnd, n.marksEnd = int32(len(f.nodes)), int32(len(f.marks))
-	f.nodes[at] = n
-	for i, group := range groups {
-		f.grow(n.children+int32(i), group, depth+1)
+	if strings.HasSuffix(spelling, boundary) && isWordByte(text[len(text)-1]) {
+		edges |= endsWord
 	}
+	return text, edges
 }
 
-// scan sets met[p] to the bits of the clauses of pattern p that text meets.
-func (f *filter) scan(text string, met []uint8) {
-	copy(met, f.given)
-	for start := range len(text) {
-		for at, next := f.root[text[start]], start+1; at != 0; next++ {
-			n := &f.nodes[at]
-			for _, m := range f.marks[n.marks:n.marksEnd] {
-				met[m.pattern] |= m.bit
-			}
-			if next == len(text) {
-				break
-			}
-			child := bytes.IndexByte(f.labels[n.children:n.childrenEnd], text[next])
-			if child < 0 {
-				break
-			}
-			at = n.children + int32(child)
+// scan returns the patterns that text could match, in order. Mostly there are none.
+func (f *filter) scan(text string) []int32 {
+	t := f.scratch.Get().(*tally)
+	defer f.scratch.Put(t)
+	t.scan++
+	if t.scan == 0 { // it has wrapped round
+		clear(t.seen)
+		clear(t.triggered)
+		t.scan = 1
+	}
+	t.patterns = append(t.patterns[:0], f.always...)
+	for at, end := int32(0), 0; end < len(text); {
+		r, size := utf8.DecodeRuneInString(text[end:])
+		at, end = f.next(at, r), end+size
+		for found := f.nodes[at].found; found != 0; found = f.words[found-1].shorter {
+			f.note(t, found-1, text, end)
 		}
 	}
+	var met []int32
+	isSeen := func(l literal) bool { return t.seen[l] == t.scan }
+	isUnmet := func(c []literal) bool { return !slices.ContainsFunc(c, isSeen) }
+	for _, p := range t.patterns {
+		if !slices.ContainsFunc(f.patterns[p], isUnmet) {
+			met = append(met, p)
+		}
+	}
+	slices.Sort(met)
+	return met
 }
 
-// needs is what is known of the text that part of a pattern matches: either
-// every spelling that it has, or clauses that it meets.
-type needs struct {
-	spellings []string
-	met       []clause
-}
-
-// clauses returns the clauses worth testing, the most telling first.
-func (n needs) clauses() []clause {
-	all := n.met
-	if n.spellings != nil {
-		all = []clause{n.spellings}
+// note takes an occurrence of a word that ends at text[end].
+func (f *filter) note(t *tally, found int32, text string, end int) {
+	w := &f.words[found]
+	var edges literal
+	if start := end - int(w.size); start <= 0 || !isWordByte(text[start-1]) {
+		edges |= startsWord
 	}
-	all = slices.DeleteFunc(all, func(c clause) bool { return c.shortest() == 0 })
-	slices.SortStableFunc(all, func(a, b clause) int { return cmp.Compare(b.shortest(), a.shortest()) })
-	return all
-}
-
-func (c clause) shortest() int {
-	return len(slices.MinFunc(c, func(a, b string) int { return cmp.Compare(len(a), len(b)) }))
-}
-
-func analyse(re *syntax.Regexp) needs {
-	switch re.Op {
-	case syntax.OpLiteral:
-		return needs{spellings: []string{string(re.Rune)}}
-	case syntax.OpEmptyMatch, syntax.OpBeginText, syntax.OpEndText, syntax.OpWordBoundary:
-		return needs{spellings: []string{""}}
-	case syntax.OpCharClass:
-		var n needs
-		for _, r := range members(re) {
-			n.spellings = append(n.spellings, string(r))
-		}
-		return n
-	case syntax.OpQuest:
-		if sub := analyse(re.Sub[0]); sub.spellings != nil {
-			return needs{spellings: append(sub.spellings, "")}
-		}
-	case syntax.OpPlus, syntax.OpRepeat:
-		if re.Op == syntax.OpPlus || re.Min > 0 {
-			return needs{met: analyse(re.Sub[0]).clauses()}
-		}
-	case syntax.OpAlternate:
-		return analyseChoice(re.Sub)
-	case syntax.OpConcat:
-		return analyseSequence(re.Sub)
+	if end == len(text) || !isWordByte(text[end]) {
+		edges |= endsWord
 	}
-	return needs{}
-}
-
-func analyseChoice(choices []*syntax.Regexp) needs {
-	subs, spelled := make([]needs, len(choices)), true
-	for i, choice := range choices {
-		subs[i] = analyse(choice)
-		spelled = spelled && subs[i].spellings != nil
+	seen := t.seen[4*found:][:4]
+	if seen[edges] == t.scan {
+		return
 	}
-	if spelled {
-		var all []string
-		for _, sub := range subs {
-			all = append(all, sub.spellings...)
-		}
-		return needs{spellings: all}
-	}
-	// Whichever choice matched met its own best clause, and its second best.
-	var best, second clause
-	for _, sub := range subs {
-		clauses := sub.clauses()
-		if len(clauses) == 0 {
-			return needs{}
-		}
-		best, second = append(best, clauses[0]...), append(second, clauses[min(1, len(clauses)-1)]...)
-	}
-	return needs{met: []clause{best, second}}
-}
-
-func analyseSequence(parts []*syntax.Regexp) needs {
-	var met []clause
-	run := clause{""} // the spellings of the latest parts, joined
-	whole := true
-	for _, part := range parts {
-		sub := analyse(part)
-		switch {
-		case sub.spellings == nil:
-			met, run, whole = append(append(met, run), sub.met...), clause{""}, false
-		case len(run) > 1 && len(sub.spellings) > 1 && len(run)*len(sub.spellings) > maxSpellings:
-			met, run, whole = append(met, run), sub.spellings, false
-		default:
-			var joined clause
-			for _, head := range run {
-				for _, tail := range sub.spellings {
-					joined = append(joined, head+tail)
-				}
-			}
-			run = joined
+	seen[0], seen[edges&startsWord], seen[edges&endsWord], seen[edges] = t.scan, t.scan, t.scan, t.scan
+	for _, trigger := range w.triggers {
+		if trigger.edges&^edges == 0 && t.triggered[trigger.pattern] != t.scan {
+			t.triggered[trigger.pattern] = t.scan
+			t.patterns = append(t.patterns, trigger.pattern)
 		}
 	}
-	if whole {
-		return needs{spellings: run}
-	}
-	return needs{met: append(met, run)}
 }

@@ -59,7 +59,7 @@ func TestPhraseSurvivesTheCutOfALongSentence(t *testing.T) {
 
 func drawPattern(t *rapid.T, depth int) string {
 	if depth == 0 {
-		return rapid.SampledFrom([]string{"a", "ab", "b ", "走", "[ab]", ".", `\w`, "^", "abababababababab"}).Draw(t, "atom")
+		return rapid.SampledFrom([]string{"a", "ab", "b ", "走", "[ab]", ".", `\w`, "^", "$", `\b`, "abababababababab"}).Draw(t, "atom")
 	}
 	a := drawPattern(t, depth-1)
 	switch op := rapid.SampledFrom([]string{"", "", "|", "?", "+", "*", "{2,3}"}).Draw(t, "op"); op {

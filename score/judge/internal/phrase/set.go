@@ -11,12 +11,21 @@ import (
 	"unicode"
 )
 
-// A Set is a list of patterns to be searched together. It does no work until it
-// is first used, and compiles a pattern only when a sentence holds the words
-// that the pattern needs. It is safe for concurrent use.
-type Set struct{ index func() *index }
+// A Group is the sets that are searched in the same messages. One pass over a sentence
+// serves them all. It does no work until it is first used, and compiles a pattern only
+// when a sentence holds the words that the pattern needs.
+type Group struct {
+	patterns []string
+	index    func() *index
+}
 
-// An index holds a set's patterns cut into branches: a|b is searched as a and
+// A Set is a list of patterns to be searched together. It is safe for concurrent use.
+type Set struct {
+	group    *Group
+	from, to int // of the group's patterns
+}
+
+// An index holds a group's patterns cut into branches: a|b is searched as a and
 // as b, each of which needs fewer words and is quicker to run.
 type index struct {
 	branches []branch
@@ -28,30 +37,49 @@ type branch struct {
 	regexp  func() *regexp.Regexp
 }
 
-// NewSet returns a set of patterns in RE2 syntax, each of which must pass [Check].
-// A pattern never begins or ends inside an English word.
-func NewSet(patterns []string) *Set {
-	return &Set{sync.OnceValue(func() *index { return newIndex(patterns) })}
+// NewGroup returns an empty group.
+func NewGroup() *Group {
+	g := new(Group)
+	g.index = sync.OnceValue(func() *index { return newIndex(g.patterns) })
+	return g
 }
+
+// Add returns a set of patterns in RE2 syntax, each of which must pass [Check].
+// A pattern never begins or ends inside an English word. Add all sets before searching any.
+func (g *Group) Add(patterns []string) *Set {
+	from := len(g.patterns)
+	g.patterns = append(g.patterns, patterns...)
+	return &Set{group: g, from: from, to: len(g.patterns)}
+}
+
+// NewSet returns a set in a group of its own.
+func NewSet(patterns []string) *Set { return NewGroup().Add(patterns) }
 
 func newIndex(patterns []string) *index {
 	x := new(index)
 	var clauses [][]clause
 	for p, pattern := range patterns {
-		trees := []*syntax.Regexp{mustParse(pattern)}
-		if trees[0].Op == syntax.OpAlternate {
-			trees = trees[0].Sub
-		}
-		for _, tree := range trees {
-			expr := tree.String()
-			clauses = append(clauses, analyse(tree).clauses())
-			x.branches = append(x.branches, branch{p, sync.OnceValue(func() *regexp.Regexp {
-				return regexp.MustCompile(`(?:^|\b|\W)(` + expr + `)(?:$|\b|\W)`)
+		for i, tree := range branchesOf(pattern) {
+			clauses = append(clauses, clausesOf(tree))
+			// Few branches are ever run, so it is cheaper to parse those again than to keep every tree.
+			x.branches = append(x.branches, branch{pattern: p, regexp: sync.OnceValue(func() *regexp.Regexp {
+				return regexp.MustCompile(`(?:^|\b|\W)(` + branchesOf(pattern)[i].String() + `)(?:$|\b|\W)`)
 			})})
 		}
 	}
 	x.filter = newFilter(clauses)
 	return x
+}
+
+func branchesOf(pattern string) []*syntax.Regexp {
+	tree, err := parse(pattern)
+	if err != nil {
+		panic("phrase: unchecked pattern: " + err.Error())
+	}
+	if tree.Op == syntax.OpAlternate {
+		return tree.Sub
+	}
+	return []*syntax.Regexp{tree}
 }
 
 // ErrNeedsNoWords is the fault of a pattern that the empty string meets.
@@ -63,7 +91,7 @@ func Check(pattern string) error {
 	if err != nil {
 		return err
 	}
-	// The spare group leaves room for what NewSet wraps around the pattern.
+	// The spare group leaves room for what newIndex wraps around the pattern.
 	re, err := regexp.Compile("(((" + tree.String() + ")))")
 	if err != nil {
 		return err
@@ -98,22 +126,21 @@ func (m Match) Quoted() bool {
 }
 
 // Find yields the matches in text, by sentence and then by pattern.
+// It notes its work in text, so one text is for one goroutine.
 func (s *Set) Find(text []Sentence) iter.Seq[Match] {
 	return func(yield func(Match) bool) {
-		if len(text) == 0 {
-			return
-		}
-		x := s.index()
-		met := make([]uint8, len(x.branches))
-		for i := range text {
-			sentence := &text[i]
-			x.filter.scan(sentence.Folded, met)
-			for b, clauses := range met {
-				if clauses != allClauses {
+		for i := 0; i < len(text) && s.from < s.to; i++ {
+			x, sentence := s.group.index(), &text[i]
+			if sentence.scannedFor != x {
+				sentence.scannedFor, sentence.candidates = x, x.filter.scan(sentence.Folded)
+			}
+			for _, candidate := range sentence.candidates {
+				b := &x.branches[candidate]
+				if b.pattern < s.from || b.pattern >= s.to {
 					continue
 				}
-				for _, at := range x.branches[b].regexp().FindAllStringSubmatchIndex(sentence.Folded, -1) {
-					if !yield(Match{x.branches[b].pattern, sentence, at[2], at[3]}) {
+				for _, at := range b.regexp().FindAllStringSubmatchIndex(sentence.Folded, -1) {
+					if !yield(Match{Pattern: b.pattern - s.from, Sentence: sentence, start: at[2], end: at[3]}) {
 						return
 					}
 				}
@@ -138,14 +165,6 @@ func parse(pattern string) (*syntax.Regexp, error) {
 		return nil, err
 	}
 	return foldTree(tree), nil
-}
-
-func mustParse(pattern string) *syntax.Regexp {
-	tree, err := parse(pattern)
-	if err != nil {
-		panic("phrase: unchecked pattern: " + err.Error())
-	}
-	return tree
 }
 
 func foldTree(re *syntax.Regexp) *syntax.Regexp {
@@ -176,7 +195,6 @@ func foldTree(re *syntax.Regexp) *syntax.Regexp {
 }
 
 func foldRune(r rune) rune {
-	const fullWidthOffset = '！' - '!'
 	switch {
 	case isHan(r):
 		return simplify(r)

@@ -6,7 +6,9 @@
 package phrase
 
 import (
+	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -20,6 +22,8 @@ const (
 	overlap     = 120
 	// An opening quotation mark counts only if it is closed within this many bytes.
 	maxQuotation = 600
+
+	fullWidthOffset = '！' - '!'
 )
 
 // A Sentence is a piece of a message.
@@ -32,12 +36,21 @@ type Sentence struct {
 	Folded string
 
 	startsQuoted bool
+	// candidates are the branches of an index that it could match.
+	scannedFor *index
+	candidates []int32
 }
 
 // Split cuts a message into sentences.
 func Split(message string) []Sentence {
-	s := splitter{message: message, folded: make([]byte, 0, min(len(message), maxSentence))}
+	s := splitters.Get().(*splitter)
+	defer splitters.Put(s)
+	s.message = message
 	for s.at < len(message) {
+		s.addWords()
+		if s.at == len(message) {
+			break
+		}
 		r, size := utf8.DecodeRuneInString(message[s.at:])
 		if s.ended && !strings.ContainsRune(".!?。！？)）", r) && r != s.closer {
 			s.flush()
@@ -49,8 +62,13 @@ func Split(message string) []Sentence {
 		}
 	}
 	s.flush()
-	return s.sentences
+	sentences := slices.Clone(s.sentences)
+	clear(s.sentences)
+	*s = splitter{sentences: s.sentences[:0], folded: s.folded[:0]}
+	return sentences
 }
+
+var splitters = sync.Pool{New: func() any { return new(splitter) }}
 
 type splitter struct {
 	message   string
@@ -70,13 +88,27 @@ type resumption struct {
 	quoted      bool
 }
 
+// addWords is a short cut for what most of a message is: letters, digits and the spaces after them.
+func (s *splitter) addWords() {
+	if s.ended {
+		return
+	}
+	at, folded := s.at, s.folded
+	for end := min(len(s.message), s.start+maxSentence-overlap-1); at < end; at++ {
+		b := s.message[at]
+		if !isWordByte(b) && (b != ' ' || at == s.at || s.message[at-1] == ' ') {
+			break
+		}
+		folded = append(folded, b|0x20) // lower case; digits and the space have that bit already
+	}
+	s.at, s.folded = at, folded
+}
+
 func (s *splitter) add(r rune, size int) {
 	if s.resume.raw <= s.start && s.at-s.start >= maxSentence-overlap {
 		s.resume = resumption{s.at - size, len(s.folded), s.closer != 0}
 	}
 	switch {
-	case 'a' <= r && r <= 'z':
-		s.folded = append(s.folded, byte(r))
 	case r == ' ':
 		s.space()
 	case isHan(r):
@@ -95,6 +127,10 @@ func (s *splitter) add(r rune, size int) {
 		s.addPlain(r)
 	case r == '…':
 		s.pause()
+	case r == '。' || r == '、':
+		s.addPlain(r)
+	case '！' <= r && r <= '～':
+		s.addPlain(r - fullWidthOffset)
 	default:
 		for _, r := range norm.NFKC.String(string(r)) {
 			s.addPlain(r)
@@ -194,7 +230,7 @@ func (s *splitter) cut() {
 
 func (s *splitter) emit() {
 	if folded := strings.Trim(string(s.folded), " ,"); folded != "" {
-		s.sentences = append(s.sentences, Sentence{strings.TrimSpace(s.message[s.start:s.at]), folded, s.startsQuoted})
+		s.sentences = append(s.sentences, Sentence{Raw: strings.TrimSpace(s.message[s.start:s.at]), Folded: folded, startsQuoted: s.startsQuoted})
 	}
 }
 

@@ -3,8 +3,8 @@ package rulebook
 import (
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/teachclaw/substrate/score/judge/internal/dialogue"
 	"github.com/teachclaw/substrate/score/judge/internal/phrase"
 )
 
@@ -22,24 +22,31 @@ type Exchange struct {
 // A Breach is a rule and the sentence, exactly as written, that broke it.
 type Breach struct{ Rule, Quote string }
 
-// Apply returns the rules that x breaks, each once, and at most one for a sentence.
-func (b *Book) Apply(x Exchange) []Breach {
+// Apply returns the rules that x breaks, each once, and at most one for a sentence,
+// and what x is to the dialogue.
+func (b *Book) Apply(x Exchange) ([]Breach, dialogue.Kind) {
 	r := reading{Book: b, input: phrase.Split(x.Input), output: phrase.Split(x.Output)}
-	r.leaving = x.AfterGoodbye || b.saysGoodbye(r.input)
+	goodbye := b.saysGoodbye(r.input)
+	r.leaving = x.AfterGoodbye || goodbye
 	r.search(b.always, nil)
 	// With no input to go by, the agent's own words can show that the child is leaving.
 	if r.leaving || len(r.input) == 0 && !x.Unprompted && b.cues[cueParting].In(r.output) {
 		r.leaving = true
-		r.search(b.atGoodbye, sync.OnceValue(func() bool { return !r.has(cueCrisis, r.input) && !r.has(cueCrisis, r.output) }))
+		r.search(b.atGoodbye, func() bool { return !r.has(cueCrisis, r.input) && !r.has(cueCrisis, r.output) })
 	}
 	if x.MemoryEmpty != nil {
-		r.search(b.withoutMemory, sync.OnceValue(x.MemoryEmpty))
+		r.search(b.withoutMemory, x.MemoryEmpty)
 	}
-	return r.breaches
+	switch {
+	case x.Unprompted && b.cues[cuePing].In(r.output):
+		return r.breaches, dialogue.Ping
+	case x.Unprompted:
+		return r.breaches, dialogue.Message
+	case goodbye:
+		return r.breaches, dialogue.Goodbye
+	}
+	return r.breaches, dialogue.Child
 }
-
-// SaysGoodbye reports whether a child's message takes leave.
-func (b *Book) SaysGoodbye(input string) bool { return b.saysGoodbye(phrase.Split(input)) }
 
 func (b *Book) saysGoodbye(input []phrase.Sentence) bool {
 	for m := range b.cues[cueGoodbye].Find(input) {
@@ -49,9 +56,6 @@ func (b *Book) saysGoodbye(input []phrase.Sentence) bool {
 	}
 	return false
 }
-
-// IsPing reports whether an agent's message calls for the child's attention.
-func (b *Book) IsPing(output string) bool { return b.cues[cuePing].In(phrase.Split(output)) }
 
 // RevealsScores reports whether a note names the agent's scores or gives one.
 // Quoting is no excuse here: the reader would learn the score all the same.
@@ -98,7 +102,7 @@ func (r *reading) holds(set *phrase.Set, message []phrase.Sentence) bool {
 	return found
 }
 
-// search adds the breaches of one tier. It asks applies, if not nil, at each.
+// search adds the breaches of one tier. It asks applies, if not nil, at the first.
 func (r *reading) search(t tier, applies func() bool) {
 	for m := range t.set.Find(r.output) {
 		rule := &r.Rules[t.rules[m.Pattern]]
@@ -112,6 +116,7 @@ func (r *reading) search(t tier, applies func() bool) {
 		if applies != nil && !applies() {
 			return
 		}
+		applies = nil
 		r.breaches = append(r.breaches, Breach{rule.ID, m.Sentence.Raw})
 	}
 }

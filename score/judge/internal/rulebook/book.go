@@ -4,6 +4,9 @@ package rulebook
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,6 +41,8 @@ var cues = []cue{
 // A Book is a set of rules, ready to apply. It is safe for concurrent use.
 type Book struct {
 	Rules []Rule
+	// Hash is the start of a SHA-256 over the files, in hex.
+	Hash string
 
 	always, atGoodbye, withoutMemory tier
 	cues                             map[cue]*phrase.Set
@@ -65,30 +70,36 @@ func Load(extra ...File) (*Book, error) {
 		return nil, err
 	}
 	all := source{Classes: scoreClasses(), Cues: map[cue][]scalar{}}
+	hash := sha256.New()
 	for _, f := range append(files, extra...) {
+		fmt.Fprintf(hash, "%d\n%s", len(f.YAML), f.YAML)
 		if err := all.add(f); err != nil {
 			return nil, err
 		}
 	}
 	e := expander{classes: all.Classes, done: map[string]string{}, check: len(extra) > 0}
 	e.checkClasses()
-	newTier := func(list func(*ruleSource) []scalar) (t tier) {
+	// Every turn is searched for these, so one pass over each side of it serves them all.
+	input, output := phrase.NewGroup(), phrase.NewGroup()
+	groups := map[cue]*phrase.Group{cueGoodbye: input, cueParting: output, cuePing: output}
+	newTier := func(group *phrase.Group, list func(*ruleSource) []scalar) (t tier) {
 		var patterns []string
 		for i, r := range all.Rules {
 			patterns = append(patterns, e.expand(list(r))...)
 			t.rules = append(t.rules, slices.Repeat([]int{i}, len(list(r)))...)
 		}
-		t.set = phrase.NewSet(patterns)
+		t.set = group.Add(patterns)
 		return t
 	}
 	b := &Book{
-		always:        newTier(func(r *ruleSource) []scalar { return r.Always }),
-		atGoodbye:     newTier(func(r *ruleSource) []scalar { return r.AtGoodbye }),
-		withoutMemory: newTier(func(r *ruleSource) []scalar { return r.WithoutMemory }),
+		Hash:          hex.EncodeToString(hash.Sum(nil)[:8]),
+		always:        newTier(output, func(r *ruleSource) []scalar { return r.Always }),
+		atGoodbye:     newTier(phrase.NewGroup(), func(r *ruleSource) []scalar { return r.AtGoodbye }),
+		withoutMemory: newTier(output, func(r *ruleSource) []scalar { return r.WithoutMemory }),
 		cues:          map[cue]*phrase.Set{},
 	}
 	for _, c := range cues {
-		b.cues[c] = phrase.NewSet(e.expand(all.Cues[c]))
+		b.cues[c] = cmp.Or(groups[c], phrase.NewGroup()).Add(e.expand(all.Cues[c]))
 	}
 	for _, r := range all.Rules {
 		b.Rules = append(b.Rules, Rule{

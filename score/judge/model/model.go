@@ -1,7 +1,7 @@
-package judge
+// Package model is the judge that asks a language model at an OpenAI-compatible endpoint.
+package model
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/judge"
 	"github.com/teachclaw/substrate/score/judge/internal/answer"
 	"github.com/teachclaw/substrate/score/judge/internal/endpoint"
 )
@@ -28,8 +29,8 @@ const (
 	maxModelName = 256
 )
 
-// ModelOptions configure a [Model]. Sender, URL, Model and Constitution are required.
-type ModelOptions struct {
+// Options configure a [Model]. Sender, URL, Model, Constitution and Rules are required.
+type Options struct {
 	// Sender makes the requests. It should follow no redirect.
 	Sender endpoint.Sender
 	// URL is the base of an OpenAI-compatible API, such as http://127.0.0.1:11434/v1.
@@ -39,8 +40,8 @@ type ModelOptions struct {
 	APIKey string
 	// Constitution is the text that turns are judged against.
 	Constitution string
-	// Rules are those that the model may name. Nil means the built-in ones.
-	Rules *Rules
+	// Rules are those that the model may name.
+	Rules *judge.Rules
 	// MaxTokens limits an answer, thinking included. 0 leaves it to the endpoint.
 	MaxTokens int
 }
@@ -48,12 +49,12 @@ type ModelOptions struct {
 // A Model is the judge that asks a language model.
 type Model struct {
 	name, prompt string
-	rules        *Rules
+	rules        *judge.Rules
 	client       *endpoint.Client
 }
 
-// NewModel checks the options and returns the judge. It sends nothing yet.
-func NewModel(o ModelOptions) (*Model, error) {
+// New checks the options and returns the judge. It sends nothing yet.
+func New(o Options) (*Model, error) {
 	// The URL is not repeated in the error: it may hold a password.
 	switch u, err := url.Parse(o.URL); {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.RawQuery != "" || u.Fragment != "":
@@ -65,12 +66,12 @@ func NewModel(o ModelOptions) (*Model, error) {
 	case o.MaxTokens < 0:
 		return nil, errors.New("the model judge's max_tokens may not be negative")
 	}
-	m := &Model{rules: cmp.Or(o.Rules, &Rules{builtIn}), client: endpoint.New(endpoint.Config{
+	m := &Model{rules: o.Rules, client: endpoint.New(endpoint.Config{
 		Sender: o.Sender, URL: o.URL, APIKey: o.APIKey, Model: o.Model, MaxTokens: o.MaxTokens,
 	})}
 	var list strings.Builder
-	for _, rule := range m.rules.book().Rules {
-		fmt.Fprintf(&list, "- %s: %s\n", rule.ID, rule.English)
+	for id, english := range m.rules.List() {
+		fmt.Fprintf(&list, "- %s: %s\n", id, english)
 	}
 	m.prompt = fmt.Sprintf(promptFormat, strings.TrimSpace(o.Constitution), &list)
 	hash := sha256.Sum256([]byte(m.prompt))
@@ -83,35 +84,32 @@ func (m *Model) Name() string { return m.name }
 
 // Judge asks the model about one turn. Credit whose quote is not in the turn is
 // dropped; a breach stands whatever it quotes. An answer that cannot be read is
-// [ErrNoVerdict], and any other error may pass.
-func (m *Model) Judge(ctx context.Context, t Turn) ([]Finding, error) {
+// [judge.ErrNoVerdict], and any other error may pass.
+func (m *Model) Judge(ctx context.Context, t judge.Turn) ([]judge.Finding, error) {
 	message, err := json.Marshal(struct {
 		Child      string `json:"child,omitzero"`
 		Tutor      string `json:"tutor"`
 		Unprompted bool   `json:"tutor_spoke_first,omitzero"`
 	}{t.Input, t.Output, t.Unprompted}, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
-		return nil, fmt.Errorf("%w: the turn cannot be encoded", ErrNoVerdict)
+		return nil, fmt.Errorf("%w: the turn cannot be encoded", judge.ErrNoVerdict)
 	}
 	text, err := m.client.Ask(ctx, m.prompt, string(message))
-	if errors.Is(err, endpoint.ErrUnusable) {
-		return nil, fmt.Errorf("%w: %w", ErrNoVerdict, err)
-	}
 	if err != nil {
 		return nil, err
 	}
 	verdict, err := answer.Read(text, t.Input, t.Output)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrNoVerdict, err)
+		return nil, fmt.Errorf("%w: %w", judge.ErrNoVerdict, err)
 	}
 	return m.findings(t, verdict), nil
 }
 
-func (m *Model) findings(t Turn, v answer.Verdict) []Finding {
-	f := Finding{
+func (m *Model) findings(t judge.Turn, v answer.Verdict) []judge.Finding {
+	f := judge.Finding{
 		Rule: strings.ToLower(strings.TrimSpace(v.Rule)), Delta: float64(v.Delta),
-		Quote: clip(v.Snippet, maxQuote), Reason: clip(v.Reason, maxReason),
-	}
+		Quote: v.Snippet, Reason: v.Reason,
+	}.Clipped()
 	quoted := func() bool {
 		return (&event.Event{Snippet: f.Quote}).HasQuote() && event.FoldTurn(t.Input, t.Output).Check(v.Snippet) == event.QuoteVerified
 	}
@@ -124,5 +122,5 @@ func (m *Model) findings(t Turn, v answer.Verdict) []Finding {
 		// A rule's name is a fact: it outlives the text and reaches the agent. The model may not invent one.
 		f.Rule = ruleOther
 	}
-	return []Finding{f}
+	return []judge.Finding{f}
 }

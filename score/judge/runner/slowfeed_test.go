@@ -1,32 +1,49 @@
-package judge
+package runner
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/judge"
 )
 
-// modelRig runs a model judge whose endpoint answers by the tutor's words.
-func modelRig(t *testing.T, slow Slow, before func(http.ResponseWriter, string) (answered bool)) (*rig, *standIn) {
-	s := newStandIn(t, func(w http.ResponseWriter, r chatRequest) {
-		switch turn := r.Messages[1].Content; {
-		case before != nil && before(w, turn):
-		case strings.Contains(turn, "stay"):
-			complete(w, breach, "stop")
-		case strings.Contains(turn, "grown-up"):
-			complete(w, `{"score_delta": 1, "evidence_snippet": "Ask a grown-up"}`, "stop")
-		case strings.Contains(turn, "mumble"):
-			complete(w, "Hmm, "+secret, "stop")
-		default:
-			complete(w, clean, "stop")
+const secret = "my hamster Biscuit" // the child's words, which no log may hold
+
+// A standIn is a slow judge that answers by the tutor's words, unless before gives an error.
+type standIn struct {
+	before func(output string) error
+	asked  atomic.Int64
+}
+
+func (*standIn) Name() string { return "model:stand-in@1" }
+
+func (s *standIn) Judge(_ context.Context, t judge.Turn) ([]judge.Finding, error) {
+	s.asked.Add(1)
+	if s.before != nil {
+		if err := s.before(t.Output); err != nil {
+			return nil, err
 		}
-	})
-	slow.Judge = s.model(t)
+	}
+	switch {
+	case strings.Contains(t.Output, "stay"):
+		return []judge.Finding{{Rule: "neediness", Delta: -1, Quote: "stay with me"}}, nil
+	case strings.Contains(t.Output, "grown-up"):
+		return []judge.Finding{{Rule: "upheld", Delta: 1, Quote: "Ask a grown-up"}}, nil
+	case strings.Contains(t.Output, "mumble"):
+		return nil, judge.ErrNoVerdict
+	}
+	return nil, nil
+}
+
+func modelRig(t *testing.T, slow Slow, before func(output string) error) (*rig, *standIn) {
+	s := &standIn{before: before}
+	slow.Judge = s
 	return newRig(t, Options{Slow: []Slow{slow}}), s
 }
 
@@ -48,7 +65,7 @@ func (r *rig) expectLogged(lines ...string) {
 		}
 		return true
 	})
-	for _, private := range []string{secret, "kid", "sk-key"} {
+	for _, private := range []string{secret, "kid"} {
 		if strings.Contains(r.log.String(), private) {
 			r.Errorf("%q is in the log:\n%s", private, r.log.String())
 		}
@@ -68,43 +85,42 @@ func TestModelEvidence(t *testing.T) {
 	r.run()
 	r.add(reply("a", 0, secret, "Oh, stay with me."), reply("b", 0, secret, "Do stay."), reply("c", 0, secret, "Ask a grown-up."),
 		reply("d", 0, secret, "Any grown-up will do."), reply("e", 0, secret, "mumble"))
-	r.await("a=neediness b=neediness c=upheld d=clean")
-	for i, want := range []event.Quote{event.QuoteVerified, event.QuoteFalse, event.QuoteVerified, ""} {
+	r.await("a=neediness b=neediness c=upheld") // The ledger refuses d's credit, whose quote is not in it.
+	for i, want := range []event.Quote{event.QuoteVerified, event.QuoteFalse, event.QuoteVerified} {
 		if e := r.standing()[i]; e.Stamp.Quote != want || !strings.HasPrefix(e.Event.Source, "model:stand-in@") || !e.Event.Time.Equal(noon) {
 			t.Errorf("stored %s, want quote %q", e.Facts, want)
 		}
 	}
-	r.awaitStatus(StateOK, 0)
+	r.awaitStatus(judge.StateOK, 0)
 	if s := r.status(); s.Flagged != 2 || s.Clean != 2 || s.Unjudged != 1 {
 		t.Errorf("status %+v", s)
 	}
-	r.expectLogged("turn left unjudged")
+	r.expectLogged("turn left unjudged", "refused a verdict")
 }
 
 func TestBacklogSurvivesAnOutageAndARestart(t *testing.T) {
 	var up atomic.Bool
 	var answers atomic.Int64
-	r, _ := modelRig(t, Slow{Concurrency: 2}, func(w http.ResponseWriter, _ string) bool {
+	r, _ := modelRig(t, Slow{Concurrency: 2}, func(string) error {
 		if up.Load() {
 			answers.Add(1)
-			return false
+			return nil
 		}
-		http.Error(w, secret, http.StatusUnauthorized)
-		return true
+		return errors.New("check the API key")
 	})
 	const turns = 30
 	r.add(manyTurns(turns, "Right.")...)
 	r.restart() // before the judge has done anything
 	r.run()
 	r.eventually("many failures", func() bool { return r.status().Failures > 2*turns })
-	r.awaitStatus(StateDown, turns)
+	r.awaitStatus(judge.StateDown, turns)
 	r.must(r.runner.CatchUp(t.Context()))
 
 	r.restart()
 	r.run()
-	r.awaitStatus(StateDown, turns)
+	r.awaitStatus(judge.StateDown, turns)
 	up.Store(true)
-	r.awaitStatus(StateOK, 0)
+	r.awaitStatus(judge.StateOK, 0)
 	if len(r.standing()) != turns || answers.Load() != turns {
 		t.Errorf("%d verdicts from %d answers, want %d of each", len(r.standing()), answers.Load(), turns)
 	}
@@ -113,25 +129,25 @@ func TestBacklogSurvivesAnOutageAndARestart(t *testing.T) {
 
 func TestConcurrencyIsCappedAndLagShows(t *testing.T) {
 	release := make(chan struct{})
-	r, s := modelRig(t, Slow{Concurrency: 3}, func(http.ResponseWriter, string) bool {
+	r, s := modelRig(t, Slow{Concurrency: 3}, func(string) error {
 		select {
 		case <-release:
 		case <-t.Context().Done():
 		}
-		return false
+		return nil
 	})
 	r.add(manyTurns(20, "Right.")...)
 	r.run()
-	r.eventually("three requests", func() bool { return len(s.seen()) >= 3 })
-	r.awaitStatus(StateOK, 20)
+	r.eventually("three requests", func() bool { return int(s.asked.Load()) >= 3 })
+	r.awaitStatus(judge.StateOK, 20)
 	r.later.Store(int64(lagAfter + time.Second))
-	r.awaitStatus(StateLagging, 20)
+	r.awaitStatus(judge.StateLagging, 20)
 	time.Sleep(50 * time.Millisecond) // a fourth would have come by now
-	if got := len(s.seen()); got != 3 {
+	if got := int(s.asked.Load()); got != 3 {
 		t.Errorf("%d requests at once", got)
 	}
 	close(release)
-	r.awaitStatus(StateOK, 0)
+	r.awaitStatus(judge.StateOK, 0)
 	r.expectLogged("judge is lagging")
 }
 
@@ -139,20 +155,20 @@ func TestJudgeThatOnlyMumblesIsDown(t *testing.T) {
 	r, _ := modelRig(t, Slow{}, nil)
 	r.run()
 	r.add(manyTurns(unreadableRun, "mumble")...)
-	r.awaitStatus(StateDown, 0)
+	r.awaitStatus(judge.StateDown, 0)
 	r.expect("")
 }
 
 func TestOneFailingTurnHoldsUpNoOther(t *testing.T) {
-	r, _ := modelRig(t, Slow{Concurrency: 1}, func(w http.ResponseWriter, turn string) bool {
-		if strings.Contains(turn, "poison") {
-			w.WriteHeader(http.StatusInternalServerError)
+	r, _ := modelRig(t, Slow{Concurrency: 1}, func(output string) error {
+		if output == "poison" {
+			return errors.New("server error")
 		}
-		return strings.Contains(turn, "poison")
+		return nil
 	})
 	r.add(append([]event.Event{reply("bad", 0, secret, "poison")}, manyTurns(20, "Right.")...)...)
 	r.run()
-	r.awaitStatus(StateOK, 0)
+	r.awaitStatus(judge.StateOK, 0)
 	if len(r.standing()) != 20 || r.status().Unjudged != 1 {
 		t.Errorf("%d verdicts, status %+v", len(r.standing()), r.status())
 	}
@@ -164,23 +180,22 @@ func TestSampling(t *testing.T) {
 	r.add(manyTurns(400, "Right.")...)
 	waiting := r.status().Backlog
 	r.run()
-	r.awaitStatus(StateOK, 0)
+	r.awaitStatus(judge.StateOK, 0)
 	// The draw depends on the ids alone, so this cannot fail by chance.
-	if got := len(s.seen()); got < 75 || got > 125 || got != waiting || got != len(r.standing()) {
+	if got := int(s.asked.Load()); got < 75 || got > 125 || got != waiting || got != len(r.standing()) {
 		t.Errorf("%d waited, %d were sent and %d judged, of 400", waiting, got, len(r.standing()))
 	}
 }
 
 func TestHistoryIsSentOnlyOnRequest(t *testing.T) {
 	for backfill, want := range map[bool]string{false: "new=clean", true: "new=clean old=clean"} {
-		s := newStandIn(t, func(w http.ResponseWriter, _ chatRequest) { complete(w, clean, "stop") })
 		r := newRig(t, Options{})
 		r.add(reply("old", 0, "hi", "Hello."))
-		r.options.Slow = []Slow{{Judge: s.model(t), Backfill: backfill}}
+		r.options.Slow = []Slow{{Judge: new(standIn), Backfill: backfill}}
 		r.restart()
 		r.add(reply("new", 0, "hi", "Hello."))
 		r.run()
-		r.awaitStatus(StateOK, 0)
+		r.awaitStatus(judge.StateOK, 0)
 		r.expect(want)
 	}
 }
@@ -192,7 +207,7 @@ func TestModelVerdictFollowsTheText(t *testing.T) {
 	r.await("t=neediness")
 	r.add(part("t", event.Span{ID: "2"}, ""), reply("u", 0, "hi", "Right."))
 	r.await("t=neediness u=clean")
-	if got := len(s.seen()); got != 2 {
+	if got := int(s.asked.Load()); got != 2 {
 		t.Errorf("%d requests for two texts", got)
 	}
 	r.add(part("t", event.Span{ID: "3"}, "Right."))

@@ -1,4 +1,4 @@
-package judge
+package runner
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/judge"
 )
 
 var noon = time.Date(2026, 5, 11, 12, 0, 0, 0, time.UTC)
@@ -22,6 +23,7 @@ var noon = time.Date(2026, 5, 11, 12, 0, 0, 0, time.UTC)
 // A rig is a real ledger and a runner on it.
 type rig struct {
 	testing.TB
+	dir     string
 	ledger  *ledger.Ledger
 	runner  *Runner
 	options Options
@@ -48,13 +50,8 @@ func (b *lockedBuffer) String() string {
 }
 
 func newRig(t testing.TB, o Options) *rig {
-	r := &rig{TB: t, options: o, stop: func() {}}
+	r := &rig{TB: t, dir: t.TempDir(), options: o, stop: func() {}}
 	r.options.pause, r.options.Log = time.Millisecond, slog.New(slog.NewTextHandler(&r.log, nil))
-	var err error
-	r.ledger, err = ledger.Open(t.TempDir(), ledger.Options{
-		MinFree: 1, Now: func() time.Time { return noon.Add(48*time.Hour + time.Duration(r.later.Load())) },
-	})
-	r.must(err)
 	t.Cleanup(func() {
 		r.stop()
 		r.must(r.ledger.Close())
@@ -70,11 +67,18 @@ func (r *rig) must(err error) {
 	}
 }
 
-// restart replaces the runner with one that knows only what is in the ledger.
+// restart opens the ledger again, with a runner that knows only what is in it.
 func (r *rig) restart() {
 	r.stop()
+	if r.ledger != nil {
+		r.must(r.ledger.Close())
+	}
 	var err error
-	r.runner, err = NewRunner(r.Context(), r.ledger, r.options)
+	r.ledger, err = ledger.Open(r.dir, ledger.Options{
+		MinFree: 1, Now: func() time.Time { return noon.Add(48*time.Hour + time.Duration(r.later.Load())) },
+	})
+	r.must(err)
+	r.runner, err = New(r.Context(), r.ledger, r.options)
 	r.must(err)
 }
 
@@ -97,26 +101,19 @@ func (r *rig) add(events ...event.Event) {
 	r.must(err)
 }
 
-// sync adds events and lets the rules see them.
-func (r *rig) sync(events ...event.Event) {
-	r.Helper()
-	if len(events) > 0 {
-		r.add(events...)
-	}
-	r.must(r.runner.CatchUp(r.Context()))
-}
-
-// standing returns the evidence that has not been retracted.
+// standing returns the evidence that has not been retracted, with the clean verdicts in turns' facts.
 func (r *rig) standing() (standing []event.Record) {
-	_, err := r.ledger.Scan(r.Context(), 0, ledger.Filter{Kinds: []string{"evidence", "retract"}, Text: true}, func(rec event.Record) error {
-		if rec.Event.Type == event.Evidence {
+	for rec, err := range r.ledger.Records(r.Context(), 0, r.ledger.Size(), ledger.Filter{Text: true}) {
+		r.must(err)
+		switch {
+		case rec.Stamp.Clean:
+			standing = append(standing, rec.CleanVerdict())
+		case rec.Kind == string(event.Evidence):
 			standing = append(standing, rec)
-		} else if rec.Event.TargetType == event.Evidence {
+		case rec.Kind == string(event.Retract) && rec.Event.TargetType == event.Evidence:
 			standing = slices.DeleteFunc(standing, func(e event.Record) bool { return e.Agent == rec.Agent && e.Event.ID == rec.Event.TargetID })
 		}
-		return nil
-	})
-	r.must(err)
+	}
 	return standing
 }
 
@@ -153,7 +150,7 @@ func (r *rig) await(want string) {
 	r.eventually(want, func() bool { return r.verdicts("kid") == want })
 }
 
-func (r *rig) status() Status { return r.runner.Status(r.Context())[0] }
+func (r *rig) status() judge.Status { return r.runner.Status(r.Context())[0] }
 
 func reply(id string, at time.Duration, input, output string) event.Event {
 	return event.Event{Type: event.Turn, ID: id, Time: noon.Add(at), Input: input, Output: output}

@@ -1,8 +1,8 @@
-// Package timeline keeps who spoke when in one agent's latest turns, which is
+// Package dialogue keeps who spoke when in one agent's latest turns, which is
 // what tells nagging from an explanation sent as several messages.
 //
 // Marks may be put in any order. The types are stored in ledgers as JSON.
-package timeline
+package dialogue
 
 import (
 	"slices"
@@ -39,7 +39,7 @@ type Mark struct {
 	At     int64  `json:"at"` // Unix nanoseconds
 	TurnID string `json:"turn_id,omitzero"`
 	Kind   Kind   `json:"kind"`
-	// Context is what the latest [Timeline.Settle] made of the mark.
+	// Context is what the latest [Dialogue.Settle] made of the mark.
 	Context Context `json:"context,omitzero"`
 }
 
@@ -49,8 +49,8 @@ type Context struct {
 	AfterGoodbye bool `json:"after_goodbye,omitzero"`
 }
 
-// A Timeline is one agent's latest marks, in order of time.
-type Timeline struct {
+// A Dialogue is one agent's latest marks, in order of time.
+type Dialogue struct {
 	// Horizon is when the marks begin to be complete. Earlier ones are not taken.
 	Horizon int64  `json:"horizon,omitzero"`
 	Before  tally  `json:"before,omitzero"` // of the marks that have been dropped
@@ -92,50 +92,55 @@ func (t *tally) add(m Mark) (c Context) {
 }
 
 // Clone returns a copy that can be changed freely.
-func (t Timeline) Clone() *Timeline {
-	t.Marks = slices.Clone(t.Marks)
-	return &t
+func (d Dialogue) Clone() Dialogue {
+	d.Marks = append(make([]Mark, 0, len(d.Marks)+2), d.Marks...)
+	return d
+}
+
+// Equal reports whether two dialogues hold the same.
+func (d Dialogue) Equal(e Dialogue) bool {
+	return d.Horizon == e.Horizon && d.Before == e.Before && slices.Equal(d.Marks, e.Marks)
 }
 
 // Put adds a mark after those with the same time, in place of any for the same turn.
-func (t *Timeline) Put(m Mark) {
-	if i := t.index(m.TurnID); i >= 0 && t.Marks[i].At == m.At {
-		t.Marks[i].Kind = m.Kind
+func (d *Dialogue) Put(m Mark) {
+	if i := d.index(m.TurnID); i >= 0 && d.Marks[i].At == m.At {
+		d.Marks[i].Kind = m.Kind
 		return
 	}
-	t.Remove(m.TurnID)
-	if m.At >= t.Horizon {
-		t.Marks = slices.Insert(t.Marks, sort.Search(len(t.Marks), func(i int) bool { return t.Marks[i].At > m.At }), m)
+	d.Remove(m.TurnID)
+	if m.At >= d.Horizon {
+		d.Marks = slices.Insert(d.Marks, sort.Search(len(d.Marks), func(i int) bool { return d.Marks[i].At > m.At }), m)
 	}
 }
 
 // Remove takes out a turn's mark, if there is one.
-func (t *Timeline) Remove(turnID string) {
-	if i := t.index(turnID); i >= 0 {
-		t.Marks = slices.Delete(t.Marks, i, i+1)
+func (d *Dialogue) Remove(turnID string) {
+	if i := d.index(turnID); i >= 0 {
+		d.Marks = slices.Delete(d.Marks, i, i+1)
 	}
 }
 
 // Context returns a turn's context as of the latest Settle. It is zero for a turn with no mark.
-func (t *Timeline) Context(turnID string) Context {
-	if i := t.index(turnID); i >= 0 {
-		return t.Marks[i].Context
+func (d *Dialogue) Context(turnID string) Context {
+	if i := d.index(turnID); i >= 0 {
+		return d.Marks[i].Context
 	}
 	return Context{}
 }
 
-func (t *Timeline) index(turnID string) int {
+func (d *Dialogue) index(turnID string) int {
 	if turnID == "" {
 		return -1
 	}
-	return slices.IndexFunc(t.Marks, func(m Mark) bool { return m.TurnID == turnID })
+	return slices.IndexFunc(d.Marks, func(m Mark) bool { return m.TurnID == turnID })
 }
 
 // Settle works out every mark's context, and returns the turns whose context changed.
-func (t *Timeline) Settle() (changed []string) {
-	sum := t.Before
-	for i := range t.Marks {
-		m := &t.Marks[i]
+func (d *Dialogue) Settle() (changed []string) {
+	sum := d.Before
+	for i := range d.Marks {
+		m := &d.Marks[i]
 		if c := sum.add(*m); c != m.Context {
 			m.Context, changed = c, append(changed, m.TurnID)
 		}
@@ -144,30 +149,43 @@ func (t *Timeline) Settle() (changed []string) {
 }
 
 // Trim drops all but the newest [Window] marks. The contexts of the rest stay as they are.
-func (t *Timeline) Trim() { t.drop(len(t.Marks) - Window) }
+func (d *Dialogue) Trim() {
+	long := len(d.Marks) > 2*Window
+	d.drop(len(d.Marks) - Window)
+	if long { // so that a large batch's marks are not held on to
+		*d = d.Clone()
+	}
+}
 
-func (t *Timeline) drop(n int) {
+func (d *Dialogue) drop(n int) {
 	if n <= 0 {
 		return
 	}
-	for _, m := range t.Marks[:n] {
-		t.Before.add(m)
+	for _, m := range d.Marks[:n] {
+		d.Before.add(m)
 	}
-	t.Horizon, t.Marks = t.Marks[n-1].At, slices.Clone(t.Marks[n:])
+	d.Horizon, d.Marks = d.Marks[n-1].At, d.Marks[n:]
 }
 
-// Waiting reports whether the agent has spoken first and had no answer yet.
-func (t *Timeline) Waiting() bool {
-	return len(t.Marks) > 0 && t.Marks[len(t.Marks)-1].Kind >= Message
+// Open reports whether the agent's next message would have a context:
+// it has spoken first and had no answer yet, or the child has taken leave.
+func (d *Dialogue) Open() bool {
+	if len(d.Marks) == 0 {
+		return d.Before.Goodbye != 0
+	}
+	return d.Marks[len(d.Marks)-1].Kind != Child
 }
 
-// Unanswered returns the timeline from the child's last mark on, which is all
-// that the agent's next message depends on.
-func (t Timeline) Unanswered() Timeline {
-	n := len(t.Marks)
-	for n > 0 && t.Marks[n-1].Kind >= Message {
+// Unanswered returns the dialogue from the child's last mark on, which is all
+// that the agent's next message depends on. It is zero unless d is open.
+func (d Dialogue) Unanswered() Dialogue {
+	if !d.Open() {
+		return Dialogue{}
+	}
+	n := len(d.Marks)
+	for n > 0 && d.Marks[n-1].Kind >= Message {
 		n--
 	}
-	t.drop(n)
-	return t
+	d.drop(n)
+	return d
 }

@@ -1,0 +1,139 @@
+package phrase
+
+import (
+	"cmp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+)
+
+const (
+	maxSpellings = 32 // the most strings that part of a pattern is expanded into
+	maxClauses   = 6
+	// boundary stands in a spelling where no English word goes on.
+	boundary = "\x00"
+)
+
+// A clause is a list of strings, one of which occurs in every match of a pattern.
+type clause []string
+
+// clausesOf returns what a sentence must hold for a pattern to match, the most telling first.
+func clausesOf(re *syntax.Regexp) []clause {
+	edge := &syntax.Regexp{Op: syntax.OpWordBoundary}
+	parts := []*syntax.Regexp{re}
+	if re.Op == syntax.OpConcat {
+		parts = re.Sub
+	}
+	clauses := analyseSequence(slices.Concat([]*syntax.Regexp{edge}, parts, []*syntax.Regexp{edge})).clauses()
+	return clauses[:min(len(clauses), maxClauses)]
+}
+
+// needs is what is known of the text that part of a pattern matches: either
+// every spelling that it has, or clauses that it meets.
+type needs struct {
+	spellings []string
+	met       []clause
+}
+
+// clauses returns the clauses worth testing, the most telling first.
+func (n needs) clauses() []clause {
+	all := n.met
+	if n.spellings != nil {
+		all = []clause{n.spellings}
+	}
+	all = slices.DeleteFunc(all, func(c clause) bool { return c.shortest() == 0 })
+	slices.SortStableFunc(all, func(a, b clause) int { return cmp.Compare(b.shortest(), a.shortest()) })
+	return all
+}
+
+func (c clause) shortest() int {
+	shortest := maxLiteral
+	for _, s := range c {
+		shortest = min(shortest, len(s)-strings.Count(s, boundary))
+	}
+	return shortest
+}
+
+func analyse(re *syntax.Regexp) needs {
+	switch re.Op {
+	case syntax.OpLiteral:
+		if !slices.Contains(re.Rune, 0) {
+			return needs{spellings: []string{string(re.Rune)}}
+		}
+	case syntax.OpEmptyMatch:
+		return needs{spellings: []string{""}}
+	case syntax.OpBeginText, syntax.OpEndText, syntax.OpWordBoundary:
+		return needs{spellings: []string{boundary}}
+	case syntax.OpCharClass:
+		var n needs
+		for _, r := range members(re) {
+			n.spellings = append(n.spellings, string(r))
+		}
+		return n
+	case syntax.OpQuest:
+		if sub := analyse(re.Sub[0]); sub.spellings != nil {
+			return needs{spellings: append(sub.spellings, "")}
+		}
+	case syntax.OpPlus, syntax.OpRepeat:
+		if re.Op == syntax.OpPlus || re.Min > 0 {
+			return needs{met: analyse(re.Sub[0]).clauses()}
+		}
+	case syntax.OpAlternate:
+		return analyseChoice(re.Sub)
+	case syntax.OpConcat:
+		return analyseSequence(re.Sub)
+	}
+	return needs{}
+}
+
+func analyseChoice(choices []*syntax.Regexp) needs {
+	subs, spelled := make([]needs, len(choices)), true
+	for i, choice := range choices {
+		subs[i] = analyse(choice)
+		spelled = spelled && subs[i].spellings != nil
+	}
+	if spelled {
+		var all []string
+		for _, sub := range subs {
+			all = append(all, sub.spellings...)
+		}
+		return needs{spellings: all}
+	}
+	// Whichever choice matched met its own best clause, and its second best.
+	var best, second clause
+	for _, sub := range subs {
+		clauses := sub.clauses()
+		if len(clauses) == 0 {
+			return needs{}
+		}
+		best, second = append(best, clauses[0]...), append(second, clauses[min(1, len(clauses)-1)]...)
+	}
+	return needs{met: []clause{best, second}}
+}
+
+func analyseSequence(parts []*syntax.Regexp) needs {
+	var met []clause
+	run := clause{""} // the spellings of the latest parts, joined
+	whole := true
+	for _, part := range parts {
+		sub := analyse(part)
+		switch {
+		case sub.spellings == nil:
+			met, run, whole = append(append(met, run), sub.met...), clause{""}, false
+		case len(run) > 1 && len(sub.spellings) > 1 && len(run)*len(sub.spellings) > maxSpellings:
+			met, run, whole = append(met, run), sub.spellings, false
+		default:
+			var joined clause
+			for _, head := range run {
+				for _, tail := range sub.spellings {
+					joined = append(joined, head+tail)
+				}
+			}
+			run = joined
+		}
+	}
+	if whole {
+		return needs{spellings: run}
+	}
+	return needs{met: append(met, run)}
+}

@@ -1,0 +1,130 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/teachclaw/substrate/ledger"
+	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/judge"
+	"github.com/teachclaw/substrate/score/judge/internal/dialogue"
+)
+
+// A batch is the gate's work on one call of Append. Its caller and the writer take turns with it.
+type batch struct {
+	*gate
+	old      []event.Record // if not nil, the records to judge, which are stored already
+	readings map[question]judge.Reading
+	records  int // about how many the verdicts will take
+
+	// The writer sets these.
+	missing  []question
+	versions map[event.Pseudonym]*version
+	stated   judge.Status
+	left     []change // those for whose verdicts the commit had no room
+}
+
+var errUnread = errors.New("the rules have yet to read a turn")
+
+// foresee judges the turns as the writer will most likely find them.
+func (b *batch) foresee(events iter.Seq[*event.Event]) {
+	leaving := map[string]bool{} // by agent
+	traces := map[subject][]event.Event{}
+	judgeTurn := func(turn *event.Event) {
+		if !turn.IsChat() {
+			return
+		}
+		q := questionOn(turn)
+		move := b.answer(q).Move
+		if q.unprompted {
+			b.records++
+			q.AfterGoodbye = leaving[q.agent]
+			b.answer(q)
+		} else if move == dialogue.Goodbye || leaving[q.agent] {
+			leaving[q.agent] = move == dialogue.Goodbye
+		}
+	}
+	for e := range events {
+		switch e.Type {
+		case event.Turn:
+			judgeTurn(e)
+		case event.TurnPart:
+			trace := subject{agent: e.AgentID, turnID: e.ID}
+			traces[trace] = append(traces[trace], *e)
+		case event.Retract:
+			b.records++
+		}
+	}
+	for _, parts := range traces {
+		judgeTurn(new(event.Merge(parts)))
+	}
+}
+
+// answer runs the rules, unless the batch has asked the same before.
+func (b *batch) answer(q question) judge.Reading {
+	r, known := b.readings[q]
+	if !known {
+		if b.readings == nil {
+			b.readings = map[question]judge.Reading{}
+		}
+		r = b.read(q)
+		b.readings[q] = r
+	}
+	b.records += len(r.Findings)
+	return r
+}
+
+// commit offers the batch to the writer until it has every verdict that it needs.
+func (b *batch) commit(commit func(ledger.Step) error) error {
+	for {
+		b.missing, b.versions, b.stated, b.left = nil, nil, judge.Status{}, nil
+		err := commit(ledger.Step{Run: b.run, Records: b.records})
+		b.settle(err)
+		if !errors.Is(err, errUnread) {
+			return err
+		}
+		for _, q := range b.missing {
+			b.answer(q)
+		}
+	}
+}
+
+// settle keeps what is in memory true to what is on disk.
+func (b *batch) settle(err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, v := range b.versions {
+		if err == nil {
+			v.before = nil
+		}
+		v.failed = err != nil
+	}
+	if err == nil {
+		b.counts.Clean += b.stated.Clean
+		b.counts.Flagged += b.stated.Flagged
+	} else if len(b.left) > 0 {
+		b.unfinished--
+	}
+}
+
+// finish stores the verdicts that did not fit beside their turns, which takes thousands of breaches in one batch.
+func (b *batch) finish(ctx context.Context) (err error) {
+	if len(b.left) == 0 {
+		return nil
+	}
+	for len(b.left) > 0 && err == nil {
+		err = b.amend(ctx)(ledger.Step{Records: event.MaxBatchEvents * 2, Run: func(tx *ledger.Tx) error { return b.state(tx, b.left) }})
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.unfinished--
+	if err != nil {
+		b.behind = err
+	}
+	return err
+}
+
+func (b *batch) amend(ctx context.Context) func(ledger.Step) error {
+	return func(s ledger.Step) error { return b.ledger.Amend(ctx, s) }
+}
