@@ -63,6 +63,20 @@ func (l *Ledger) Append(ctx context.Context, b Batch) (Result, error) {
 	return r.result, nil
 }
 
+// KindRead is the kind of record that says who read a child's words.
+const KindRead = "read"
+
+type readFacts struct {
+	Reader  event.Writer `json:"reader"`
+	Records []uint64     `json:"records,omitzero"`
+}
+
+// RecordRead records that someone is about to be shown an agent's words, and
+// which records they come from, if any. Show nothing if it fails.
+func (l *Ledger) RecordRead(ctx context.Context, agent string, reader event.Writer, records []uint64) error {
+	return l.appendVital(ctx, Note{Kind: KindRead, Agent: agent, Facts: readFacts{reader, records}})
+}
+
 // appendVital stores a note that must not wait for room on the disk, such as the record of a read.
 func (l *Ledger) appendVital(ctx context.Context, n Note) error {
 	r, err := l.prepare(Batch{Notes: []Note{n}})
@@ -180,7 +194,7 @@ func (l *Ledger) prepareEvent(d *draft, now time.Time) (err error) {
 }
 
 func prepareNote(n Note) (d noteDraft, err error) {
-	reserved := []string{event.KindCheck, event.KindErase, event.KindRevive, event.KindExpire, audit.KindRestore, KindKeyLost}
+	reserved := []string{event.KindCheck, event.KindErase, event.KindRevive, event.KindExpire, audit.KindRestore, kindKeyLost}
 	if !leaf.ValidKind(n.Kind) || event.IsEvent(n.Kind) || slices.Contains(reserved, n.Kind) {
 		return d, fmt.Errorf("%q cannot be the kind of a note", n.Kind)
 	}

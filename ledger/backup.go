@@ -22,8 +22,8 @@ import (
 	"github.com/teachclaw/substrate/ledger/internal/tree"
 )
 
-// KindBackup is the kind of record that says who took a backup.
-const KindBackup = "backup"
+// kindBackup is the kind of record that says who took a backup.
+const kindBackup = "backup"
 
 // Backup records that a backup is taken, then writes the ledger as of one moment,
 // with the keys that open it. Whoever has the backup can read every child's words.
@@ -31,7 +31,7 @@ const KindBackup = "backup"
 //
 // It fails if a record is damaged or a key file is lost; [Salvage] gets past the latter.
 func (l *Ledger) Backup(ctx context.Context, w io.Writer, by event.Writer) error {
-	if err := l.appendVital(ctx, Note{Kind: KindBackup, Facts: readFacts{Reader: by}}); err != nil {
+	if err := l.appendVital(ctx, Note{Kind: kindBackup, Facts: readFacts{Reader: by}}); err != nil {
 		return err
 	}
 	return l.backUp(ctx, w, func(_ event.Pseudonym, _ string, lost error) error { return lost })

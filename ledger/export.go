@@ -12,8 +12,8 @@ import (
 	"github.com/teachclaw/substrate/ledger/internal/export"
 )
 
-// KindExport is the kind of record that says who took an export.
-const KindExport = "export"
+// kindExport is the kind of record that says who took an export.
+const kindExport = "export"
 
 // ExportOptions say what an export discloses. The zero value discloses all that the keys still open.
 type ExportOptions struct {
@@ -42,7 +42,7 @@ func (l *Ledger) Export(ctx context.Context, w io.Writer, o ExportOptions) error
 		}
 		x.only = ring.Pseudonym
 	}
-	if err := l.appendVital(ctx, Note{Kind: KindExport, Agent: o.Agent, Facts: exportFacts{o.By, !o.NoText}}); err != nil {
+	if err := l.appendVital(ctx, Note{Kind: kindExport, Agent: o.Agent, Facts: exportFacts{o.By, !o.NoText}}); err != nil {
 		return err
 	}
 	end, out := l.head.Load(), bufio.NewWriterSize(w, 256<<10)

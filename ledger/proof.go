@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -75,17 +74,20 @@ func (l *Ledger) ProveConsistency(from uint64) (audit.Consistency, error) {
 func (l *Ledger) Restores() (all []audit.Restore, err error) {
 	err = l.read(func(v *view) error {
 		t, err := v.topic(noteTopic(l.system, audit.KindRestore, ""))
+		if err != nil {
+			return err
+		}
 		all = make([]audit.Restore, len(t.parts))
 		for i, seq := range t.parts {
-			r, readErr := v.record(seq, false)
-			if readErr != nil {
-				return readErr
+			r, err := v.record(seq, false)
+			if err != nil {
+				return err
 			}
-			if malformed := json.Unmarshal(r.Facts, &all[i]); malformed != nil {
-				err = errors.Join(err, fmt.Errorf("record %d: %w", seq, malformed))
+			if err := json.Unmarshal(r.Facts, &all[i]); err != nil {
+				return fmt.Errorf("record %d: %w", seq, err)
 			}
 		}
-		return err
+		return nil
 	})
 	return all, err
 }

@@ -228,7 +228,7 @@ func (v *view) withoutKey(p parts, ring *keyring.Ring, lf leaf.Leaf, name string
 		if p.expiredBy, err = now.expiredBy(lf, name); err != nil || p.expiredBy != 0 {
 			return err
 		}
-		t, err := now.topic(noteTopic(ring, KindKeyLost, name))
+		t, err := now.topic(noteTopic(ring, kindKeyLost, name))
 		if p.givenUp = t.record != 0; err == nil && !p.givenUp {
 			return missing
 		}

@@ -23,9 +23,9 @@ import (
 	"github.com/teachclaw/substrate/ledger/internal/store"
 )
 
-// KindKeyLost is the kind of record by which a restore gives up what a lost key sealed.
+// kindKeyLost is the kind of record by which a restore gives up what a lost key sealed.
 // Such records are neither erased nor expired: exports show them as withheld.
-const KindKeyLost = "key_lost"
+const kindKeyLost = "key_lost"
 
 type keyLostFacts struct {
 	Key string `json:"key"` // the file's name
@@ -271,9 +271,9 @@ func (r *restoration) giveUp(ctx context.Context, path string, key lostKey) erro
 	return r.l.control(ctx, func(s *stage) error {
 		if m.ring == nil {
 			s.setMember(key.agent, member{erasedBy: s.next(), lost: true})
-			return s.addOwn(KindKeyLost, key.agent, keyLostFacts{key.name})
+			return s.addOwn(kindKeyLost, key.agent, keyLostFacts{key.name})
 		}
 		facts, err := json.Marshal(keyLostFacts{key.name})
-		return errors.Join(err, s.note(noteDraft{kind: KindKeyLost, agent: m.ring.Agent, name: key.name, facts: facts}))
+		return errors.Join(err, s.note(noteDraft{kind: kindKeyLost, agent: m.ring.Agent, name: key.name, facts: facts}))
 	})
 }

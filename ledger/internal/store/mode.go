@@ -81,6 +81,10 @@ func (s *Store) reopen(m mode, patience time.Duration) error {
 		time.Sleep(pause)
 		s.mu.Lock()
 	}
+	return s.reopenNow(m)
+}
+
+func (s *Store) reopenNow(m mode) error {
 	err := s.db.Close()
 	if err == nil {
 		err = s.open(m)
@@ -120,6 +124,12 @@ func (s *Store) Close() error {
 		// Closing would write a table. All is on disk without it, as after a crash.
 		s.log.log.Warn("the disk is full, so the ledger stays open until the process ends")
 		return nil
+	case s.mode == compacting:
+		// Opening reads the newest value log through, and cuts it at a damaged byte.
+		// Opening now begins an empty one, which spares the next start both.
+		if err := s.reopenNow(resting); err != nil {
+			return err
+		}
 	}
 	return s.db.Close()
 }

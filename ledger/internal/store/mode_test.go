@@ -1,8 +1,11 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 )
@@ -64,4 +67,31 @@ func TestCompactorsRunOnlyWhileTheyHaveWork(t *testing.T) {
 	if err := s.Read(nil); !errors.Is(err, ErrClosed) {
 		t.Errorf("a read after Close: %v", err)
 	}
+}
+
+func TestAFlippedBitAfterABulkLoadCostsOneEntry(t *testing.T) {
+	dir := t.TempDir()
+	s := openAmple(t, dir)
+	check(t, s.reopen(compacting, 0))
+	values := [][]byte{bytes.Repeat([]byte("a"), 2*bulkValueThreshold), bytes.Repeat([]byte("b"), 2*bulkValueThreshold)}
+	for _, value := range values {
+		check(t, s.Commit([]Entry{{Key: value[:1], Value: value}}))
+	}
+	check(t, s.Close())
+
+	path := filepath.Join(dir, "000002.vlog")
+	content, err := os.ReadFile(path)
+	check(t, err)
+	content[bytes.Index(content, values[0])+100] ^= 1
+	check(t, os.WriteFile(path, content, 0o600))
+
+	s = openAmple(t, dir)
+	defer s.Close()
+	check(t, s.Read(func(v View) error {
+		if _, err := v.Get([]byte("a")); !errors.Is(err, ErrDamaged) {
+			t.Errorf("the damaged entry: %v", err)
+		}
+		_, err := v.Get([]byte("b"))
+		return err
+	}))
 }
