@@ -84,7 +84,7 @@ func (t *tree) snapshot(budget Budget) *Snapshot {
 	s := new(Snapshot)
 	left := budget.Total
 	for i, name := range t.byPriority() {
-		if i >= MaxFiles {
+		if i >= maxFiles {
 			t.skip(name, TooMany)
 			continue
 		}
@@ -156,7 +156,7 @@ func (t *tree) notes(budget Budget, scopes []string, limit int) (notes []Note) {
 		}
 		note.Text = strings.Clone(note.Text)
 		notes = append(notes, note)
-		if limit -= utf8.RuneCountInString(note.Text); limit <= 0 || len(notes) == MaxFiles {
+		if limit -= utf8.RuneCountInString(note.Text); limit <= 0 || len(notes) == maxFiles {
 			break
 		}
 	}

@@ -20,8 +20,8 @@ import (
 	"github.com/puzpuzpuz/xsync/v4"
 )
 
-// Placeholder stands for the agent's id in a folder's path.
-const Placeholder = "{agent}"
+// placeholder stands for the agent's id in a folder's path.
+const placeholder = "{agent}"
 
 const (
 	// A read of a copy older than its recheck age has the folder read again in the
@@ -62,7 +62,7 @@ type folder struct {
 	dropped bool
 }
 
-// Open returns a store of the folders at path, which may hold [Placeholder]
+// Open returns a store of the folders at path, which may hold {agent}
 // and need not exist. With an empty path every agent has no notes.
 // revealsScores is asked about each note for a parent or a teacher, whenever that changes.
 func Open(path string, budget Budget, revealsScores func(path, note string) bool, log *slog.Logger) (*Store, error) {
@@ -76,7 +76,7 @@ func Open(path string, budget Budget, revealsScores func(path, note string) bool
 	if err != nil {
 		return nil, fmt.Errorf("memory folder: %w", err)
 	}
-	fixed, _, _ := strings.Cut(path, Placeholder)
+	fixed, _, _ := strings.Cut(path, placeholder)
 	base, _ := filepath.Split(fixed)
 	s.pattern = location{filepath.Clean(base), path[len(base):]}
 	if s.pattern.below == "" {
@@ -162,7 +162,7 @@ func isName(agent string) bool {
 }
 
 func (s *Store) locate(agent string) location {
-	return location{s.pattern.base, strings.ReplaceAll(s.pattern.below, Placeholder, agent)}
+	return location{s.pattern.base, strings.ReplaceAll(s.pattern.below, placeholder, agent)}
 }
 
 // topOf returns the entry of the base directory under which f lies.

@@ -182,15 +182,15 @@ func TestOldJournalEntriesGiveWayFirst(t *testing.T) {
 func TestCrowdedFolders(t *testing.T) {
 	s, dir := open(t, roomy)
 	write(t, dir, "profile.md", "kept")
-	write(t, dir, strings.Repeat("d/", MaxDepth+1)+"deep.md", "lost")
-	for i := range MaxFiles + 50 {
+	write(t, dir, strings.Repeat("d/", maxDepth+1)+"deep.md", "lost")
+	for i := range maxFiles + 50 {
 		write(t, dir, fmt.Sprintf("n%04d.md", i), "x")
 	}
-	if got := s.Snapshot("a", false); len(got.Files) != MaxFiles || len(got.Skipped) != maxSkips || got.MoreSkipped != 52-maxSkips {
+	if got := s.Snapshot("a", false); len(got.Files) != maxFiles || len(got.Skipped) != maxSkips || got.MoreSkipped != 52-maxSkips {
 		t.Errorf("%d files, %d skips named, %d more", len(got.Files), len(got.Skipped), got.MoreSkipped)
 	}
 	s.Forget("a")
-	for i := range MaxEntries {
+	for i := range maxEntries {
 		write(t, dir, fmt.Sprint("junk", i), "")
 	}
 	if got := s.Snapshot("a", false); describe(got) != "profile.md=kept" || !slices.Equal(got.Skipped, []Skip{{".", TooMany}}) {

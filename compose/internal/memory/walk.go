@@ -19,10 +19,10 @@ import (
 
 // Limits on what is looked at in one folder.
 const (
-	MaxEntries = 5000 // files and folders of any kind
-	MaxFolders = 100
-	MaxDepth   = 6
-	MaxFiles   = 500 // notes that are opened
+	maxEntries = 5000 // files and folders of any kind
+	maxFolders = 100
+	maxDepth   = 6
+	maxFiles   = 500 // notes that are opened
 )
 
 // A Reason says why a file is not in the prompt as it is on disk.
@@ -119,12 +119,12 @@ func descend(parent *os.Root, name string) (*os.Root, error) {
 }
 
 func (t *tree) list(root *os.Root, dir, rel string, depth int) {
-	entries, err := readDir(root, MaxEntries-t.entries+1)
+	entries, err := readDir(root, maxEntries-t.entries+1)
 	if err != nil {
 		t.skip(rel, err)
 		return
 	}
-	if len(entries) > MaxEntries-t.entries {
+	if len(entries) > maxEntries-t.entries {
 		// Which entries came first is up to the file system, so look for the main notes by name.
 		t.skip(rel, TooMany)
 		for _, name := range mainNotes {
@@ -151,7 +151,7 @@ func (t *tree) list(root *os.Root, dir, rel string, depth int) {
 }
 
 func (t *tree) listChild(parent *os.Root, dir, rel string, depth int) {
-	if t.folders++; t.folders > MaxFolders || depth > MaxDepth {
+	if t.folders++; t.folders > maxFolders || depth > maxDepth {
 		t.skip(rel, TooMany)
 		return
 	}
