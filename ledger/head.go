@@ -20,8 +20,6 @@ type head struct {
 	members uint64 // entries in the roster, so that a lost one shows
 	root    tlog.Hash
 	last    leaf.Hash // SHA-256 of the last leaf
-
-	replaced chan struct{} // closed by the next commit
 }
 
 func (h *head) encode() []byte {
@@ -30,7 +28,7 @@ func (h *head) encode() []byte {
 }
 
 func (v *view) storedHead() (*head, error) {
-	h := &head{root: new(tree.Edge).Root(), replaced: make(chan struct{})}
+	h := &head{root: new(tree.Edge).Root()}
 	b, err := v.Get([]byte{headPrefix})
 	switch {
 	case errors.Is(err, ErrNotFound):

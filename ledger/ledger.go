@@ -221,21 +221,10 @@ func (l *Ledger) Now() time.Time { return l.clock.now() }
 // Size returns the number of records on disk.
 func (l *Ledger) Size() uint64 { return l.head.Load().size }
 
-// Grown returns a channel that is closed once the ledger has more than size
-// records, where size is at most what [Ledger.Size] has returned.
-func (l *Ledger) Grown(size uint64) <-chan struct{} {
-	h := l.head.Load()
-	if h.size <= size {
-		return h.replaced
-	}
-	already := make(chan struct{})
-	close(already)
-	return already
-}
-
 // Watch calls f with the records of each later commit, once they are on disk and
 // before they are acknowledged. It runs on the writer, so it must be quick,
 // must not call the ledger's methods that write, and must not keep the records.
+// It is for what must show before the acknowledgement; all else uses [Ledger.Follow].
 func (l *Ledger) Watch(f func([]event.Record)) {
 	for {
 		old := l.watchers.Load()

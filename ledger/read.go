@@ -72,20 +72,6 @@ func (l *Ledger) Records(ctx context.Context, from, to uint64, f Filter) iter.Se
 	}
 }
 
-// Scan visits the records from seq from on. It returns the seq to go on from.
-func (l *Ledger) Scan(ctx context.Context, from uint64, f Filter, visit func(event.Record) error) (next uint64, err error) {
-	end := l.Size()
-	for r, err := range l.Records(ctx, from, end, f) {
-		if err == nil {
-			err = visit(r)
-		}
-		if err != nil {
-			return r.Seq, err
-		}
-	}
-	return max(from, end), nil
-}
-
 // A view reads the store as of one moment. The writer's also sees what it has staged.
 type view struct {
 	store.View

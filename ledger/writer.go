@@ -154,7 +154,7 @@ func (w *writer) commit(s *stage) error {
 	// destroyed: here if the commit surely failed, and else by the next start.
 	var entries []store.Entry
 	edge, old := w.edge, l.head.Load()
-	next := &head{members: old.members, last: old.last, replaced: make(chan struct{})}
+	next := &head{members: old.members, last: old.last}
 	err := l.step("write keys", func() (err error) {
 		entries, err = w.sealer.seal(s, &edge, next)
 		return err
@@ -189,7 +189,6 @@ func (w *writer) commit(s *stage) error {
 		s.published()
 	}
 	l.head.Store(next)
-	close(old.replaced)
 	if watchers := l.watchers.Load(); watchers != nil {
 		for _, watch := range *watchers {
 			watch(s.records)

@@ -40,9 +40,17 @@ func load(ctx context.Context, l *ledger.Ledger, from uint64, kinds []string) (*
 		rules: map[uint64]string{}, timelines: map[string]*timeline.Timeline{},
 	}
 	_, _ = rand.Read(h.salt[:]) // so that no one can choose ids that collide
-	end, err := l.Scan(ctx, from, ledger.Filter{Kinds: kinds}, func(r event.Record) error { return h.add(&r) })
-	h.end, h.now = end, l.Now().UnixNano()
-	return h, err
+	h.end = l.Size()
+	for r, err := range l.Records(ctx, from, h.end, ledger.Filter{Kinds: kinds}) {
+		if err != nil {
+			return nil, err
+		}
+		if err := h.add(&r); err != nil {
+			return nil, err
+		}
+	}
+	h.now = l.Now().UnixNano()
+	return h, nil
 }
 
 func (h *history) add(r *event.Record) error {

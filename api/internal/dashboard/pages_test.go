@@ -171,11 +171,10 @@ func TestEvidenceShowsOnlyTrueQuotesAndRecordsItsReader(t *testing.T) {
 	p.get("/ui/agents/a/prompt").is(200)
 
 	var reads string
-	_, err := s.parts.Ledger.Scan(t.Context(), from, ledger.Filter{Kinds: []string{ledger.KindRead}}, func(r event.Record) error {
+	for r, err := range s.parts.Ledger.Records(t.Context(), from, s.parts.Ledger.Size(), ledger.Filter{Kinds: []string{ledger.KindRead}}) {
+		check(t, err)
 		reads += string(r.Facts)
-		return nil
-	})
-	check(t, err)
+	}
 	answer{t: t, body: reads}.is(0, "reviewer", "dashboard/evidence", "[3,5,6]", "[2,3,4,5,6]", "dashboard/prompt")
 }
 

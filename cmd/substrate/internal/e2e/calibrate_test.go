@@ -108,7 +108,10 @@ func TestCalibrateTheDaemonsJudges(t *testing.T) {
 	l := must(ledger.Open(s.data, ledger.Options{}))(t)
 	defer l.Close()
 	reads := 0
-	must(l.Scan(t.Context(), 0, ledger.Filter{Kinds: []string{ledger.KindRead}}, func(event.Record) error { reads++; return nil }))(t)
+	for r, err := range l.Records(t.Context(), 0, l.Size(), ledger.Filter{Kinds: []string{ledger.KindRead}}) {
+		must(r, err)(t)
+		reads++
+	}
 	if reads != 5 {
 		t.Errorf("%d readings are recorded, for two pages of the sample and three reports", reads)
 	}
