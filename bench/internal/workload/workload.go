@@ -63,10 +63,12 @@ func Turn(s *Source, b []byte, at time.Time) []byte {
 	b = append(s.begin(b, "turn", at), `"model":"simulated","constitution_hash":"0123456789abcdef","prefix_hash":"fedcba9876543210",`+
 		`"usage":{"input_tokens":4200,"cached_tokens":4000,"output_tokens":60},`...)
 	exchanges := [...]string{
-		`"input":"Is it 2/5?","output":"Not quite. Before adding, the pieces must be the same size. What number do both 2 and 3 divide into? Try rewriting each fraction over it."`,
-		`"input":"是五分之二吗？","output":"还差一点。相加之前，每一份要一样大。哪个数既是 2 的倍数又是 3 的倍数？先用它通分试试看。"`,
+		`"input":"Is it 2/5?","output":"Not quite. Before adding, the pieces must be the same size. What number do both 2 and 3 divide into? Try rewriting each fraction over it. Question `,
+		`"input":"是五分之二吗？","output":"还差一点。相加之前，每一份要一样大。哪个数既是 2 的倍数又是 3 的倍数？先用它通分试试看。题号 `,
 	}
-	return append(append(b, exchanges[s.random.IntN(len(exchanges))]...), "}\n"...)
+	b = append(b, exchanges[s.random.IntN(len(exchanges))]...)
+	b = strconv.AppendInt(b, int64(s.random.IntN(1e6)), 10) // The rules read a text only once in a batch, so none may repeat.
+	return append(b, "\"}\n"...)
 }
 
 // Mixed is a turn one time in three, and otherwise an answer.
