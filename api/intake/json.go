@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -35,7 +36,9 @@ func (m Member) Object() Object {
 	if m.Value.Kind() != '{' {
 		return nil
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(m.Value), Lenient)
+	decoder := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(decoder)
+	decoder.Reset(bytes.NewBuffer(m.Value), Lenient)
 	next := func() (value jsontext.Value, at int) {
 		read, _ := decoder.ReadValue() // After an error, the value is empty.
 		end := int(decoder.InputOffset())
@@ -53,6 +56,8 @@ func (m Member) Object() Object {
 	}
 	return object
 }
+
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
 // At returns the last member of that name, or else what a dotted path leads to, or nil.
 func (o Object) At(path string) jsontext.Value {
@@ -168,8 +173,9 @@ func (r *Objects) malformed(err error) error {
 type position struct{ line, column int }
 
 func (p position) after(text []byte) position {
-	if end := bytes.LastIndexByte(text, '\n'); end >= 0 {
-		p = position{line: p.line + bytes.Count(text, []byte("\n")), column: 1}
+	if end := max(bytes.LastIndexByte(text, '\n'), bytes.LastIndexByte(text, '\r')); end >= 0 {
+		ends := max(bytes.Count(text, []byte("\n")), bytes.Count(text, []byte("\r"))) // They may be LF, CRLF or CR.
+		p = position{line: p.line + ends, column: 1}
 		text = text[end+1:]
 	}
 	p.column += utf8.RuneCount(text)

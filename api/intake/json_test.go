@@ -32,6 +32,7 @@ func TestObjects(t *testing.T) {
 		`{"a":{"b":"\u597d"}}` + "\r\n\r\n" + `{"a.b":1.50}{"a":null}`: "1:好 3:1.50 3: ",
 		"[\n {\"a\": {\n\"b\": true}},\n {}\n]\n[]":                    "2:true 4: ",
 		`{"a.b":"\ud83d"}`:         "1:\ufffd ",
+		"{}\r{}":                   "1: 2: ",
 		"{}\n[{}, 7]":              "1: 2: line 2, column 6: each row must be a JSON object",
 		"{}\n{\"好\" 1}":            "1: line 2, column 6: invalid JSON",
 		"[{},,{}]":                 "1: line 1, column ",
