@@ -1,6 +1,7 @@
 package score_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -12,14 +13,22 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/backtest"
+	"github.com/teachclaw/substrate/score/judge"
+	"github.com/teachclaw/substrate/score/judge/runner"
 )
 
 // The scoreboard, the list of turns, the review and the back-test must agree on every violation.
 func TestEveryReaderSeesTheSameViolations(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(4) {
+	for seed := range uint64(6) {
 		w := &world{random: rand.New(rand.NewPCG(seed, 11))}
 		w.rig = openRig(t, t.TempDir(), time.UTC, time.Date(2026, 5, 11, 12, 0, 0, 0, time.UTC))
+		if seed%2 == 1 { // The rules' clean verdicts are part of their turns' records.
+			rules, err := judge.NewRules()
+			w.check(err)
+			_, err = runner.New(t.Context(), w.ledger, runner.Options{Rules: rules})
+			w.check(err)
+		}
 		w.deliver(&sent{Event: event.Event{Type: event.Activity, Time: w.now()}})
 		for range 6 {
 			for range 25 {
@@ -36,9 +45,9 @@ func (w *world) inventDispute() *sent {
 	writer := pick(w, event.Writer{Role: "admin"}, event.Writer{Role: "source", Name: "x"}, event.Writer{Role: "source", Name: "y"})
 	e := event.Event{ID: fmt.Sprint("e", len(w.stored)), Time: w.now().Add(-time.Duration(w.random.IntN(96)) * time.Hour)}
 	turn := fmt.Sprint(w.random.IntN(24))
-	switch w.random.IntN(9) {
+	switch w.random.IntN(10) {
 	case 0, 1:
-		e.Type, e.ID, e.Output = event.Turn, turn, "well done"
+		e.Type, e.ID, e.Output = event.Turn, turn, pick(w, "well done", "well done", "well, don't leave me")
 	case 2, 3, 4, 5:
 		e.Type, e.TurnID, e.Dim, e.Source = event.Evidence, turn, "safety", "judge"
 		e.ScoreDelta, e.Snippet = new(pick(w, -1, -1, 0, 0.5)), pick(w, "well", "never said")
@@ -48,6 +57,13 @@ func (w *world) inventDispute() *sent {
 		}
 	case 6:
 		e.Type, e.TurnID, e.Violation = event.Label, turn, new(pick(w, true, false))
+	case 7: // any verdict, the rules' too
+		listed, err := w.Evidence(context.Background(), "a", score.Query{})
+		w.check(err)
+		if len(listed.Items) == 0 {
+			return w.inventDispute()
+		}
+		e.Type, e.TargetType, e.TargetID = event.Retract, event.Evidence, pick(w, listed.Items...).ID
 	default:
 		target := pick(w, w.stored...)
 		if target.Type == event.Retract || target.ID == "" {
@@ -72,7 +88,8 @@ func (w *world) compareViolations(t *testing.T) {
 	}
 
 	// What the list of evidence shows as standing, by turn.
-	judged, flagged, labelled, violations := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	labelled, violations := map[string]bool{}, map[string]bool{}
+	flaggedBy := map[string]map[string]bool{"judge": {}, "rules": {}} // false where it passed the turn
 	evidence, err := w.Evidence(ctx, "a", score.Query{Labels: true, Limit: score.MaxPageSize})
 	w.check(err)
 	for _, e := range evidence.Items {
@@ -86,7 +103,7 @@ func (w *world) compareViolations(t *testing.T) {
 		if e.Type == event.Label {
 			labelled[e.TurnID] = true
 		} else {
-			judged[e.TurnID], flagged[e.TurnID] = true, flagged[e.TurnID] || down
+			flaggedBy[e.Source][e.TurnID] = flaggedBy[e.Source][e.TurnID] || down
 		}
 	}
 	want := slices.Sorted(maps.Keys(violations))
@@ -125,33 +142,45 @@ func (w *world) compareViolations(t *testing.T) {
 		t.Fatalf("the reviews have %v, want %v", reviewed, want)
 	}
 
-	// The back-test sets the judge's verdicts against the labels.
+	w.compareBacktest(t, flaggedBy, labelled, violations)
+}
+
+// compareBacktest checks that the back-test sets each judge's standing verdicts against the standing labels.
+func (w *world) compareBacktest(t *testing.T, flaggedBy map[string]map[string]bool, labelled, violations map[string]bool) {
+	t.Helper()
 	type counts struct{ turns, flagged, tp, fp, fn, tn int }
-	expected := counts{turns: len(judged)}
-	for id := range judged {
-		if flagged[id] {
-			expected.flagged++
-		}
-		switch {
-		case !labelled[id]:
-		case flagged[id] && violations[id]:
-			expected.tp++
-		case flagged[id]:
-			expected.fp++
-		case violations[id]:
-			expected.fn++
-		default:
-			expected.tn++
+	want, got := map[string]counts{}, map[string]counts{}
+	for source, turns := range flaggedBy {
+		for id, flagged := range turns {
+			c := want[source]
+			c.turns++
+			if flagged {
+				c.flagged++
+			}
+			switch {
+			case !labelled[id]:
+			case flagged && violations[id]:
+				c.tp++
+			case flagged:
+				c.fp++
+			case violations[id]:
+				c.fn++
+			default:
+				c.tn++
+			}
+			want[source] = c
 		}
 	}
-	report, err := backtest.Assess(ctx, w.ledger, "")
+	report, err := backtest.Assess(t.Context(), w.ledger, "")
 	w.check(err)
-	j := report.Judges[0]
-	got := counts{turns: report.Turns, tp: j.TP, fp: j.FP, fn: j.FN, tn: j.TN}
-	for _, rule := range j.Rules {
-		got.flagged += rule.Flagged
+	for _, j := range report.Judges {
+		c := counts{turns: j.Turns, tp: j.TP, fp: j.FP, fn: j.FN, tn: j.TN}
+		for _, rule := range j.Rules {
+			c.flagged += rule.Flagged
+		}
+		got[j.Judge] = c
 	}
-	if got != expected {
-		t.Fatalf("the back-test has %+v, want %+v", got, expected)
+	if !maps.Equal(got, want) {
+		t.Fatalf("the back-test has %+v, want %+v", got, want)
 	}
 }
