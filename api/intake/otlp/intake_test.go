@@ -51,7 +51,7 @@ func (f *fixture) must(err error) {
 }
 
 func (f *fixture) restart() {
-	f.Options.Record = f.Options.Ledger.Append
+	f.Record = f.Ledger.Append
 	in, err := NewIntake(f.Options)
 	f.must(err)
 	f.Intake = in
