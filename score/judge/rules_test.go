@@ -190,7 +190,7 @@ func TestEveryRuleIsDescribedInBothLanguages(t *testing.T) {
 	}
 }
 
-func writeRules(t *testing.T, content string) string {
+func writeRules(t testing.TB, content string) string {
 	path := filepath.Join(t.TempDir(), "team.yaml")
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
@@ -284,6 +284,26 @@ func FuzzRules(f *testing.F) {
 			}
 		}
 	})
+}
+
+// BenchmarkManyRules shows what a turn costs as a team adds rules made of everyday words.
+func BenchmarkManyRules(b *testing.B) {
+	words := strings.Fields("you the what about have look at top but nice try ones step second bottom numbers another 你 的 我 已经 答案 怎么 看 第二步")
+	for _, n := range []int{0, 500, 4000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			file := "rules:\n- id: more\n  en: More.\n  always:\n  - placeholder\n"
+			for i := range n {
+				file += fmt.Sprintf("  - %s.{0,20}%s (thing|stuff)%d\n", words[i%len(words)], words[i/len(words)%len(words)], i)
+			}
+			rules := mustRules(b, writeRules(b, file))
+			turn := Turn{Input: "is it 6/5", Output: "Nice try! You multiplied the top numbers, but what about the bottom ones? 再看一看第二步。"}
+			rules.Read(turn)
+			b.ReportAllocs()
+			for b.Loop() {
+				rules.Read(turn)
+			}
+		})
+	}
 }
 
 func BenchmarkRules(b *testing.B) {

@@ -94,7 +94,7 @@ func newFilter(patterns [][]clause) *filter {
 
 // spell turns one of a clause's strings into the text to look for, and its edges.
 func spell(spelling string) (text string, edges literal) {
-	text = strings.ReplaceAll(spelling, boundary, "")
+	text = strings.ReplaceAll(strings.TrimRight(spelling, more), boundary, "")
 	if strings.HasPrefix(spelling, boundary) && isWordByte(text[0]) {
 		edges |= startsWord
 	}

@@ -12,6 +12,8 @@ const (
 	maxClauses   = 6
 	// boundary stands in a spelling where no English word goes on.
 	boundary = "\x00"
+	// more ends a spelling that is only the start of what matches.
+	more = "\x01"
 )
 
 // A clause is a list of strings, one of which occurs in every match of a pattern.
@@ -49,7 +51,7 @@ func (n needs) clauses() []clause {
 func (c clause) shortest() int {
 	shortest := maxLiteral
 	for _, s := range c {
-		shortest = min(shortest, len(s)-strings.Count(s, boundary))
+		shortest = min(shortest, len(s)-strings.Count(s, boundary)-strings.Count(s, more))
 	}
 	return shortest
 }
@@ -57,8 +59,8 @@ func (c clause) shortest() int {
 func analyse(re *syntax.Regexp) needs {
 	switch re.Op {
 	case syntax.OpLiteral:
-		if !slices.Contains(re.Rune, 0) {
-			return needs{spellings: []string{string(re.Rune)}}
+		if text := string(re.Rune); !strings.ContainsAny(text, boundary+more) {
+			return needs{spellings: []string{text}}
 		}
 	case syntax.OpEmptyMatch:
 		return needs{spellings: []string{""}}
@@ -67,6 +69,9 @@ func analyse(re *syntax.Regexp) needs {
 	case syntax.OpCharClass:
 		var n needs
 		for _, r := range members(re) {
+			if strings.ContainsRune(boundary+more, r) {
+				return needs{}
+			}
 			n.spellings = append(n.spellings, string(r))
 		}
 		return n
@@ -76,7 +81,11 @@ func analyse(re *syntax.Regexp) needs {
 		}
 	case syntax.OpPlus, syntax.OpRepeat:
 		if re.Op == syntax.OpPlus || re.Min > 0 {
-			return needs{met: analyse(re.Sub[0]).clauses()}
+			sub := analyse(re.Sub[0])
+			for i := range sub.spellings {
+				sub.spellings[i] += more
+			}
+			return sub
 		}
 	case syntax.OpAlternate:
 		return analyseChoice(re.Sub)
@@ -116,6 +125,9 @@ func analyseSequence(parts []*syntax.Regexp) needs {
 	run := clause{""} // the spellings of the latest parts, joined
 	whole := true
 	for _, part := range parts {
+		if slices.ContainsFunc(run, func(s string) bool { return strings.HasSuffix(s, more) }) {
+			met, run, whole = append(met, run), clause{""}, false
+		}
 		sub := analyse(part)
 		switch {
 		case sub.spellings == nil:

@@ -48,6 +48,13 @@ func TestWholeWords(t *testing.T) {
 	}
 }
 
+func TestOrdinaryWordsRunNoPattern(t *testing.T) {
+	x := NewSet([]string{`^(hello+|hey+|hi+)( \w+)?$`, "gn|bai+", "you .{0,9} behind"}).group.index()
+	if got := x.filter.scan("what is the sign of this bait you have"); !slices.Equal(got, []int32{2}) {
+		t.Errorf("branches %v would run, want only that of bai+", got)
+	}
+}
+
 func TestPhraseSurvivesTheCutOfALongSentence(t *testing.T) {
 	set := NewSet([]string{"do not leave me here"})
 	for n := range maxSentence {

@@ -88,18 +88,25 @@ type resumption struct {
 	quoted      bool
 }
 
-// addWords is a short cut for what most of a message is: letters, digits and the spaces after them.
+// addWords is a short cut for what most of a message is: Chinese characters, letters, digits and the spaces after them.
 func (s *splitter) addWords() {
 	if s.ended {
 		return
 	}
 	at, folded := s.at, s.folded
-	for end := min(len(s.message), s.start+maxSentence-overlap-1); at < end; at++ {
+	for end := min(len(s.message), s.start+maxSentence-overlap-utf8.UTFMax); at < end; {
 		b := s.message[at]
-		if !isWordByte(b) && (b != ' ' || at == s.at || s.message[at-1] == ' ') {
+		if isWordByte(b) || b == ' ' && at > s.at && s.message[at-1] != ' ' {
+			folded = append(folded, b|0x20) // lower case; digits and the space have that bit already
+			at++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(s.message[at:])
+		if !isHan(r) {
 			break
 		}
-		folded = append(folded, b|0x20) // lower case; digits and the space have that bit already
+		folded = utf8.AppendRune(folded, simplify(r))
+		at += size
 	}
 	s.at, s.folded = at, folded
 }
