@@ -86,7 +86,8 @@ func (s *Server) sendPrompt(c *web.Call, review string) error {
 	if err != nil {
 		return err
 	}
-	prompt, err := s.service.Prompt(c.Agent, review, compose.Request{Format: format, Since: c.Peek("since"), Fresh: fresh})
+	request := compose.Request{Format: format, Since: c.Peek("since"), Fresh: fresh}
+	prompt, err := s.service.Prompt(c.Context, c.Agent, review, request, c.Grant.Writer("prompt"))
 	if errors.Is(err, compose.ErrNoIdentity) {
 		return web.Errorf(http.StatusConflict, "identity_required", "this agent has no identity yet; post an event of type identity first")
 	}

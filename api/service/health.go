@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/teachclaw/substrate/api/intake/source"
@@ -18,6 +19,7 @@ type Part string
 // The parts.
 const (
 	PartLedger Part = "ledger"
+	PartSync   Part = "sync"
 	PartJudge  Part = "judge"
 	PartSource Part = "source"
 	PartOutlet Part = "outlet"
@@ -50,6 +52,8 @@ type Health struct {
 type healthState struct {
 	atSync []Health // guarded by Service.syncing
 
+	syncErr atomic.Pointer[error] // of the last sync
+
 	mu   sync.Mutex
 	last []Health
 }
@@ -57,7 +61,8 @@ type healthState struct {
 // Health lists every part. The health page, the metrics and the scoreboards all tell of this list.
 func (s *Service) Health(ctx context.Context) []Health {
 	list := slices.Concat(
-		s.ledgerHealth(),
+		[]Health{healthOf(PartLedger, "ledger", s.Ready())},
+		[]Health{healthOf(PartSync, "sync", *cmp.Or(s.health.syncErr.Load(), new(error)))},
 		s.judgeHealth(ctx),
 		s.sourceHealth(),
 		s.outletHealth(),
@@ -80,18 +85,17 @@ func (h *healthState) date(list []Health, now time.Time) {
 		}
 		item.Since = cmp.Or(item.Since, now)
 	}
-	h.last = list
+	h.last = slices.Clone(list)
 }
 
 // Ready returns nil unless a write would be refused now.
 func (s *Service) Ready() error { return s.ledger.Err() }
 
-func (s *Service) ledgerHealth() []Health {
-	h := Health{Part: PartLedger, Name: "ledger", State: OK}
-	if err := s.Ready(); err != nil {
-		h.State, h.Cause = Failing, err.Error()
+func healthOf(part Part, name string, err error) Health {
+	if err != nil {
+		return Health{Part: part, Name: name, State: Failing, Cause: err.Error()}
 	}
-	return []Health{h}
+	return Health{Part: part, Name: name, State: OK}
 }
 
 func (s *Service) judgeHealth(ctx context.Context) (list []Health) {
@@ -129,11 +133,7 @@ func (s *Service) sourceHealth() (list []Health) {
 
 func (s *Service) outletHealth() (list []Health) {
 	for _, o := range s.outlets {
-		h := Health{Part: PartOutlet, Name: o.name, State: OK}
-		if err := o.Err(); err != nil {
-			h.State, h.Cause = Failing, err.Error()
-		}
-		list = append(list, h)
+		list = append(list, healthOf(PartOutlet, o.name, o.Err()))
 	}
 	return list
 }

@@ -2,9 +2,9 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/teachclaw/substrate/compose"
-	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 )
@@ -30,12 +29,22 @@ type view struct {
 	language string
 
 	forAgent, whole func() (Scoreboard, error) // each encodes on first use
+	lastReading     atomic.Pointer[reading]
+}
+
+// A reading is a prompt that a person was shown.
+type reading struct {
+	reader event.Writer
+	etag   string
 }
 
 func (s *Service) newView(board *score.Board, language string) *view {
 	v := &view{board: board, shown: board.Without(s.options.Hidden), language: language}
 	v.forAgent = sync.OnceValues(func() (Scoreboard, error) { return v.encode(v.shown) })
-	v.whole = sync.OnceValues(func() (Scoreboard, error) { return v.encode(v.board) })
+	v.whole = v.forAgent
+	if v.shown != board {
+		v.whole = sync.OnceValues(func() (Scoreboard, error) { return v.encode(board) })
+	}
 	return v
 }
 
@@ -91,75 +100,43 @@ func (s *Service) ScoreboardAt(ctx context.Context, agent string, at time.Time) 
 	return s.newView(board, v.language).whole()
 }
 
-// Prompt returns the prompt for an agent's engine, from memory and without allocating.
-// For a dream turn, review is the text of a [Service.Review].
+// Prompt returns an agent's prompt. For a dream turn, review is the text of a [Service.Review].
 // It keeps no reference to agent or r.Since.
-func (s *Service) Prompt(agent, review string, r compose.Request) (*compose.Prompt, error) {
-	in, err := s.promptInput(agent)
+//
+// The engine gets it from memory, without allocating. Anyone else's reading of the
+// agent's notes is recorded, unless it repeats the last: the same reader and the same bytes.
+func (s *Service) Prompt(ctx context.Context, agent, review string, r compose.Request, reader event.Writer) (*compose.Prompt, error) {
+	in, v, err := s.promptInput(agent)
 	if err != nil {
 		return nil, err
 	}
 	in.Review = review
-	return s.options.Composer.Prompt(in, r)
+	prompt, err := s.options.Composer.Prompt(in, r)
+	if err != nil || isTutor(reader) {
+		return prompt, err
+	}
+	if last := v.lastReading.Load(); last != nil && last.reader == reader && last.etag == prompt.ETag {
+		return prompt, nil
+	}
+	_, err = disclose(ctx, s, reader, func(words shown) (*compose.Prompt, error) {
+		if empty, known := s.options.Composer.MemoryEmpty(in.Agent); known && !empty {
+			words.add(in.Agent)
+		}
+		return prompt, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	v.lastReading.Store(&reading{reader: reader, etag: prompt.ETag})
+	return prompt, nil
 }
 
-func (s *Service) promptInput(agent string) (compose.Input, error) {
+func (s *Service) promptInput(agent string) (compose.Input, *view, error) {
 	a, v, zone, err := s.viewOf(agent)
 	if err != nil {
-		return compose.Input{}, err
+		return compose.Input{}, nil, err
 	}
 	identity, err := a.Identity()
 	now := s.ledger.Now()
-	return compose.Input{Agent: a.ID(), Identity: identity, Board: v.shown, Online: a.Online(now), Now: now, Zone: zone}, err
-}
-
-const kindConstitution = "constitution"
-
-// A Constitution is one that the ledger has seen.
-type Constitution struct {
-	constitutionText
-	constitutionFacts
-}
-
-type constitutionFacts struct {
-	Hash     string `json:"hash"`
-	Version  int    `json:"version"`
-	Language string `json:"language"`
-}
-
-type constitutionText struct {
-	Text string `json:"text"`
-}
-
-// Constitution returns the one with a hash, or [ledger.ErrNotFound].
-func (s *Service) Constitution(hash string) (c Constitution, err error) {
-	r, err := s.ledger.Latest("", kindConstitution, hash)
-	if err != nil {
-		return c, err
-	}
-	err = errors.Join(json.Unmarshal(r.Facts, &c), json.Unmarshal(r.Text, &c))
-	return c, err
-}
-
-// recordConstitutions lets the hash on any turn be traced to its text, long after this build is gone.
-func (s *Service) recordConstitutions() error {
-	var notes []ledger.Note
-	for _, language := range []string{event.Chinese, event.English} {
-		c, _ := compose.ConstitutionFor(language)
-		switch _, err := s.ledger.Latest("", kindConstitution, c.Hash); {
-		case errors.Is(err, ledger.ErrNotFound):
-			notes = append(notes, ledger.Note{
-				Kind: kindConstitution, Name: c.Hash,
-				Facts: constitutionFacts{Hash: c.Hash, Version: c.Version, Language: language}, Text: constitutionText{Text: c.Text},
-			})
-		case err != nil:
-			return err
-		}
-	}
-	_, err := s.ledger.Append(context.Background(), ledger.Batch{Notes: notes})
-	if errors.Is(err, ledger.ErrUnavailable) { // Reads must start all the same, and the next start records it.
-		s.log.Warn("the Constitution is not recorded yet", "error", err)
-		return nil
-	}
-	return err
+	return compose.Input{Agent: a.ID(), Identity: identity, Board: v.shown, Online: a.Online(now), Now: now, Zone: zone}, v, err
 }

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/intake/otlp"
+	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -84,4 +87,55 @@ func (s *Service) SetIdentity(ctx context.Context, identity event.Event, by even
 func sameIdentity(a, b event.Event) bool {
 	a.ID, a.Time = b.ID, b.Time
 	return a == b
+}
+
+const kindConstitution = "constitution"
+
+// A Constitution is one that the ledger has seen.
+type Constitution struct {
+	constitutionText
+	constitutionFacts
+}
+
+type constitutionFacts struct {
+	Hash     string `json:"hash"`
+	Version  int    `json:"version"`
+	Language string `json:"language"`
+}
+
+type constitutionText struct {
+	Text string `json:"text"`
+}
+
+// Constitution returns the one with a hash, or [ledger.ErrNotFound].
+func (s *Service) Constitution(hash string) (c Constitution, err error) {
+	r, err := s.ledger.Latest("", kindConstitution, hash)
+	if err != nil {
+		return c, err
+	}
+	err = errors.Join(json.Unmarshal(r.Facts, &c), json.Unmarshal(r.Text, &c))
+	return c, err
+}
+
+// recordConstitutions lets the hash on any turn be traced to its text, long after this build is gone.
+func (s *Service) recordConstitutions() error {
+	var notes []ledger.Note
+	for _, language := range []string{event.Chinese, event.English} {
+		c, _ := compose.ConstitutionFor(language)
+		switch _, err := s.ledger.Latest("", kindConstitution, c.Hash); {
+		case errors.Is(err, ledger.ErrNotFound):
+			notes = append(notes, ledger.Note{
+				Kind: kindConstitution, Name: c.Hash,
+				Facts: constitutionFacts{Hash: c.Hash, Version: c.Version, Language: language}, Text: constitutionText{Text: c.Text},
+			})
+		case err != nil:
+			return err
+		}
+	}
+	_, err := s.ledger.Append(context.Background(), ledger.Batch{Notes: notes})
+	if errors.Is(err, ledger.ErrUnavailable) { // Reads must start all the same, and the next start records it.
+		s.log.Warn("the Constitution is not recorded yet", "error", err)
+		return nil
+	}
+	return err
 }

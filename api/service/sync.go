@@ -13,6 +13,14 @@ import (
 func (s *Service) Sync(ctx context.Context) (score.SyncResult, error) {
 	s.syncing.Lock()
 	defer s.syncing.Unlock()
+	result, err := s.syncLocked(ctx)
+	if ctx.Err() == nil {
+		s.health.syncErr.Store(&err)
+	}
+	return result, err
+}
+
+func (s *Service) syncLocked(ctx context.Context) (score.SyncResult, error) {
 	started := time.Now()
 	if err := s.intake.Settle(ctx); err != nil && ctx.Err() == nil {
 		s.log.Error("spans that wait for their agent were not settled; the next sync tries again", "error", err)

@@ -38,6 +38,12 @@ func disclose[T any](ctx context.Context, s *Service, reader event.Writer, read 
 	return answer, nil
 }
 
+// isTutor reports whether reader is the agent or its engine. The words of its
+// own prompt and review are not recorded as read, since it had them first.
+func isTutor(reader event.Writer) bool {
+	return reader.Role == string(auth.Agent) || reader.Role == string(auth.Engine)
+}
+
 // Turns lists an agent's turns, newest first.
 func (s *Service) Turns(ctx context.Context, agent string, q score.Query, reader event.Writer) (score.Page[score.Turn], error) {
 	return disclose(ctx, s, reader, func(words shown) (score.Page[score.Turn], error) {
@@ -122,7 +128,7 @@ func (s *Service) LastData(ctx context.Context, agents ...string) (last time.Tim
 // Layers returns an agent's prompt layer by layer, for a person. Its notes may quote the child.
 func (s *Service) Layers(ctx context.Context, agent string, reader event.Writer) (compose.Layers, error) {
 	return disclose(ctx, s, reader, func(words shown) (compose.Layers, error) {
-		in, err := s.promptInput(agent)
+		in, _, err := s.promptInput(agent)
 		if err != nil {
 			return compose.Layers{}, err
 		}
@@ -140,14 +146,12 @@ type ReviewOptions struct {
 }
 
 // Review returns an agent's review of a date, or of its latest day if that is empty.
-// The words are the agent's own, so its own reading and its engine's are not recorded.
 func (s *Service) Review(ctx context.Context, agent, date string, reader event.Writer) (*compose.Review, error) {
 	return disclose(ctx, s, reader, func(words shown) (*compose.Review, error) {
 		review, err := compose.NewReview(ctx, s.scores, agent, compose.ReviewOptions{
 			Date: date, Now: s.Now(), Hidden: s.options.Hidden, Reasons: s.options.Review.Reasons, Describe: s.options.Review.Describe,
 		})
-		own := reader.Role == string(auth.Agent) || reader.Role == string(auth.Engine)
-		if err == nil && !own && len(review.MarkedDown)+len(review.Credit) > 0 {
+		if err == nil && !isTutor(reader) && len(review.MarkedDown)+len(review.Credit) > 0 {
 			words.add(agent)
 		}
 		return review, err
