@@ -1,10 +1,8 @@
 package score
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,36 +10,6 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/internal/timeline"
 )
-
-// Limits on a page.
-const (
-	DefaultPageSize = 50
-	MaxPageSize     = 1000
-	maxPageText     = 8 << 20 // A page ends early once it holds this many bytes.
-)
-
-// ErrBadCursor means that a [Query]'s cursor is not the Next of any page.
-var ErrBadCursor = errors.New("the cursor is not one that this list gave")
-
-// A Query chooses turns or evidence. Its zero value is the first page of all.
-type Query struct {
-	Limit    int
-	Cursor   string    // the previous page's Next
-	From, To time.Time // bounds on the event's own time: from From, and before To
-	TurnID   string
-	TraceID  string
-	// Violations keeps the turns that stand as violations, or the evidence that marks down.
-	Violations bool
-	// For evidence only: Dim keeps one dimension's, and Labels adds the reviewers' labels.
-	Dim    string
-	Labels bool
-}
-
-// A Page is part of a list, newest first.
-type Page[T any] struct {
-	Items []T     `json:"items"`
-	Next  *string `json:"next"` // nil on the last page
-}
 
 // An Entry is an event with its place in the ledger.
 type Entry struct {
@@ -168,7 +136,7 @@ type lister[T timeline.Timed, Item any] struct {
 }
 
 func list[T timeline.Timed, Item any](ctx context.Context, k *Keeper, agent string, q Query, of lister[T, Item]) (page Page[Item], err error) {
-	limit := min(cmp.Or(max(q.Limit, 0), DefaultPageSize), MaxPageSize)
+	limit := q.Size()
 	span, after, err := q.bounds()
 	if err != nil {
 		return page, err
@@ -214,9 +182,9 @@ func list[T timeline.Timed, Item any](ctx context.Context, k *Keeper, agent stri
 
 	total := 0
 	for i, t := range chosen {
-		if i == limit || total > maxPageText {
+		if q.Full(i, total) {
 			last := of.point(chosen[i-1])
-			page.Next = new(fmt.Sprintf("%d.%d", last.Time, last.Seq))
+			page.Next = Cursor{Time: time.Unix(0, last.Time), Seq: last.Seq}.Next()
 			break
 		}
 		item, size, err := of.open(l, t)
@@ -228,16 +196,13 @@ func list[T timeline.Timed, Item any](ctx context.Context, k *Keeper, agent stri
 	return page, nil
 }
 
-// bounds returns the span that q covers, and the point that every item must come before.
+// bounds returns the times that q asks for, and the point that its page comes before.
 func (q Query) bounds() (timeline.Span, *timeline.Point, error) {
-	span, after := spanOf(q.From, q.To), &timeline.Point{Time: timeline.Never}
-	if q.Cursor != "" {
-		if _, err := fmt.Sscanf(q.Cursor, "%d.%d", &after.Time, &after.Seq); err != nil {
-			return span, nil, ErrBadCursor
-		}
-	}
+	cursor, err := ParseCursor(q.Cursor, Cursor{Time: time.Unix(0, timeline.Never)})
+	after := &timeline.Point{Time: cursor.Time.UnixNano(), Seq: cursor.Seq}
+	span := spanOf(q.From, q.To)
 	span.To = min(span.To, after.Time)
-	return span, after, nil
+	return span, after, err
 }
 
 // spanOf returns the times from from and before to. A zero time is no bound.

@@ -29,7 +29,7 @@ func (s *Service) Unlabelled(ctx context.Context, sample string, after, limit in
 
 // SubmitLabels records blind labels.
 func (s *Service) SubmitLabels(ctx context.Context, labels []backtest.Label, by event.Writer) (backtest.Receipt, error) {
-	return backtest.Submit(ctx, s.ledger, by, labels)
+	return backtest.Submit(ctx, s.ledger, s.Record, by, labels)
 }
 
 // Backtest says how far the judges agree with the labels, and quotes where they do not.

@@ -19,7 +19,7 @@ type Part string
 // The parts.
 const (
 	PartLedger Part = "ledger"
-	PartSync   Part = "sync"
+	PartScores Part = "scores"
 	PartJudge  Part = "judge"
 	PartSource Part = "source"
 	PartOutlet Part = "outlet"
@@ -61,8 +61,11 @@ type healthState struct {
 // Health lists every part. The health page, the metrics and the scoreboards all tell of this list.
 func (s *Service) Health(ctx context.Context) []Health {
 	list := slices.Concat(
-		[]Health{healthOf(PartLedger, "ledger", s.Ready())},
-		[]Health{healthOf(PartSync, "sync", *cmp.Or(s.health.syncErr.Load(), new(error)))},
+		[]Health{
+			healthOf(PartLedger, "ledger", s.Ready()),
+			healthOf(PartScores, "summaries", s.scores.Err()),
+			healthOf(PartScores, "sync", *cmp.Or(s.health.syncErr.Load(), new(error))),
+		},
 		s.judgeHealth(ctx),
 		s.sourceHealth(),
 		s.outletHealth(),
@@ -103,9 +106,10 @@ func (s *Service) judgeHealth(ctx context.Context) (list []Health) {
 		return nil
 	}
 	for _, j := range s.options.Judges.Status(ctx) {
-		h := Health{Part: PartJudge, Name: j.Name, State: State(j.State), Judge: &j}
-		if j.State == judge.StateDown {
-			h.State = Failing
+		h := healthOf(PartJudge, j.Name, j.Cause)
+		h.Judge = &j
+		if j.State == judge.StateLagging {
+			h.State = Lagging
 		}
 		list = append(list, h)
 	}

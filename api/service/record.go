@@ -16,7 +16,7 @@ import (
 )
 
 // Record stores a batch, whole or not at all, and returns once it is on disk.
-// Every event that the daemon stores for someone comes this way.
+// Every event that the daemon stores for someone comes this way. The ledger has the rules judge its turns first.
 func (s *Service) Record(ctx context.Context, batch ledger.Batch) (ledger.Result, error) {
 	return s.ledger.Append(ctx, batch)
 }

@@ -69,7 +69,7 @@ func labelAll(t *testing.T, l *ledger.Ledger, bad int) (labels []Label, receipt 
 	for _, item := range must(Unlabelled(t.Context(), l, "", 0, MaxSize)).Items {
 		labels = append(labels, Label{Item: item.Item, Violation: new(must(strconv.Atoi(item.TurnID)) < bad), Note: "seen"})
 	}
-	return labels, must(Submit(t.Context(), l, admin, labels))
+	return labels, must(Submit(t.Context(), l, l.Append, admin, labels))
 }
 
 func TestRoundTrip(t *testing.T) {
@@ -79,7 +79,7 @@ func TestRoundTrip(t *testing.T) {
 	if sample.Size != 100 || receipt != (Receipt{Accepted: 100}) {
 		t.Fatalf("%+v, %+v", sample, receipt)
 	}
-	if again := must(Submit(t.Context(), l, admin, labels)); again != (Receipt{Duplicates: 100}) {
+	if again := must(Submit(t.Context(), l, l.Append, admin, labels)); again != (Receipt{Duplicates: 100}) {
 		t.Errorf("sent again: %+v", again)
 	}
 	if q := must(Unlabelled(t.Context(), l, sample.ID, 0, 1)); q.Labelled != 100 || len(q.Items) != 0 {
@@ -168,7 +168,7 @@ func TestAnErasedChildLeavesTheSample(t *testing.T) {
 	if q := must(Unlabelled(t.Context(), l, "", 0, MaxSize)); len(q.Items) != 150 {
 		t.Errorf("%d turns to label", len(q.Items))
 	}
-	if receipt := must(Submit(t.Context(), l, admin, labels)); receipt != (Receipt{Accepted: 150, Erased: 150}) {
+	if receipt := must(Submit(t.Context(), l, l.Append, admin, labels)); receipt != (Receipt{Accepted: 150, Erased: 150}) {
 		t.Errorf("%+v", receipt)
 	}
 	if r := must(Assess(t.Context(), l, "")); r.Turns != 150 || r.Labelled != 150 {
@@ -190,7 +190,7 @@ func TestRefusals(t *testing.T) {
 		good, {Item: id + "-1"}, {Item: id + "-1", Violation: new(true), By: strings.Repeat("x", 5000)},
 		{Item: id + "-11", Violation: new(true)}, {Item: id + "-010", Violation: new(true)}, {Item: "-1", Violation: new(true)}, {Item: "sz-1", Violation: new(true)},
 	} {
-		_, err := Submit(t.Context(), l, admin, []Label{good, bad})
+		_, err := Submit(t.Context(), l, l.Append, admin, []Label{good, bad})
 		if refusal, ok := errors.AsType[*event.Error](err); !ok || refusal.Index != 1 || l.Size() != size {
 			t.Errorf("%s: %v", bad.Item, err)
 		}

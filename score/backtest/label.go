@@ -100,9 +100,12 @@ type Receipt struct {
 	Erased     int `json:"erased"`     // the child was erased after the draw
 }
 
+// A Recorder stores a batch, as [ledger.Ledger.Append] does.
+type Recorder func(context.Context, ledger.Batch) (ledger.Result, error)
+
 // Submit stores labels as label events, all or none, so that they also overrule
 // the judges. A refusal is an [*event.Error] whose Index is the label's.
-func Submit(ctx context.Context, l *ledger.Ledger, by event.Writer, labels []Label) (Receipt, error) {
+func Submit(ctx context.Context, l *ledger.Ledger, record Recorder, by event.Writer, labels []Label) (Receipt, error) {
 	if len(labels) > MaxSize {
 		return Receipt{}, &event.Error{Code: event.CodeTooLarge, Index: -1, Message: fmt.Sprintf("send at most %d labels at once", MaxSize)}
 	}
@@ -141,7 +144,7 @@ func Submit(ctx context.Context, l *ledger.Ledger, by event.Writer, labels []Lab
 	if receipt.Accepted = len(events); receipt.Accepted == 0 {
 		return receipt, nil
 	}
-	if _, err := l.Append(ctx, ledger.Batch{Writer: by, Events: events}); err != nil {
+	if _, err := record(ctx, ledger.Batch{Writer: by, Events: events}); err != nil {
 		if refusal, ok := errors.AsType[*event.Error](err); ok && refusal.Index >= 0 {
 			refusal.Index = origins[refusal.Index]
 		}

@@ -79,6 +79,7 @@ const (
 // Status is how a judge is doing. The counts begin with the process.
 type Status struct {
 	score.JudgeHealth
+	Cause          error  // why it is down
 	Clean, Flagged uint64 // verdicts given
 	Unjudged       uint64 // turns given up on
 	Failures       uint64 // attempts that will be made again

@@ -16,18 +16,18 @@ const (
 // SendHistory answers with the page of an agent's days that the request asks for.
 func SendHistory(c *Call, now time.Time, history func(ctx context.Context, agent string, until time.Time, n int) ([]score.Day, error)) error {
 	at, atErr := c.Time("at", now)
-	until, cursorErr := c.Time("cursor", at)
+	until, cursorErr := score.ParseCursor(c.Query("cursor"), score.Cursor{Time: at})
 	limit, limitErr := c.Int("limit", defaultHistoryDays, 1, maxHistoryDays)
 	if err := errors.Join(atErr, cursorErr, limitErr); err != nil {
 		return err
 	}
-	days, err := history(c.Context, c.Agent, until, limit+1)
+	days, err := history(c.Context, c.Agent, until.Time, limit+1)
 	if err != nil {
 		return err
 	}
 	page := score.Page[score.Day]{Items: days}
 	if len(days) > limit {
-		page.Items, page.Next = days[:limit], new(days[limit].At.UTC().Format(time.RFC3339Nano))
+		page.Items, page.Next = days[:limit], score.Cursor{Time: days[limit].At}.Next()
 	}
 	return c.JSON(page)
 }

@@ -171,7 +171,7 @@ func (g *gate) status() judge.Status {
 	s := g.counts
 	s.JudgeHealth = score.JudgeHealth{Name: event.Rules, State: judge.StateOK}
 	if g.behind != nil {
-		s.State = judge.StateDown
+		s.State, s.Cause = judge.StateDown, g.behind
 	}
 	return s
 }

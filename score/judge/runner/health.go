@@ -77,7 +77,7 @@ func (f *slowFeed) status(ctx context.Context) judge.Status {
 	}
 	s.JudgeHealth = score.JudgeHealth{Name: f.Judge.Name(), State: judge.StateOK, Backlog: backlog}
 	if cause != nil {
-		s.State = judge.StateDown
+		s.State, s.Cause = judge.StateDown, cause
 	} else if !oldest.IsZero() && f.ledger.Now().Sub(oldest) > lagAfter {
 		s.State = judge.StateLagging
 	}

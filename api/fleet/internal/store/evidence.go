@@ -3,15 +3,11 @@ package store
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 )
-
-// maxPageText ends a page early, as the sidecar does.
-const maxPageText = 8 << 20
 
 type verdictRow struct {
 	Time                            time.Time
@@ -30,14 +26,9 @@ func (s *Store) Evidence(ctx context.Context, agent string, q score.Query, reade
 	if err != nil {
 		return page, err
 	}
-	limit := min(cmp.Or(max(q.Limit, 0), score.DefaultPageSize), score.MaxPageSize)
-	before, beforeSeq := cmp.Or(q.To, endOfTime), int64(0)
-	if q.Cursor != "" {
-		var micros int64
-		if _, err := fmt.Sscanf(q.Cursor, "%d.%d", &micros, &beforeSeq); err != nil || micros < 0 || micros > endOfTime.UnixMicro() {
-			return page, score.ErrBadCursor
-		}
-		before = time.UnixMicro(micros)
+	before, err := score.ParseCursor(q.Cursor, score.Cursor{Time: cmp.Or(q.To, endOfTime)})
+	if err != nil {
+		return page, err
 	}
 	const chosen = `agent_id = $1 AND time >= $2 AND (time, seq) < ($3, $4) AND $5 IN ('', turn_id)`
 	rows, err := query[verdictRow](ctx, s, `
@@ -47,15 +38,15 @@ func (s *Store) Evidence(ctx context.Context, agent string, q score.Query, reade
 		SELECT time, seq, turn_id, overruled, violation, NULL, NULL, reviewer, NULL, NULL, NULL, NULL
 		FROM agent_labels WHERE `+chosen+` AND $8 AND $6 IN ('', 'safety') AND (violation OR NOT $7)
 		ORDER BY time DESC, seq DESC LIMIT $9`,
-		agent, q.From, before, beforeSeq, clean(q.TurnID), clean(q.Dim), q.Violations, q.Labels, limit+1)
+		agent, q.From, before.Time, before.Seq, clean(q.TurnID), clean(q.Dim), q.Violations, q.Labels, q.Size()+1)
 	if err != nil {
 		return page, err
 	}
 	var withWords []uint64
 	size := 0
 	for i, row := range rows {
-		if i == limit || size > maxPageText {
-			page.Next = new(fmt.Sprintf("%d.%d", rows[i-1].Time.UnixMicro(), rows[i-1].Seq))
+		if q.Full(i, size) {
+			page.Next = score.Cursor{Time: rows[i-1].Time, Seq: rows[i-1].Seq}.Next()
 			break
 		}
 		e := row.evidence(agent)
