@@ -1,7 +1,7 @@
 package ledger
 
 import (
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -65,23 +65,6 @@ func (l *Ledger) FindTrace(traceID string) (agent, turnID string, err error) {
 	return r.Agent, r.Event.ID, nil
 }
 
-// Identity returns the facts of the identity that stands at the given time:
-// the newest by then that had not been retracted. [Ledger.Read] gives its text.
-func (l *Ledger) Identity(agent string, at time.Time) (event.Record, error) {
-	return l.lookUp(agent, func(v *view, ring *keyring.Ring) (event.Record, error) {
-		return v.identity(ring, at)
-	})
-}
-
-// Identities returns the facts of all the agent's identities, in ledger order.
-func (l *Ledger) Identities(agent string) (all []event.Record, err error) {
-	_, err = l.lookUp(agent, func(v *view, ring *keyring.Ring) (event.Record, error) {
-		all, err = v.identities(ring)
-		return event.Record{}, err
-	})
-	return all, err
-}
-
 func (l *Ledger) lookUp(agent string, find func(*view, *keyring.Ring) (event.Record, error)) (r event.Record, err error) {
 	ring := l.system
 	if agent != "" {
@@ -122,16 +105,9 @@ func (v *view) turn(t topic, now time.Time) (turn event.Record, whole bool, err 
 		return event.Record{}, false, err
 	}
 	if gone, err := v.retracted(t, turn.Stamp.Writer, now); err != nil || gone {
-		return event.Record{}, false, orNotFound(err)
+		return event.Record{}, false, cmp.Or(err, ErrNotFound)
 	}
 	return turn, whole, nil
-}
-
-func orNotFound(err error) error {
-	if err == nil {
-		return ErrNotFound
-	}
-	return err
 }
 
 func (v *view) merged(seqs []uint64) (turn event.Record, whole bool, err error) {
@@ -166,51 +142,4 @@ func (v *view) retracted(t topic, author event.Writer, at time.Time) (bool, erro
 		}
 	}
 	return false, nil
-}
-
-func (v *view) identity(ring *keyring.Ring, at time.Time) (event.Record, error) {
-	stands := func(r event.Record) (bool, error) {
-		if r.Event.Time.After(at) {
-			return false, nil
-		}
-		t, err := v.topic(eventTopic(ring, event.Identity, r.Event.ID))
-		if err != nil {
-			return false, err
-		}
-		gone, err := v.retracted(t, r.Stamp.Writer, at)
-		return !gone, err
-	}
-	newest, err := v.named(ring.Hash(identityTopic, ""), false)
-	if err != nil {
-		return newest, err
-	}
-	if ok, err := stands(newest); err != nil || ok {
-		return newest, err
-	}
-	all, err := v.identities(ring)
-	if err != nil {
-		return event.Record{}, err
-	}
-	slices.SortStableFunc(all, func(a, b event.Record) int { return a.Event.Time.Compare(b.Event.Time) })
-	for _, r := range slices.Backward(all) {
-		if ok, err := stands(r); err != nil || ok {
-			return r, err
-		}
-	}
-	return event.Record{}, ErrNotFound
-}
-
-func (v *view) identities(ring *keyring.Ring) (all []event.Record, err error) {
-	prefix := identitiesKey(ring.Pseudonym)
-	for e, err := range v.Entries(prefix, nil) {
-		if err != nil {
-			return nil, err
-		}
-		r, err := v.record(binary.BigEndian.Uint64(e.Key[len(prefix):]), false)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, r)
-	}
-	return all, nil
 }

@@ -54,23 +54,22 @@ type Cursor struct {
 // It never passes a record that cannot be read. The round ends before that record,
 // [Follower.Err] names it, and it is tried again like any other failure.
 type Follower struct {
-	ledger *Ledger
-	job    Job
-	grown  chan struct{} // a commit concerns the job
-	woken  chan struct{}
-	busy   chan struct{} // held during a round
-	saved  uint64        // Next of the stored cursor; guarded by busy
+	ledger   *Ledger
+	job      Job
+	grown    chan struct{} // a commit concerns the job
+	woken    chan struct{}
+	failures int    // in a row
+	saved    uint64 // Next of the stored cursor
 
-	mu       sync.Mutex
-	cursor   Cursor
-	err      error
-	failures int // in a row
+	mu     sync.Mutex
+	cursor Cursor
+	err    error
 }
 
 // Follow returns a follower at the job's stored cursor. Only a job with a CursorKind can make it fail.
 func (l *Ledger) Follow(ctx context.Context, job Job) (*Follower, error) {
 	job.Log = cmp.Or(job.Log, l.options.Log).With("job", job.Name)
-	f := &Follower{ledger: l, job: job, grown: make(chan struct{}, 1), woken: make(chan struct{}, 1), busy: make(chan struct{}, 1)}
+	f := &Follower{ledger: l, job: job, grown: make(chan struct{}, 1), woken: make(chan struct{}, 1)}
 	if err := f.loadCursor(ctx); err != nil {
 		return nil, fmt.Errorf("the place of %s in the ledger: %w", job.Name, err)
 	}
@@ -128,15 +127,13 @@ func (f *Follower) Err() error {
 // Wake makes [Follower.Run] start a round now, even while it waits after a failure.
 func (f *Follower) Wake() { signal(f.woken) }
 
-// Run catches up at once, and then whenever there is work, until ctx ends.
+// Run catches up at once, and then whenever there is work, until ctx ends. Call it once.
 func (f *Follower) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		grown := f.grown
 		var due <-chan time.Time
-		if err := f.CatchUp(ctx); err != nil {
-			f.mu.Lock()
+		if err := f.catchUp(ctx); err != nil {
 			grown, due = nil, time.After(f.job.Backoff.Wait(f.failures, err))
-			f.mu.Unlock()
 		} else if f.job.Heartbeat > 0 {
 			due = time.After(f.job.Heartbeat)
 		}
@@ -150,38 +147,31 @@ func (f *Follower) Run(ctx context.Context) {
 	}
 }
 
-// CatchUp runs rounds until the job has done all that the ledger now holds, or one fails.
-func (f *Follower) CatchUp(ctx context.Context) error {
-	for end := f.ledger.Size(); ; {
-		r, err := f.round(ctx)
+// catchUp runs rounds until the job has nothing left, or one fails.
+func (f *Follower) catchUp(ctx context.Context) error {
+	for {
+		r := &Round{Cursor: f.Cursor(), follower: f}
+		err := f.run(ctx, r)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		f.noteOutcome(err)
-		if behind := r.unfinished && r.Next < end || len(r.Retry) > 0; err != nil || !behind {
+		if err != nil || !r.unfinished && len(r.Retry) == 0 {
 			return err
 		}
 	}
 }
 
-func (f *Follower) round(ctx context.Context) (*Round, error) {
-	r := &Round{follower: f}
-	select {
-	case f.busy <- struct{}{}:
-		defer func() { <-f.busy }()
-	case <-ctx.Done():
-		return r, ctx.Err()
-	}
-	r.Cursor = f.Cursor()
+func (f *Follower) run(ctx context.Context, r *Round) error {
 	r.Retry = slices.Clone(r.Retry)
 	if err := f.job.Step(ctx, r); err != nil {
-		return r, err
+		return err
 	}
 	if f.job.CursorKind != "" && r.Next >= f.saved+saveEvery {
-		return r, cmp.Or(r.Commit(ctx, Batch{}), r.unreadable)
+		return cmp.Or(r.Commit(ctx, Batch{}), r.unreadable)
 	}
 	f.moveTo(r.Cursor)
-	return r, r.unreadable
+	return r.unreadable
 }
 
 func (f *Follower) moveTo(c Cursor) {

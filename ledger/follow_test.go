@@ -44,7 +44,7 @@ func (s *site) reader(skipPast bool) *reader {
 
 func (r *reader) expect(t *testing.T, failure error, seen ...uint64) {
 	t.Helper()
-	err := r.CatchUp(t.Context())
+	err := r.catchUp(t.Context())
 	if !errors.Is(err, failure) || !errors.Is(r.Err(), failure) || !slices.Equal(r.seen, seen) {
 		t.Fatalf("saw %v with %v and health %v, want %v with %v", r.seen, err, r.Err(), seen, failure)
 	}

@@ -78,7 +78,8 @@ type sealed struct {
 // systemKey names the ledger's own facts key, in a record that must outlive its agent's.
 const systemKey = "log"
 
-func (s *sealed) appendTo(b []byte) []byte {
+func (s *sealed) encode() []byte {
+	b := make([]byte, 0, len(s.leaf)+len(s.factsKey)+len(s.facts)+len(s.textKey)+len(s.text)+24)
 	for _, field := range [...][]byte{s.leaf, s.factsKey, s.facts, s.textKey, s.text} {
 		b = append(binary.AppendUvarint(b, uint64(len(field))), field...)
 	}
@@ -138,8 +139,8 @@ func noteTopic(ring *keyring.Ring, kind, name string) topicKey {
 
 func (k topicKey) bytes() []byte { return append(append(make([]byte, 0, 17), topicPrefix), k[:]...) }
 
-func (t *topic) appendTo(b []byte) []byte {
-	b = binary.AppendUvarint(binary.AppendUvarint(b, t.record), t.day)
+func (t *topic) encode() []byte {
+	b := binary.AppendUvarint(binary.AppendUvarint(make([]byte, 0, 24), t.record), t.day)
 	for _, list := range [...][]uint64{t.retracts, t.parts, t.pending} {
 		b = binary.AppendUvarint(b, uint64(len(list)))
 		for _, seq := range list {

@@ -75,7 +75,8 @@ type Ledger struct {
 
 	head     atomic.Pointer[head]
 	judge    atomic.Pointer[Judge]
-	watchers atomic.Pointer[[]func([]event.Record)]
+	watching sync.Mutex
+	watchers []func([]event.Record)
 
 	filter   topicFilter
 	requests chan *request
@@ -226,16 +227,9 @@ func (l *Ledger) Size() uint64 { return l.head.Load().size }
 // must not call the ledger's methods that write, and must not keep the records.
 // It is for what must show before the acknowledgement; all else uses [Ledger.Follow].
 func (l *Ledger) Watch(f func([]event.Record)) {
-	for {
-		old := l.watchers.Load()
-		all := []func([]event.Record){f}
-		if old != nil {
-			all = append(all, *old...)
-		}
-		if l.watchers.CompareAndSwap(old, &all) {
-			return
-		}
-	}
+	l.watching.Lock()
+	defer l.watching.Unlock()
+	l.watchers = append(l.watchers, f)
 }
 
 // step runs one storage step.

@@ -28,7 +28,6 @@ type sealer struct {
 	random      io.Reader
 	facts, text []byte // salted, in clear
 	out         sealed
-	block       []byte // the unused end of a buffer that entries share
 }
 
 func newSealer() *sealer { return &sealer{random: bufio.NewReader(rand.Reader)} }
@@ -64,27 +63,15 @@ func (z *sealer) seal(s *stage, edge *tree.Edge, next *head) ([]store.Entry, err
 		if err := z.record(r, s.rings[i], purpose, next.last); err != nil {
 			return nil, err
 		}
-		entries = append(entries, z.entry(recordKey(r.Seq), z.out.appendTo))
+		entries = append(entries, store.Entry{Key: recordKey(r.Seq), Value: z.out.encode()})
 		edge.Append(z.out.leaf, storeNode)
 		next.last = sha256.Sum256(z.out.leaf)
 	}
 	for key, t := range s.topics {
-		entries = append(entries, z.entry(key.bytes(), t.appendTo))
+		entries = append(entries, store.Entry{Key: key.bytes(), Value: t.encode()})
 	}
 	next.size, next.root = edge.Size(), edge.Root()
 	return append(entries, store.Entry{Key: []byte{headPrefix}, Value: next.encode()}), nil
-}
-
-// entry saves the writer an allocation for each key and value.
-func (z *sealer) entry(key []byte, appendValue func([]byte) []byte) store.Entry {
-	if cap(z.block) < 2<<10 {
-		z.block = make([]byte, 0, 32<<10)
-	}
-	b := appendValue(append(z.block, key...))
-	end := len(b)
-	b = append(b, make([]byte, store.ChecksumSize)...) // for the store to fill
-	z.block = b[len(b):]
-	return store.Entry{Key: b[:len(key):len(key)], Value: b[len(key):end:len(b)]}
 }
 
 // record seals r into z.out.

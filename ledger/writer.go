@@ -189,10 +189,10 @@ func (w *writer) commit(s *stage) error {
 		s.published()
 	}
 	l.head.Store(next)
-	if watchers := l.watchers.Load(); watchers != nil {
-		for _, watch := range *watchers {
-			watch(s.records)
-		}
+	l.watching.Lock()
+	defer l.watching.Unlock()
+	for _, watch := range l.watchers {
+		watch(s.records)
 	}
 	return nil
 }

@@ -39,8 +39,7 @@ const (
 	// While compactors run, all but the index goes there, so that they need not copy it.
 	// That costs each commit a second sync, which only a heavy load repays.
 	bulkValueThreshold = 256
-	// ChecksumSize is what [Store.Commit] appends to each value.
-	ChecksumSize = 8
+	checksumSize       = 8
 )
 
 // A Store is an open database.
@@ -89,7 +88,7 @@ func (s *Store) Commit(entries []Entry) error {
 }
 
 // Cost returns the share of a commit, in bytes, that a value of this size and its key take at most.
-func Cost(valueSize int) int { return min(valueSize+ChecksumSize, valueThreshold) + 100 }
+func Cost(valueSize int) int { return min(valueSize+checksumSize, valueThreshold) + 100 }
 
 // Capacity is the total [Cost] that one commit holds.
 const Capacity = memtableSize * 14 / 100
@@ -179,7 +178,7 @@ func (v View) Entries(prefix, start []byte) iter.Seq2[Entry, error] {
 func checksum(key, value []byte) uint64 { return xxhash.Sum64(value) ^ xxhash.Sum64(key)*3 }
 
 func checked(key, stored []byte) ([]byte, error) {
-	n := len(stored) - ChecksumSize
+	n := len(stored) - checksumSize
 	if n < 0 || binary.BigEndian.Uint64(stored[n:]) != checksum(key, stored[:n]) {
 		return nil, fmt.Errorf("%w: entry %x fails its checksum", ErrDamaged, key)
 	}
