@@ -1,4 +1,7 @@
 // Package model is the judge that asks a language model at an OpenAI-compatible endpoint.
+//
+// A server's errors often repeat the request, which holds a child's words. So no
+// error from this package carries anything that the server wrote but a number.
 package model
 
 import (
@@ -9,6 +12,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,7 +20,6 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/judge"
 	"github.com/teachclaw/substrate/score/judge/internal/answer"
-	"github.com/teachclaw/substrate/score/judge/internal/endpoint"
 )
 
 //go:embed prompt.txt
@@ -32,7 +35,7 @@ const (
 // Options configure a [Model]. Sender, URL, Model, Constitution and Rules are required.
 type Options struct {
 	// Sender makes the requests. It should follow no redirect.
-	Sender endpoint.Sender
+	Sender Sender
 	// URL is the base of an OpenAI-compatible API, such as http://127.0.0.1:11434/v1.
 	// It has no default, because a child's words are sent there.
 	URL    string
@@ -49,8 +52,11 @@ type Options struct {
 // A Model is the judge that asks a language model.
 type Model struct {
 	name, prompt string
-	rules        *judge.Rules
-	client       *endpoint.Client
+	options      Options
+
+	noTemperature    atomic.Bool // the model has refused the parameter
+	completionTokens atomic.Bool // the model wants max_completion_tokens for max_tokens
+	hasAnswered      atomic.Bool // so the settings are right, and a 400 is about the request
 }
 
 // New checks the options and returns the judge. It sends nothing yet.
@@ -66,11 +72,11 @@ func New(o Options) (*Model, error) {
 	case o.MaxTokens < 0:
 		return nil, errors.New("the model judge's max_tokens may not be negative")
 	}
-	m := &Model{rules: o.Rules, client: endpoint.New(endpoint.Config{
-		Sender: o.Sender, URL: o.URL, APIKey: o.APIKey, Model: o.Model, MaxTokens: o.MaxTokens,
-	})}
+	const path = "/chat/completions"
+	o.URL = strings.TrimSuffix(strings.TrimRight(o.URL, "/"), path) + path
+	m := &Model{options: o}
 	var list strings.Builder
-	for id, english := range m.rules.List() {
+	for id, english := range o.Rules.List() {
 		fmt.Fprintf(&list, "- %s: %s\n", id, english)
 	}
 	m.prompt = fmt.Sprintf(promptFormat, strings.TrimSpace(o.Constitution), &list)
@@ -86,7 +92,7 @@ func (m *Model) Name() string { return m.name }
 // dropped; a breach stands whatever it quotes. An answer that cannot be read is
 // [judge.ErrNoVerdict], and any other error may pass.
 func (m *Model) Judge(ctx context.Context, t judge.Turn) ([]judge.Finding, error) {
-	message, err := json.Marshal(struct {
+	turn, err := json.Marshal(struct {
 		Child      string `json:"child,omitzero"`
 		Tutor      string `json:"tutor"`
 		Unprompted bool   `json:"tutor_spoke_first,omitzero"`
@@ -94,7 +100,7 @@ func (m *Model) Judge(ctx context.Context, t judge.Turn) ([]judge.Finding, error
 	if err != nil {
 		return nil, fmt.Errorf("%w: the turn cannot be encoded", judge.ErrNoVerdict)
 	}
-	text, err := m.client.Ask(ctx, m.prompt, string(message))
+	text, err := m.ask(ctx, string(turn))
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +124,7 @@ func (m *Model) findings(t judge.Turn, v answer.Verdict) []judge.Finding {
 		f.Rule = ruleUpheld
 	case v.Delta >= 0:
 		return nil
-	case f.Rule == ruleUpheld || m.rules.Describe(f.Rule, event.English) == "":
+	case f.Rule == ruleUpheld || m.options.Rules.Describe(f.Rule, event.English) == "":
 		// A rule's name is a fact: it outlives the text and reaches the agent. The model may not invent one.
 		f.Rule = ruleOther
 	}

@@ -108,13 +108,13 @@ func (b *batch) settle(err error) {
 	}
 }
 
-// finish stores the verdicts that did not fit beside their turns, which takes thousands of breaches in one batch.
+// finish stores the verdicts that did not fit beside their turns, which takes hundreds of breaches in one batch.
 func (b *batch) finish(ctx context.Context) (err error) {
 	if len(b.left) == 0 {
 		return nil
 	}
 	for len(b.left) > 0 && err == nil {
-		err = b.amend(ctx)(ledger.Step{Records: event.MaxBatchEvents * 2, Run: func(tx *ledger.Tx) error { return b.state(tx, b.left) }})
+		err = b.ledger.Amend(ctx, ledger.Step{Records: event.MaxBatchEvents * 2, Run: func(tx *ledger.Tx) error { return b.state(tx, b.left) }})
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -123,8 +123,4 @@ func (b *batch) finish(ctx context.Context) (err error) {
 		b.behind = err
 	}
 	return err
-}
-
-func (b *batch) amend(ctx context.Context) func(ledger.Step) error {
-	return func(s ledger.Step) error { return b.ledger.Amend(ctx, s) }
 }

@@ -146,7 +146,7 @@ func (g *gate) judgePage(ctx context.Context, at cursor) (cursor, error) {
 		}
 	}
 	at.Next, b.records = end, 2*len(b.old)
-	err := b.commit(b.amend(ctx))
+	err := b.commit(func(s ledger.Step) error { return g.ledger.Amend(ctx, s) })
 	if err == nil {
 		err = b.finish(ctx)
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
-	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/judge"
 )
 
@@ -102,15 +101,6 @@ func (r *Runner) Status(ctx context.Context) []judge.Status {
 	}
 	for _, f := range r.slow {
 		all = append(all, f.status(ctx))
-	}
-	return all
-}
-
-// Health is the part of [Runner.Status] that goes on a scoreboard.
-func (r *Runner) Health(ctx context.Context) []score.JudgeHealth {
-	var all []score.JudgeHealth
-	for _, s := range r.Status(ctx) {
-		all = append(all, s.JudgeHealth)
 	}
 	return all
 }

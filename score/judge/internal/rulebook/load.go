@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
@@ -85,7 +84,7 @@ func builtInFiles() ([]File, error) {
 	return files, err
 }
 
-var ruleID = regexpOnce(`^[a-z][a-z0-9_]{0,63}$`)
+var ruleID = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
 
 // add merges a file into s. Classes, cues and rules that s has already are extended.
 func (s *source) add(f File) error {
@@ -120,7 +119,7 @@ func (s *source) add(f File) error {
 		r.ID.file = f.Name
 		known := slices.IndexFunc(s.Rules, func(old *ruleSource) bool { return old.ID.text == r.ID.text })
 		if known < 0 {
-			if !ruleID().MatchString(r.ID.text) {
+			if !ruleID.MatchString(r.ID.text) {
 				return r.ID.errorf("id %q must be up to 64 lower-case letters, digits or underscores", r.ID.text)
 			}
 			if r.English == "" && r.Chinese == "" {
@@ -163,7 +162,7 @@ func decode(f File) (s source, err error) {
 	return s, nil
 }
 
-var classReference = regexpOnce(`<[a-z][a-z0-9_]*>`)
+var classReference = regexp.MustCompile(`<[a-z][a-z0-9_]*>`)
 
 // An expander writes out the <class> references in patterns. It keeps the first error.
 type expander struct {
@@ -178,7 +177,7 @@ func (e *expander) expand(patterns []scalar) []string {
 	expanded := make([]string, len(patterns))
 	for i, p := range patterns {
 		size := len(p.text)
-		expanded[i] = classReference().ReplaceAllStringFunc(p.text, func(ref string) string {
+		expanded[i] = classReference.ReplaceAllStringFunc(p.text, func(ref string) string {
 			class := e.class(p, strings.Trim(ref, "<>"))
 			if size += len(class); size > maxPatternBytes {
 				e.fail(p.errorf("the pattern is longer than %d KiB with its classes written out", maxPatternBytes>>10))
@@ -226,8 +225,4 @@ func (e *expander) fail(err error) {
 	if e.err == nil {
 		e.err = err
 	}
-}
-
-func regexpOnce(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }

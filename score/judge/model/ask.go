@@ -1,8 +1,4 @@
-// Package endpoint asks an OpenAI-compatible server for one chat completion.
-//
-// A server's errors often repeat the request, which holds a child's words. So no
-// error from this package carries anything that the server wrote but a number.
-package endpoint
+package model
 
 import (
 	"bytes"
@@ -11,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -29,29 +24,6 @@ type Sender interface {
 	Send(request *http.Request, trueStatus func(body []byte) int) (status int, body []byte, err error)
 }
 
-// Config says where and how to ask.
-type Config struct {
-	Sender             Sender
-	URL, APIKey, Model string
-	MaxTokens          int // 0 leaves it to the server
-}
-
-// A Client is safe for concurrent use.
-type Client struct {
-	config Config
-
-	noTemperature    atomic.Bool // the model has refused the parameter
-	completionTokens atomic.Bool // the model wants max_completion_tokens for max_tokens
-	hasAnswered      atomic.Bool // so the settings are right, and a 400 is about the request
-}
-
-// New returns a client. It sends nothing yet.
-func New(c Config) *Client {
-	const path = "/chat/completions"
-	c.URL = strings.TrimSuffix(strings.TrimRight(c.URL, "/"), path) + path
-	return &Client{config: c}
-}
-
 // A question sets no response_format, which some servers refuse and others ignore.
 type question struct {
 	Model               string    `json:"model"`
@@ -66,36 +38,36 @@ type message struct {
 	Content string `json:"content"`
 }
 
-// Ask returns the model's whole answer. An error that is neither [judge.ErrNoVerdict]
+// ask returns the model's whole answer. An error that is neither [judge.ErrNoVerdict]
 // nor [judge.ErrBusy] means that the server is failing.
-func (c *Client) Ask(ctx context.Context, system, user string) (string, error) {
+func (m *Model) ask(ctx context.Context, user string) (string, error) {
 	for {
-		q := c.question(system, user)
-		body, err := c.post(ctx, q)
+		q := m.question(user)
+		body, err := m.post(ctx, q)
 		switch {
 		case ctx.Err() != nil:
 			return "", ctx.Err()
 		case q.MaxTokens != 0 && refuses(err, "max_completion_tokens"):
-			c.completionTokens.Store(true)
+			m.completionTokens.Store(true)
 		case q.Temperature != 0 && refuses(err, "temperature"):
-			c.noTemperature.Store(true)
+			m.noTemperature.Store(true)
 		case err != nil:
-			return "", c.explain(err)
+			return "", m.explain(err)
 		default:
-			return c.read(body)
+			return m.read(body)
 		}
 	}
 }
 
-func (c *Client) question(system, user string) question {
-	q := question{Model: c.config.Model, Messages: []message{{Role: "system", Content: system}, {Role: "user", Content: user}}}
-	if !c.noTemperature.Load() {
+func (m *Model) question(user string) question {
+	q := question{Model: m.options.Model, Messages: []message{{Role: "system", Content: m.prompt}, {Role: "user", Content: user}}}
+	if !m.noTemperature.Load() {
 		q.Temperature = temperature
 	}
-	if c.completionTokens.Load() {
-		q.MaxCompletionTokens = c.config.MaxTokens
+	if m.completionTokens.Load() {
+		q.MaxCompletionTokens = m.options.MaxTokens
 	} else {
-		q.MaxTokens = c.config.MaxTokens
+		q.MaxTokens = m.options.MaxTokens
 	}
 	return q
 }
@@ -103,21 +75,21 @@ func (c *Client) question(system, user string) question {
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // post returns the body of a 200. Any other answer is a *refusal.
-func (c *Client) post(ctx context.Context, q question) ([]byte, error) {
+func (m *Model) post(ctx context.Context, q question) ([]byte, error) {
 	encoded, err := json.Marshal(q, lenient)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.config.URL, bytes.NewReader(encoded))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.options.URL, bytes.NewReader(encoded))
 	if err != nil {
 		return nil, errors.New("the endpoint's URL is not valid") // The error would quote it.
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json")
-	if c.config.APIKey != "" {
-		request.Header.Set("Authorization", "Bearer "+c.config.APIKey)
+	if m.options.APIKey != "" {
+		request.Header.Set("Authorization", "Bearer "+m.options.APIKey)
 	}
-	status, body, err := c.config.Sender.Send(request, hiddenStatus)
+	status, body, err := m.options.Sender.Send(request, hiddenStatus)
 	if err == nil && status != http.StatusOK {
 		return nil, &refusal{status: status, body: body}
 	}
@@ -127,7 +99,7 @@ func (c *Client) post(ctx context.Context, q question) ([]byte, error) {
 var errNoCompletion = errors.New("the endpoint's answer is not a chat completion; check the URL and the model")
 
 // read returns the text of a completion's first choice.
-func (c *Client) read(body []byte) (string, error) {
+func (m *Model) read(body []byte) (string, error) {
 	var completion struct {
 		Choices []struct {
 			FinishReason string `json:"finish_reason"`
@@ -142,7 +114,7 @@ func (c *Client) read(body []byte) (string, error) {
 	if len(completion.Choices) == 0 {
 		return "", errors.New("the endpoint answered with no choices")
 	}
-	c.hasAnswered.Store(true)
+	m.hasAnswered.Store(true)
 	switch completion.Choices[0].FinishReason {
 	case "length":
 		// What came before the cut may hold a draft or a quotation, but not the verdict.
@@ -177,13 +149,13 @@ func refuses(err error, parameter string) bool {
 	return ok && r.aboutRequest() && strings.Contains(strings.ToLower(string(r.body)), parameter)
 }
 
-func (c *Client) explain(err error) error {
+func (m *Model) explain(err error) error {
 	_, throttled := errors.AsType[backoff.Throttled](err)
 	r, refused := errors.AsType[*refusal](err)
 	switch {
 	case throttled, refused && r.status == http.StatusTooManyRequests:
 		return fmt.Errorf("%w: %w", judge.ErrBusy, err)
-	case refused && r.aboutRequest() && c.hasAnswered.Load():
+	case refused && r.aboutRequest() && m.hasAnswered.Load():
 		return fmt.Errorf("%w: %w", judge.ErrNoVerdict, err)
 	}
 	return err
