@@ -13,21 +13,9 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-type (
-	logList struct {
-		Logs []wire.Log `json:"logs"`
-	}
-	alertList struct {
-		Alerts []wire.Alert `json:"alerts"`
-	}
-	erasureList struct {
-		Copies []wire.Erasure `json:"copies"`
-	}
-)
-
 func (s *Server) listLogs(c *web.Call) error {
 	logs, err := s.store.Logs(c.Context)
-	return reply(c, logList{logs}, err)
+	return c.Answer(wire.Logs{Logs: logs}, err)
 }
 
 func (s *Server) listAlerts(c *web.Call) error {
@@ -36,17 +24,16 @@ func (s *Server) listAlerts(c *web.Call) error {
 		return err
 	}
 	alerts, err := s.store.Alerts(c.Context, closed)
-	return reply(c, alertList{alerts}, err)
+	return c.Answer(wire.Alerts{Alerts: alerts}, err)
 }
 
 func (s *Server) rollout(c *web.Call) error {
-	rollout, err := s.store.Rollout(c.Context)
-	return reply(c, rollout, err)
+	return c.Answer(s.store.Rollout(c.Context))
 }
 
 func (s *Server) pendingErasures(c *web.Call) error {
 	copies, err := s.store.PendingErasures(c.Context)
-	return reply(c, erasureList{copies}, err)
+	return c.Answer(wire.Erasures{Copies: copies}, err)
 }
 
 func decide(do func(context.Context, wire.Decision, event.Writer) ([]wire.Alert, error)) func(*web.Call) error {
@@ -56,13 +43,13 @@ func decide(do func(context.Context, wire.Decision, event.Writer) ([]wire.Alert,
 			return err
 		}
 		closed, err := do(c.Context, decision, c.Grant.Writer("fleet"))
-		return reply(c, alertList{closed}, err)
+		return c.Answer(wire.Alerts{Alerts: closed}, err)
 	}
 }
 
 func (s *Server) erase(c *web.Call) error {
 	copies, err := s.store.Erase(c.Context, c.Agent, c.Grant.Writer("fleet"))
-	return reply(c, erasureList{copies}, err)
+	return c.Answer(wire.Erasures{Copies: copies}, err)
 }
 
 func (s *Server) revive(c *web.Call) error {

@@ -20,7 +20,7 @@ import (
 
 func (s *Server) listAgents(c *web.Call) error {
 	agents, err := s.store.List(c.Context)
-	return reply(c, struct {
+	return c.Answer(struct {
 		Agents []store.Listed `json:"agents"`
 	}{agents}, err)
 }
@@ -57,8 +57,7 @@ func (s *Server) evidence(c *web.Call) error {
 	if q.TraceID != "" {
 		return web.BadRequest("the fleet has no turns, so it cannot look for a trace_id; ask the sidecar")
 	}
-	page, err := s.store.Evidence(c.Context, c.Agent, q, c.Grant.Writer("evidence"))
-	return reply(c, page, err)
+	return c.Answer(s.store.Evidence(c.Context, c.Agent, q, c.Grant.Writer("evidence")))
 }
 
 func (s *Server) compare(c *web.Call) error {
@@ -66,8 +65,7 @@ func (s *Server) compare(c *web.Call) error {
 	if err != nil {
 		return err
 	}
-	comparison, err := s.compareAt(c.Context, cmp.Or(c.Query("dim"), "accuracy"), at)
-	return reply(c, comparison, err)
+	return c.Answer(s.compareAt(c.Context, cmp.Or(c.Query("dim"), "accuracy"), at))
 }
 
 func (s *Server) compareAt(ctx context.Context, name string, at time.Time) (stat.Comparison, error) {

@@ -109,14 +109,6 @@ func statusOf(reason store.Reason) int {
 	}
 }
 
-// reply answers with what a call to the store returned.
-func reply[T any](c *web.Call, result T, err error) error {
-	if err != nil {
-		return err
-	}
-	return c.JSON(result)
-}
-
 func (s *Server) ready(c *web.Call) error {
 	if err := s.store.Ping(c.Context); err != nil {
 		return err
@@ -125,8 +117,7 @@ func (s *Server) ready(c *web.Call) error {
 }
 
 func (s *Server) position(c *web.Call) error {
-	at, err := s.store.Position(c.Context, store.HolderOf(c.Grant.Agent, c.Grant.Name), c.Query("origin"))
-	return reply(c, at, err)
+	return c.Answer(s.store.Position(c.Context, store.HolderOf(c.Grant.Agent, c.Grant.Name), c.Query("origin")))
 }
 
 func (s *Server) receive(c *web.Call) error {
@@ -143,6 +134,5 @@ func (s *Server) receive(c *web.Call) error {
 			return web.Forbidden("this token is bound to one agent, and the ledger holds another; a sidecar with several needs a token made with --name")
 		}
 	}
-	receipt, err := s.store.Receive(c.Context, store.HolderOf(c.Grant.Agent, c.Grant.Name), &shipment, head)
-	return reply(c, receipt, err)
+	return c.Answer(s.store.Receive(c.Context, store.HolderOf(c.Grant.Agent, c.Grant.Name), &shipment, head))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/teachclaw/substrate/api/client"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/fleetview"
 )
 
@@ -73,12 +74,12 @@ func newFleetViewCommands() []*cobra.Command {
 	alerts := view("alerts", "List rollbacks, forks, silences, restores and moves")
 	closed := alerts.Flags().Int("closed", 0, "also show the last `N` that were closed, and by whom")
 	return []*cobra.Command{
-		callFleet(view("logs", "List every log's origin, verifier key and witnessed checkpoint"), fleetGet("/v1/fleet/logs"), fleetview.Logs.Print),
+		callFleet(view("logs", "List every log's origin, verifier key and witnessed checkpoint"), fleetGet("/v1/fleet/logs"), fleetview.PrintLogs),
 		callFleet(alerts, func([]string) fleetRequest {
 			return fleetRequest{method: http.MethodGet, path: "/v1/fleet/alerts", query: url.Values{"closed": {strconv.Itoa(*closed)}}}
-		}, fleetview.Alerts.Print),
-		callFleet(view("constitutions", "List the agents that still run an old Constitution"), fleetGet("/v1/fleet/constitutions"), fleetview.Rollout.Print),
-		callFleet(view("erasures", "List the erasures that a sidecar has yet to apply"), fleetGet("/v1/fleet/erasures"), fleetview.Erasures.Print),
+		}, fleetview.PrintAlerts),
+		callFleet(view("constitutions", "List the agents that still run an old Constitution"), fleetGet("/v1/fleet/constitutions"), fleetview.PrintRollout),
+		callFleet(view("erasures", "List the erasures that a sidecar has yet to apply"), fleetGet("/v1/fleet/erasures"), fleetview.PrintErasures),
 	}
 }
 
@@ -90,11 +91,11 @@ func newFleetAdminCommands() []*cobra.Command {
 		}
 		why := cmd.Flags().String("note", "", "why, as `TEXT` for the record")
 		return callFleet(cmd, func(args []string) fleetRequest {
-			return fleetRequest{method: http.MethodPost, path: "/v1/fleet/" + verb, body: map[string]string{"origin": args[0], "note": *why}}
-		}, func(closed fleetview.Alerts, w io.Writer) {
+			return fleetRequest{method: http.MethodPost, path: "/v1/fleet/" + verb, body: wire.Decision{Origin: args[0], Note: *why}}
+		}, func(closed wire.Alerts, w io.Writer) {
 			fmt.Fprintln(w, "Recorded.")
 			if len(closed.Alerts) > 0 {
-				closed.Print(w)
+				fleetview.PrintAlerts(closed, w)
 			}
 		})
 	}
@@ -116,9 +117,9 @@ func newFleetAdminCommands() []*cobra.Command {
 		decision("accept", "Accept a log's restore, rollback, fork or move, and record it", "disk replaced"),
 		decision("dismiss", "Close a log's alert without accepting anything", "a copy was started by mistake"),
 		decision("retire", "Say that a log's sidecar is meant to be gone", "left the school"),
-		callFleet(erase, aboutAgent(http.MethodDelete, ""), func(e fleetview.Erasures, w io.Writer) {
+		callFleet(erase, aboutAgent(http.MethodDelete, ""), func(e wire.Erasures, w io.Writer) {
 			fmt.Fprintln(w, "Erased from the fleet.")
-			e.Print(w)
+			fleetview.PrintErasures(e, w)
 		}),
 		callFleet(revive, aboutAgent(http.MethodPost, "/revive"), func(_ struct{}, w io.Writer) {
 			fmt.Fprintln(w, "Revived. What was erased stays erased.")

@@ -2,6 +2,21 @@ package wire
 
 import "time"
 
+// Logs lists every ledger that the fleet has witnessed.
+type Logs struct {
+	Logs []Log `json:"logs"`
+}
+
+// Alerts lists what is or was wrong with logs.
+type Alerts struct {
+	Alerts []Alert `json:"alerts"`
+}
+
+// Erasures lists the ledgers' copies of erased agents.
+type Erasures struct {
+	Copies []Erasure `json:"copies"`
+}
+
 // A Log is one sidecar's ledger, as the fleet has witnessed it.
 type Log struct {
 	Origin      string    `json:"origin"`

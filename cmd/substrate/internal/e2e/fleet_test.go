@@ -21,7 +21,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teachclaw/substrate/api/auth"
-	"github.com/teachclaw/substrate/cmd/substrate/internal/fleetview"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/testenv"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -183,7 +183,7 @@ func (f *fleetRig) acceptAlert(kind string, words ...string) {
 	f.t.Helper()
 	f.await(kind, `SELECT string_agg(kind, ' ') FROM fleet_alerts WHERE closed_at IS NULL`)
 	contains(f.t, f.run("fleet", "alerts").ok(f.t), words...)
-	origin := decode[fleetview.Alerts](f.t, f.run("fleet", "alerts", "--json").ok(f.t)).Alerts[0].Origin
+	origin := decode[wire.Alerts](f.t, f.run("fleet", "alerts", "--json").ok(f.t)).Alerts[0].Origin
 	contains(f.t, f.run("fleet", "accept", origin, "--note", "disk replaced").ok(f.t), kind, "accepted by admin:ops. disk replaced")
 }
 
@@ -227,7 +227,7 @@ func fleetRestores(f *fleetRig) {
 	s.start()
 	export, key := filepath.Join(t.TempDir(), "export"), strings.TrimSpace(s.run("audit", "key").ok(t))
 	checkpoint := ""
-	for _, l := range decode[fleetview.Logs](t, f.run("fleet", "logs", "--json").ok(t)).Logs {
+	for _, l := range decode[wire.Logs](t, f.run("fleet", "logs", "--json").ok(t)).Logs {
 		if l.VerifierKey == key {
 			checkpoint = l.Checkpoint
 		}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/fleet"
-	"github.com/teachclaw/substrate/cmd/substrate/internal/fleetview"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -42,7 +42,7 @@ func testEraseAtSidecar(t *testing.T, database string) {
 	s.expectErased("mia-1")
 	expect(t, "the revived id", w.turnsOf("leo-1"), "[[after]]")
 	s.expectMirrored("ava-1")
-	expect(t, "pending", len(get[fleetview.Erasures](w, "/v1/fleet/erasures").Copies), 0)
+	expect(t, "pending", len(get[wire.Erasures](w, "/v1/fleet/erasures").Copies), 0)
 	s.close()
 
 	// An old copy of the disk brings the children back, and is told to erase them before anyone accepts it.
@@ -61,11 +61,11 @@ func testEraseAtFleet(t *testing.T, database string) {
 	expect(t, "erasing an unknown id", status(w.call("DELETE /v1/agents/nobody", nil, nil)), 404)
 	check(t, w.call("DELETE /v1/agents/mia-1", nil, nil))
 	expect(t, "tables that have the id", w.tablesWith("mia-1"), "[]")
-	expect(t, "pending", len(get[fleetview.Erasures](w, "/v1/fleet/erasures").Copies), 1)
+	expect(t, "pending", len(get[wire.Erasures](w, "/v1/fleet/erasures").Copies), 1)
 	s.sync() // with nothing new to ship
 	s.sync()
 	s.expectErased("mia-1")
-	expect(t, "pending", len(get[fleetview.Erasures](w, "/v1/fleet/erasures").Copies), 0)
+	expect(t, "pending", len(get[wire.Erasures](w, "/v1/fleet/erasures").Copies), 0)
 
 	// The id is barred in a ledger that the fleet had never met.
 	other := w.sidecar("other")

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/fleet"
-	"github.com/teachclaw/substrate/cmd/substrate/internal/fleetview"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"
@@ -33,7 +33,7 @@ func testRollback(t *testing.T, database string) {
 		s.lesson("mia", id)
 	}
 	s.sync()
-	witnessed := get[fleetview.Logs](w, "/v1/fleet/logs").Logs[0]
+	witnessed := get[wire.Logs](w, "/v1/fleet/logs").Logs[0]
 	head, err := audit.OpenCheckpoint(witnessed.Checkpoint, witnessed.VerifierKey)
 	check(t, err)
 	expect(t, "witnessed size", head.Size, s.ledger.Size())
@@ -45,7 +45,7 @@ func testRollback(t *testing.T, database string) {
 	old.sync()
 	old.sync()
 	expect(t, "alerts", w.openAlerts(), "[[rollback]]")
-	expect(t, "the checkpoint", get[fleetview.Logs](w, "/v1/fleet/logs").Logs[0].Checkpoint, witnessed.Checkpoint)
+	expect(t, "the checkpoint", get[wire.Logs](w, "/v1/fleet/logs").Logs[0].Checkpoint, witnessed.Checkpoint)
 	expect(t, "evidence while held", w.turnsOf("mia"), "[[kept] [lost1] [lost2] [lost3]]")
 
 	check(t, w.decide("accept", old))
@@ -53,7 +53,7 @@ func testRollback(t *testing.T, database string) {
 	expect(t, "alerts", w.openAlerts(), "[]")
 	expect(t, "evidence", w.turnsOf("mia"), "[[kept] [new]]")
 	old.expectMirrored("mia")
-	record := get[fleetview.Alerts](w, "/v1/fleet/alerts?closed=5").Alerts[0]
+	record := get[wire.Alerts](w, "/v1/fleet/alerts?closed=5").Alerts[0]
 	expect(t, "the record", []any{record.Closed, record.ClosedBy, record.Note, record.Witnessed == witnessed.Checkpoint}, "[accepted admin:ops looked into true]")
 	expect(t, "the journal", w.sql(`SELECT actor FROM fleet_journal WHERE action = 'accept' AND subject = $1`, old.origin()), "[[admin:ops]]")
 }
@@ -125,7 +125,7 @@ func testMove(t *testing.T, database string) {
 	south.sync()
 	expect(t, "another's agent", w.turnsOf("mia"), "[[n1]]")
 	expect(t, "its own agent", w.turnsOf("leo"), "[[s1]]")
-	alert := get[fleetview.Alerts](w, "/v1/fleet/alerts").Alerts[0]
+	alert := get[wire.Alerts](w, "/v1/fleet/alerts").Alerts[0]
 	expect(t, "the alert", []any{alert.Kind, alert.Origin, alert.Agents}, []any{"move", south.origin(), []string{"mia"}})
 
 	check(t, w.decide("accept", south))
@@ -168,7 +168,7 @@ func testConstitutions(t *testing.T, database string) {
 	s.send(event.Event{Type: event.Turn, AgentID: "upgraded", ID: "late", ConstitutionHash: older, Time: epoch.Add(-time.Hour)})
 	s.sync()
 	old := func() (ids []string) {
-		for _, a := range get[fleetview.Rollout](w, "/v1/fleet/constitutions").Old {
+		for _, a := range get[wire.Rollout](w, "/v1/fleet/constitutions").Old {
 			ids = append(ids, a.AgentID)
 		}
 		return ids
