@@ -22,8 +22,10 @@ import (
 const (
 	defaultFileBudget  = 20_000
 	defaultTotalBudget = 60_000
-	defaultCacheBytes  = 32 << 20
 )
+
+// cacheBytes bounds the ready-made prompts that are kept.
+const cacheBytes = 32 << 20
 
 // ErrNoIdentity is returned for a prompt of an agent that has no identity yet.
 var ErrNoIdentity = errors.New("the agent has no identity")
@@ -35,9 +37,7 @@ type Options struct {
 	MemoryPath string
 	// FileBudget and TotalBudget bound the characters of one note and of all.
 	FileBudget, TotalBudget int
-	// CacheBytes bounds the ready-made prompts that are kept.
-	CacheBytes int
-	Log        *slog.Logger
+	Log                     *slog.Logger
 }
 
 // A Composer makes prompts for any number of agents. It is safe for concurrent use.
@@ -48,9 +48,8 @@ type Composer struct {
 
 // New returns a Composer, which must be closed. It reads nothing until it is asked to.
 func New(o Options) (*Composer, error) {
-	if o.FileBudget < 0 || o.TotalBudget < 0 || o.CacheBytes < 0 {
-		return nil, fmt.Errorf("memory budgets (%d a file, %d in all) and the prompt cache's size (%d) cannot be negative",
-			o.FileBudget, o.TotalBudget, o.CacheBytes)
+	if o.FileBudget < 0 || o.TotalBudget < 0 {
+		return nil, fmt.Errorf("memory budgets (%d a file, %d in all) cannot be negative", o.FileBudget, o.TotalBudget)
 	}
 	total := cmp.Or(o.TotalBudget, defaultTotalBudget)
 	budget := memory.Budget{File: min(cmp.Or(o.FileBudget, defaultFileBudget), total), Total: total}
@@ -58,7 +57,7 @@ func New(o Options) (*Composer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Composer{memory: store, forms: newCache(cmp.Or(o.CacheBytes, defaultCacheBytes))}, nil
+	return &Composer{memory: store, forms: newCache(cacheBytes)}, nil
 }
 
 // Close stops watching the memory folders.

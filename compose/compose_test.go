@@ -309,7 +309,8 @@ func TestRequestBuffersAreNotKept(t *testing.T) {
 }
 
 func TestCacheIsBounded(t *testing.T) {
-	f := newFixture(t, Options{CacheBytes: 100_000})
+	f := newFixture(t, Options{})
+	f.forms.limit = 100_000
 	for i := range 100 {
 		f.in.Agent = fmt.Sprint("c", i)
 		_, err := f.Prompt(f.in, Request{})

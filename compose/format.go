@@ -1,7 +1,9 @@
 package compose
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
@@ -21,17 +23,8 @@ const (
 
 // ParseFormat returns the format of that name. The empty name is [JSON].
 func ParseFormat(name string) (Format, bool) {
-	switch name {
-	case "", "json":
-		return JSON, true
-	case "text":
-		return Text, true
-	case "anthropic":
-		return Anthropic, true
-	case "openai":
-		return OpenAI, true
-	}
-	return 0, false
+	i := slices.Index([]string{JSON: "json", Text: "text", Anthropic: "anthropic", OpenAI: "openai"}, cmp.Or(name, "json"))
+	return Format(max(i, 0)), i >= 0
 }
 
 // An envelope is what every JSON format ends with.

@@ -188,12 +188,11 @@ func (s *Snapshot) Board(agent string, health Health) *Board {
 	}
 	for _, key := range current.keys {
 		r := readings[key.Name]
-		v := Value{
-			Dim: key.Dim, Period: key.Period, Value: r.Value, Prev: r.Prev, Trend: r.trend(), WeekAgo: r.WeekAgo,
-			N: r.N, Unjudged: r.Unjudged, Stale: slices.Contains(health.Stale, key.Dim), UpdatedAt: updated,
+		bounded := key.DayValue(r.Value, r.N)
+		b.Dims[key.Name] = Value{
+			Dim: key.Dim, Period: key.Period, Value: r.Value, Prev: r.Prev, Trend: r.trend(), WeekAgo: r.WeekAgo, N: r.N,
+			Unjudged: r.Unjudged, Low: bounded.Low, High: bounded.High, Stale: slices.Contains(health.Stale, key.Dim), UpdatedAt: updated,
 		}
-		v.Low, v.High = r.interval(key)
-		b.Dims[key.Name] = v
 	}
 	return b
 }

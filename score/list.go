@@ -146,8 +146,11 @@ func list[T timeline.Timed, Item any](ctx context.Context, k *Keeper, agent stri
 			return page, err
 		}
 		turn, err := k.ledger.TurnOfTrace(agent, q.TraceID)
+		if errors.Is(err, ledger.ErrNotFound) {
+			return page, nil
+		}
 		if err != nil {
-			return page, ignore(err, ledger.ErrNotFound)
+			return page, err
 		}
 		q.TurnID = turn.Event.ID
 	}
@@ -215,11 +218,4 @@ func spanOf(from, to time.Time) timeline.Span {
 		span.To = to.UnixNano() - 1
 	}
 	return span
-}
-
-func ignore(err, harmless error) error {
-	if errors.Is(err, harmless) {
-		return nil
-	}
-	return err
 }

@@ -70,6 +70,16 @@ type DayValue struct {
 	High  *float64 `json:"high,omitzero"`
 }
 
+// DayValue returns one of k's values, which rests on n trials, with its interval if it is a ratio.
+func (k Key) DayValue(value *float64, n int) DayValue {
+	v := DayValue{Value: value, N: n}
+	if k.Ratio && value != nil {
+		low, high := stat.Interval(stat.Tally{Sum: *value * float64(n), N: n})
+		v.Low, v.High = &low, &high
+	}
+	return v
+}
+
 // History returns up to n days, newest first, from the one that until falls on
 // back to the agent's first event.
 // They are worked out from the events, so imported history has them too.
@@ -87,9 +97,7 @@ func (k *Keeper) History(ctx context.Context, agent string, until time.Time, n i
 		day := Day{Date: at.Format(time.DateOnly), At: at, Dims: make(map[string]DayValue, len(current.keys))}
 		values := current.read(m)
 		for _, key := range current.keys {
-			r := values[key.Name]
-			low, high := r.interval(key)
-			day.Dims[key.Name] = DayValue{Value: r.Value, N: r.N, Low: low, High: high}
+			day.Dims[key.Name] = key.DayValue(values[key.Name].Value, values[key.Name].N)
 		}
 		days = append(days, day)
 	}

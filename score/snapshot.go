@@ -7,7 +7,6 @@ import (
 
 	"github.com/teachclaw/substrate/score/internal/dimension"
 	"github.com/teachclaw/substrate/score/say"
-	"github.com/teachclaw/substrate/score/stat"
 )
 
 // The kinds of record that scoring writes to the ledger.
@@ -103,11 +102,3 @@ func (r Reading) trend() *Trend {
 }
 
 func (r Reading) moved(way Trend) bool { return equal(r.trend(), &way) }
-
-func (r Reading) interval(key Key) (low, high *float64) {
-	if !key.Ratio || r.Value == nil {
-		return nil, nil
-	}
-	l, h := stat.Interval(stat.Tally{Sum: *r.Value * float64(r.N), N: r.N})
-	return &l, &h
-}

@@ -81,7 +81,7 @@ func Agree(matrix [][]int) Agreement {
 			judge[j] += float64(n)
 		}
 	}
-	a := Agreement{N: agreed.N, Agreement: agreed.value()}
+	a := Agreement{N: agreed.N, Agreement: agreed.Share()}
 	if a.N < enoughLabels {
 		a.TooFew = fmt.Sprintf("Too few labels to tell: %d, where it takes %d.", a.N, enoughLabels)
 	}
@@ -110,10 +110,10 @@ func Detect(c Confusion, unlabelled Tally) Agreement {
 	d.TPR, d.TPRLow, d.TPRHigh = caught.estimate()
 	d.TNR, d.TNRLow, d.TNRHigh = passed.estimate()
 	if unlabelled.N > 0 {
-		d.Flagged = unlabelled.value()
+		d.Flagged = unlabelled.Share()
 		d.Corrected, d.CorrectedLow, d.CorrectedHigh = roganGladen(unlabelled, caught, passed)
 	} else {
-		d.Flagged = Tally{float64(c.TP + c.FP), a.N}.value()
+		d.Flagged = Tally{float64(c.TP + c.FP), a.N}.Share()
 		d.Corrected, d.CorrectedLow, d.CorrectedHigh = Tally{float64(caught.N), a.N}.estimate()
 	}
 	a.Detection, a.TooFew = d, c.tooFew()
@@ -125,7 +125,7 @@ func (t Tally) estimate() (ratio, low, high *float64) {
 		return nil, nil, nil
 	}
 	l, h := Interval(t)
-	return t.value(), &l, &h
+	return t.Share(), &l, &h
 }
 
 // roganGladen corrects a flagged rate for the judge's errors, with the interval

@@ -126,7 +126,7 @@ func measure(s *Series, a *AgentChange) *move {
 		now.add(day.Tally)
 		constitution = cmp.Or(day.Constitution, constitution)
 	}
-	*a = AgentChange{AgentID: s.AgentID, Cause: Unknown, Before: before.value(), Now: now.value(), NBefore: before.N, N: now.N}
+	*a = AgentChange{AgentID: s.AgentID, Cause: Unknown, Before: before.Share(), Now: now.Share(), NBefore: before.N, N: now.N}
 	if before.N > 0 && now.N > 0 {
 		a.Change = new(difference(before.Tally, now.Tally))
 	}

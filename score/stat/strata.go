@@ -35,7 +35,7 @@ func Weigh(strata []Stratum) Agreement {
 			flagged.Sum += float64(s.Turns)
 		}
 	}
-	d.Flagged = flagged.value()
+	d.Flagged = flagged.Share()
 	a := Agreement{N: d.TP + d.FP + d.FN + d.TN, Detection: d, TooFew: d.tooFew()}
 
 	shares := make([]float64, len(strata))

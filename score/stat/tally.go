@@ -26,8 +26,8 @@ func (t Tally) ratio() float64 {
 	return t.Sum / float64(t.N)
 }
 
-// value is the ratio, or nil for a tally of nothing.
-func (t Tally) value() *float64 {
+// Share is the ratio, or nil for a tally of nothing.
+func (t Tally) Share() *float64 {
 	if t.N == 0 {
 		return nil
 	}

@@ -38,13 +38,6 @@ func keyOf(dim string) (score.Key, bool) {
 	return score.Key{}, false
 }
 
-func ratio(t stat.Tally) *float64 {
-	if t.N == 0 {
-		return nil
-	}
-	return new(t.Sum / float64(t.N))
-}
-
 func (v *visit) agent() error {
 	var page struct {
 		heading
@@ -90,12 +83,12 @@ func (v *visit) agent() error {
 	page.PairKeys = []score.Key{engagement, accuracy}
 	page.Pair = days.chart(v.Lang, page.Marks, page.PairKeys...)
 
-	page.Coverage = ratio(stat.Tally{Sum: float64(page.Judged), N: page.Judged + page.Unjudged})
+	page.Coverage = stat.Tally{Sum: float64(page.Judged), N: page.Judged + page.Unjudged}.Share()
 	var cache stat.Tally
 	for _, p := range d.window() {
 		cache = cache.Plus(p.Cache)
 	}
-	page.InputTokens, page.CacheHits = cache.N, ratio(cache)
+	page.InputTokens, page.CacheHits = cache.N, cache.Share()
 	if d.has(WithheldNotes) && v.Local() {
 		page.Withheld = v.service.Withheld(page.ID)
 	}

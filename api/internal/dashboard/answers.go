@@ -42,8 +42,8 @@ type skill struct {
 	Now, Before stat.Tally
 }
 
-func (s skill) Share() *float64       { return ratio(s.Now) }
-func (s skill) ShareBefore() *float64 { return ratio(s.Before) }
+func (s skill) Share() *float64       { return s.Now.Share() }
+func (s skill) ShareBefore() *float64 { return s.Before.Share() }
 
 // skills returns those most practised in a board's window.
 func (s *Sidecar) skills(ctx context.Context, b *score.Board) ([]skill, error) {

@@ -78,10 +78,7 @@ func (c *calendar) history() []score.Day {
 		for _, key := range keys {
 			var v score.DayValue
 			if pair, known := day.Scores[key.Name]; known {
-				if v.Value, v.N = &pair[0], int(pair[1]); key.Ratio {
-					low, high := stat.Interval(stat.Tally{Sum: pair[0] * pair[1], N: v.N})
-					v.Low, v.High = &low, &high
-				}
+				v = key.DayValue(&pair[0], int(pair[1]))
 			}
 			history[ago].Dims[key.Name] = v
 		}
