@@ -9,6 +9,7 @@ import (
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
@@ -29,22 +30,16 @@ func (s *Server) ownScoreboard(c *web.Call) error {
 	if c.Grant.Agent == "" {
 		return web.Forbidden("this token is bound to no agent, so it has no scoreboard of its own; use /v1/agents/{id}/scoreboard")
 	}
-	return s.sendScoreboard(c, c.Grant.Agent)
+	board, err := s.service.Scoreboard(c.Grant.Agent, false)
+	return sendScoreboard(c, board, err)
 }
 
 func (s *Server) scoreboard(c *web.Call) error {
 	if c.Peek("at") != "" {
 		return s.mux.Slowly(c, s.scoreboardAt)
 	}
-	return s.sendScoreboard(c, c.Agent)
-}
-
-func (s *Server) sendScoreboard(c *web.Call, agent string) error {
-	board, err := s.service.Scoreboard(agent, c.Grant.Is(auth.Auditor))
-	if err == nil {
-		c.SendTagged(web.ContentJSON, board.Body, board.ETag)
-	}
-	return err
+	board, err := s.service.Scoreboard(c.Agent, c.Grant.Is(auth.Auditor))
+	return sendScoreboard(c, board, err)
 }
 
 func (s *Server) scoreboardAt(c *web.Call) error {
@@ -56,6 +51,10 @@ func (s *Server) scoreboardAt(c *web.Call) error {
 		return err
 	}
 	board, err := s.service.ScoreboardAt(c.Context, c.Agent, at)
+	return sendScoreboard(c, board, err)
+}
+
+func sendScoreboard(c *web.Call, board service.Scoreboard, err error) error {
 	if err == nil {
 		c.SendTagged(web.ContentJSON, board.Body, board.ETag)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/audit"
+	"github.com/teachclaw/substrate/ledger/backoff"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
@@ -36,7 +37,7 @@ func (s *Service) Revive(ctx context.Context, agent string, by event.Writer) err
 // expireOnSchedule expires text at the start and then once a day, or after an hour if that failed.
 func (s *Service) expireOnSchedule(ctx context.Context) {
 	var done string
-	for running := s.options.TextMonths > 0; running; running = sleep(ctx, time.Hour) {
+	for running := s.options.TextMonths > 0; running; running = backoff.Sleep(ctx, time.Hour) == nil {
 		now := s.Now().UTC()
 		today := now.Format(time.DateOnly)
 		if today == done {

@@ -118,17 +118,16 @@ func (s *Service) Prompt(ctx context.Context, agent, review string, r compose.Re
 	if last := v.lastReading.Load(); last != nil && last.reader == reader && last.etag == prompt.ETag {
 		return prompt, nil
 	}
-	_, err = disclose(ctx, s, reader, func(words shown) (*compose.Prompt, error) {
+	prompt, err = disclose(ctx, s, reader, func(words shown) (*compose.Prompt, error) {
 		if empty, known := s.options.Composer.MemoryEmpty(in.Agent); known && !empty {
 			words.add(in.Agent)
 		}
 		return prompt, nil
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		v.lastReading.Store(&reading{reader: reader, etag: prompt.ETag})
 	}
-	v.lastReading.Store(&reading{reader: reader, etag: prompt.ETag})
-	return prompt, nil
+	return prompt, err
 }
 
 func (s *Service) promptInput(agent string) (compose.Input, *view, error) {

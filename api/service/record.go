@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/go-json-experiment/json"
 
@@ -45,15 +44,6 @@ func forbidden(grant *auth.Grant, e *event.Event) (field, reason string) {
 
 // Daemon names the daemon as the writer of what it records by the given route.
 func Daemon(route string) event.Writer { return event.Writer{Role: "daemon", Route: route} }
-
-func (s *Service) openIntake() (err error) {
-	o := otlp.Options{Ledger: s.ledger, Record: s.Record, AgentAttributes: s.options.Traces.AgentAttributes, Rules: s.options.Traces.Rules, Log: s.log}
-	if s.options.Dir != "" {
-		o.Dir = filepath.Join(s.options.Dir, "waiting")
-	}
-	s.intake, err = otlp.NewIntake(o)
-	return err
-}
 
 // Intake returns what turns traces and scores into events, and records them.
 func (s *Service) Intake() *otlp.Intake { return s.intake }

@@ -15,7 +15,6 @@ import (
 	"github.com/puzpuzpuz/xsync/v4"
 
 	"github.com/teachclaw/substrate/api/auth"
-	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/api/intake/otlp"
 	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/compose"
@@ -36,7 +35,8 @@ type Options struct {
 
 	Judges  *runner.Runner
 	Sources *source.Puller
-	Traces  TraceOptions
+	// Traces says how spans and scores are read. The service gives it its Ledger and Record.
+	Traces otlp.Options
 
 	// Dir is the data directory.
 	Dir string
@@ -48,17 +48,10 @@ type Options struct {
 	TextMonths uint16
 	// Hidden lists the dimensions that agents and engines are not shown.
 	Hidden      []string
-	Review      ReviewOptions
+	Review      compose.ReviewOptions // but for its Date, Now and Hidden
 	Report      report.Policy
 	EngineToken EngineToken
 	Log         *slog.Logger
-}
-
-// TraceOptions say how OpenTelemetry's traces and Langfuse's scores are read.
-type TraceOptions struct {
-	// AgentAttributes name a span's agent, the most trusted first.
-	AgentAttributes []string
-	Rules           []intake.ScoreRule
 }
 
 // Figures are the reads of a [score.Keeper] that hold nothing that a child or a tutor said.
@@ -112,7 +105,9 @@ func New(o Options) (*Service, error) {
 		options: o, ledger: o.Ledger, scores: o.Scores, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		views: xsync.NewMap[*score.Agent, *view](),
 	}
-	if err := s.openIntake(); err != nil {
+	o.Traces.Ledger, o.Traces.Record = o.Ledger, s.Record
+	var err error
+	if s.intake, err = otlp.NewIntake(o.Traces); err != nil {
 		return nil, err
 	}
 	if err := s.writeEngineToken(); err != nil {
@@ -147,6 +142,7 @@ func (s *Service) AddOutlet(name string, o Outlet) {
 
 // Run does all that is done unasked. It returns once ctx has ended and the work has stopped.
 func (s *Service) Run(ctx context.Context) {
+	s.Health(ctx) // so that each part's first state counts from the start
 	workers := []func(context.Context){
 		s.syncOnSchedule,
 		s.expireOnSchedule,
@@ -163,14 +159,4 @@ func (s *Service) Run(ctx context.Context) {
 		running.Go(func() { work(ctx) })
 	}
 	running.Wait()
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/teachclaw/substrate/ledger/backoff"
 	"github.com/teachclaw/substrate/score"
 )
 
@@ -58,10 +59,11 @@ func (s *Service) syncOnSchedule(ctx context.Context) {
 	if last := s.scores.LastSync(); !last.IsZero() {
 		wait = min(interval, last.Add(interval).Sub(s.Now()))
 	}
-	for interval > 0 && sleep(ctx, wait) {
+	for interval > 0 && backoff.Sleep(ctx, wait) == nil {
 		due := time.Now()
 		if len(s.Sources()) > 0 {
-			sleep(ctx, rand.N(interval/2)) // so that sidecars that were started together do not all pull at once
+			// Sidecars that were started together must not all pull at once. If ctx ends, so does the sync.
+			_ = backoff.Sleep(ctx, rand.N(interval/2))
 		}
 		if _, err := s.Sync(ctx); err != nil && ctx.Err() == nil {
 			s.log.Error("the sync failed; scoreboards keep their last values", "error", err)

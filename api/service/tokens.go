@@ -11,6 +11,7 @@ import (
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/ledger"
+	"github.com/teachclaw/substrate/ledger/backoff"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
@@ -53,7 +54,7 @@ func (s *Service) RotateSecret(ctx context.Context, by event.Writer) error {
 }
 
 func (s *Service) renewEngineToken(ctx context.Context) {
-	for s.options.EngineToken.File != "" && sleep(ctx, engineTokenRefresh) {
+	for s.options.EngineToken.File != "" && backoff.Sleep(ctx, engineTokenRefresh) == nil {
 		s.rotating.Lock() // or a token of the old secret could replace one of the new
 		err := s.writeEngineToken()
 		s.rotating.Unlock()

@@ -137,20 +137,12 @@ func (s *Service) Layers(ctx context.Context, agent string, reader event.Writer)
 	})
 }
 
-// ReviewOptions configure an agent's review of its day.
-type ReviewOptions struct {
-	// Reasons lets the agent read its judges' reasoning.
-	Reasons bool
-	// Describe says what a rule asks. The default knows the built-in rules.
-	Describe func(rule, language string) string
-}
-
 // Review returns an agent's review of a date, or of its latest day if that is empty.
 func (s *Service) Review(ctx context.Context, agent, date string, reader event.Writer) (*compose.Review, error) {
 	return disclose(ctx, s, reader, func(words shown) (*compose.Review, error) {
-		review, err := compose.NewReview(ctx, s.scores, agent, compose.ReviewOptions{
-			Date: date, Now: s.Now(), Hidden: s.options.Hidden, Reasons: s.options.Review.Reasons, Describe: s.options.Review.Describe,
-		})
+		options := s.options.Review
+		options.Date, options.Now, options.Hidden = date, s.Now(), s.options.Hidden
+		review, err := compose.NewReview(ctx, s.scores, agent, options)
 		if err == nil && !isTutor(reader) && len(review.MarkedDown)+len(review.Credit) > 0 {
 			words.add(agent)
 		}

@@ -61,37 +61,21 @@ type action struct {
 	sidecar bool // only a sidecar has it
 }
 
-// actionFor looks up a method and a path below the session's base, with * for an agent's id or a seq.
-func actionFor(route string) action {
-	switch route {
-	case "GET ":
-		return action{run: (*visit).agents}
-	case "GET agents/*":
-		return action{run: (*visit).agent}
-	case "GET agents/*/evidence":
-		return action{run: (*visit).evidence}
-	case "GET attribution":
-		return action{run: (*visit).attribution}
-	case "GET agents/*/prompt":
-		return action{(*visit).prompt, true}
-	case "GET records/*":
-		return action{(*visit).proof, true}
-	case "GET backtest":
-		return action{(*visit).backtest, true}
-	case "GET queue":
-		return action{(*visit).queue, true}
-	case "GET health":
-		return action{(*visit).health, true}
-	case "POST agents/*/label":
-		return action{(*visit).label, true}
-	case "POST backtest":
-		return action{(*visit).drawSample, true}
-	case "POST queue":
-		return action{(*visit).labelBlind, true}
-	case "POST sync":
-		return action{(*visit).sync, true}
-	}
-	return action{}
+// actions are by method and path below the session's base, with * for an agent's id or a seq.
+var actions = map[string]action{
+	"GET ":                  {run: (*visit).agents},
+	"GET agents/*":          {run: (*visit).agent},
+	"GET agents/*/evidence": {run: (*visit).evidence},
+	"GET attribution":       {run: (*visit).attribution},
+	"GET agents/*/prompt":   {run: (*visit).prompt, sidecar: true},
+	"GET records/*":         {run: (*visit).proof, sidecar: true},
+	"GET backtest":          {run: (*visit).backtest, sidecar: true},
+	"GET queue":             {run: (*visit).queue, sidecar: true},
+	"GET health":            {run: (*visit).health, sidecar: true},
+	"POST agents/*/label":   {run: (*visit).label, sidecar: true},
+	"POST backtest":         {run: (*visit).drawSample, sidecar: true},
+	"POST queue":            {run: (*visit).labelBlind, sidecar: true},
+	"POST sync":             {run: (*visit).sync, sidecar: true},
 }
 
 func (d *dashboard) serve(c *web.Call) error {
@@ -154,7 +138,7 @@ func (v *visit) dispatch() error {
 	if len(parts) > 1 {
 		v.subject, parts[1] = parts[1], "*"
 	}
-	a := actionFor(string(v.HTTP.Method()) + " " + strings.Join(parts, "/"))
+	a := actions[string(v.HTTP.Method())+" "+strings.Join(parts, "/")]
 	if a.run == nil || a.sidecar && v.sidecar == nil {
 		return web.NotFound("there is no such page")
 	}

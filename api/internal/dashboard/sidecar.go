@@ -32,12 +32,6 @@ func NewSidecar(s *service.Service, report func(*web.Call) error) *Sidecar {
 	return &Sidecar{service: s, report: report, links: &spentLinks{since: s.Now(), expiry: map[string]time.Time{}}}
 }
 
-func (s *Sidecar) asOf(past time.Time) *Sidecar {
-	then := *s
-	then.past = past
-	return &then
-}
-
 // spentLinks are kept in memory, so that an operator can sign in while the disk is full.
 type spentLinks struct {
 	since time.Time
@@ -188,8 +182,9 @@ func (v *visit) readDate() error {
 		return web.BadRequest("on must be a date from 1971 on, such as 2026-05-11")
 	}
 	if end := event.StartOfDay(date, 1, v.service.Zone()).Add(-time.Nanosecond); end.Before(v.d.Now()) {
-		v.On, v.sidecar = on, v.sidecar.asOf(end)
-		v.backend = v.sidecar
+		then := *v.sidecar
+		then.past = end
+		v.On, v.sidecar, v.backend = on, &then, &then
 	}
 	return nil
 }

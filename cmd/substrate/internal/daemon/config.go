@@ -49,46 +49,31 @@ type Config struct {
 	HiddenDimensions  List   `yaml:"hidden_dimensions"`
 
 	PlatformTokens auth.Platform   `yaml:"platform_tokens"`
-	Retention      RetentionConfig `yaml:"retention"`
 	Judges         JudgesConfig    `yaml:"judges"`
-	Review         ReviewConfig    `yaml:"review"`
-	Report         ReportConfig    `yaml:"report"`
 	Webhook        WebhookConfig   `yaml:"webhook"`
-	Traces         TracesConfig    `yaml:"traces"`
 	Sources        []source.Config `yaml:"sources"`
 	Fleet          FleetConfig     `yaml:"fleet"`
 
+	Retention struct {
+		// TextMonths is how many whole calendar months text outlives the month that it was recorded in. 0 keeps it.
+		TextMonths uint16 `yaml:"text_months"`
+	} `yaml:"retention"`
+	Review struct {
+		// Reasons lets the agent read its judges' reasoning, from which it may learn to please the judge.
+		Reasons bool `yaml:"reasons"`
+	} `yaml:"review"`
+	Report struct { // the scopes of the notes that each reader sees
+		ParentSees  List `yaml:"parent_sees"`
+		TeacherSees List `yaml:"teacher_sees"`
+	} `yaml:"report"`
+	Traces struct {
+		AgentAttributes List `yaml:"agent_attributes"`
+		// Scores apply to those that are pulled as well as to those that are posted.
+		Scores []intake.ScoreRule `yaml:"scores"`
+	} `yaml:"traces"`
+
 	// Simulated marks the demo, whose pages then say so.
 	Simulated bool `yaml:"-"`
-}
-
-// RetentionConfig says how long words are kept. Numbers are kept for ever.
-type RetentionConfig struct {
-	// TextMonths is how many whole calendar months text outlives the month that it was recorded in. 0 keeps it.
-	TextMonths uint16 `yaml:"text_months"`
-}
-
-// ReviewConfig is the review section of the settings.
-type ReviewConfig struct {
-	// Reasons lets the agent read its judges' reasoning, from which it may learn to please the judge.
-	Reasons bool `yaml:"reasons"`
-}
-
-// ReportConfig is the report section of the settings: the scopes of the notes that each reader sees.
-type ReportConfig struct {
-	ParentSees  List `yaml:"parent_sees"`
-	TeacherSees List `yaml:"teacher_sees"`
-}
-
-func (c ReportConfig) policy() report.Policy {
-	return report.Policy{Parent: c.ParentSees, Teacher: c.TeacherSees}
-}
-
-// TracesConfig is the traces section of the settings.
-type TracesConfig struct {
-	AgentAttributes List `yaml:"agent_attributes"`
-	// Scores apply to those that are pulled as well as to those that are posted.
-	Scores []intake.ScoreRule `yaml:"scores"`
 }
 
 // A List is a setting that takes one string or several.
@@ -166,7 +151,7 @@ func (c *Config) Validate() error {
 	case c.MemoryFileBudget < 0 || c.MemoryTotalBudget < 0:
 		return errors.New("a memory budget cannot be negative")
 	}
-	if err := c.Report.policy().Check(); err != nil {
+	if err := c.reportPolicy().Check(); err != nil {
 		return fmt.Errorf("report: %w", err)
 	}
 	return nil
@@ -174,4 +159,8 @@ func (c *Config) Validate() error {
 
 func (c *Config) puller(now func() time.Time, log *slog.Logger) (*source.Puller, error) {
 	return source.New(source.Options{Sources: c.Sources, Rules: c.Traces.Scores, OnlyAgent: c.Agent, Now: now, Log: log})
+}
+
+func (c *Config) reportPolicy() report.Policy {
+	return report.Policy{Parent: c.Report.ParentSees, Teacher: c.Report.TeacherSees}
 }

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/teachclaw/substrate/api"
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/intake/otlp"
 	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
@@ -106,9 +108,9 @@ func (d *Daemon) build(now func() time.Time) error {
 		SyncInterval: c.SyncInterval,
 		TextMonths:   c.Retention.TextMonths,
 		Hidden:       c.HiddenDimensions,
-		Traces:       service.TraceOptions{AgentAttributes: c.Traces.AgentAttributes, Rules: c.Traces.Scores},
-		Review:       service.ReviewOptions{Reasons: c.Review.Reasons, Describe: rules.Describe},
-		Report:       c.Report.policy(),
+		Traces:       otlp.Options{Dir: filepath.Join(c.Data, "waiting"), AgentAttributes: c.Traces.AgentAttributes, Rules: c.Traces.Scores, Log: d.Log},
+		Review:       compose.ReviewOptions{Reasons: c.Review.Reasons, Describe: rules.Describe},
+		Report:       c.reportPolicy(),
 		EngineToken:  service.EngineToken{File: c.EngineTokenFile, Mode: c.EngineTokenMode, Agent: c.Agent},
 		Log:          d.Log,
 	})

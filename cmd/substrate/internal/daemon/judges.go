@@ -18,14 +18,11 @@ import (
 
 // JudgesConfig is the judges section of the settings.
 type JudgesConfig struct {
-	Rules RulesConfig      `yaml:"rules"`
+	Rules struct {
+		Enabled *bool `yaml:"enabled"` // nil means true
+		Files   List  `yaml:"files"`
+	} `yaml:"rules"`
 	Model ModelJudgeConfig `yaml:"model"`
-}
-
-// RulesConfig sets up the built-in rules.
-type RulesConfig struct {
-	Enabled *bool `yaml:"enabled"` // nil means true
-	Files   List  `yaml:"files"`
 }
 
 // ModelJudgeConfig sets up the model judge, which runs only if the section is there.
