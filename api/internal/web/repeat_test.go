@@ -36,7 +36,11 @@ func TestARepeatedRequestIsAnsweredAsANewOneWouldBe(t *testing.T) {
 	}
 	served := make(chan error)
 	go func() { served <- mux.Serve(t.Context(), listener) }()
-	t.Cleanup(func() { <-served }) // with the connection still open
+	t.Cleanup(func() { // with the connection still open
+		if err := <-served; err != nil {
+			t.Error(err)
+		}
+	})
 	conn, err := net.Dial("tcp", listener.Addr().String())
 	if err != nil {
 		t.Fatal(err)
@@ -54,6 +58,7 @@ func TestARepeatedRequestIsAnsweredAsANewOneWouldBe(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		defer answer.Body.Close()
 		body, err := io.ReadAll(answer.Body)
 		if err != nil || answer.StatusCode != status || status != 401 && string(body) != want || answer.Header.Get("Date") == "" {
 			t.Fatalf("want %d, got %d %v with %d bytes: %v", status, answer.StatusCode, answer.Header, len(body), err)
