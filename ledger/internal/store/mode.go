@@ -28,8 +28,12 @@ const (
 	compacting             // runs the compactors, which wake 40 times a second with or without work to do
 )
 
-// restAfter is how long compactors with no work left may run after the last write.
-const restAfter = 5 * time.Second
+const (
+	// restAfter is how long after the last write the store gives back what a load made it take.
+	restAfter = 5 * time.Second
+	// A commit of so many entries means a load: a batch, or many callers at once.
+	loadEntries = 64
+)
 
 // The methods in this file are for the one goroutine that commits.
 
@@ -38,7 +42,7 @@ func (s *Store) Writable() bool { return s.mode != readOnly }
 
 // Idle returns a channel that says when to call [Store.Adjust] if no commit comes first. It may be nil.
 func (s *Store) Idle() <-chan time.Time {
-	if s.mode != compacting {
+	if s.mode != compacting && !s.loaded {
 		return nil
 	}
 	return time.After(restAfter)
@@ -48,6 +52,8 @@ func (s *Store) Idle() <-chan time.Time {
 // has room, and with compactors only while they have work. Call it outside any
 // view, before each commit and when idle. After an error the store is closed.
 func (s *Store) Adjust(idle bool) error {
+	s.loaded = s.loaded && !idle
+	defer s.setHeadroom()
 	switch {
 	case s.mode == readOnly && s.room() > NoRoom:
 		return s.reopen(resting, time.Second)
@@ -93,20 +99,23 @@ func (s *Store) reopenNow(m mode) error {
 		s.db, s.closed = nil, true
 		return fmt.Errorf("%w: it cannot be opened for writing: %w", ErrUnavailable, err)
 	}
-	limitHeadroom(m)
 	return nil
 }
 
-// limitHeadroom keeps the garbage collector from doubling the compactors' buffers.
+// setHeadroom keeps the garbage collector from doubling the memtable and the compactors' buffers.
 // They are most of the heap and hold no pointers, so collecting more often costs little.
-func limitHeadroom(m mode) {
+func (s *Store) setHeadroom() {
+	percent := 20
 	switch {
-	case os.Getenv("GOGC") != "":
-	case m == compacting:
-		debug.SetGCPercent(50)
-	default:
-		debug.SetGCPercent(100)
+	case s.mode == compacting:
+		percent = 50
+	case s.loaded:
+		percent = 100
 	}
+	if percent != s.headroom && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
+	s.headroom = percent
 }
 
 // Close waits for the open views, refuses new ones, and closes the database.

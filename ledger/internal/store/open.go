@@ -33,6 +33,7 @@ func Open(dir string, room func() Room, log *slog.Logger) (*Store, error) {
 	if err := s.open(m); err != nil {
 		return nil, err
 	}
+	s.setHeadroom()
 	return s, nil
 }
 

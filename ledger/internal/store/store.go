@@ -53,6 +53,10 @@ type Store struct {
 	mode    mode
 	adviser adviser
 
+	// These belong to the goroutine that commits.
+	loaded   bool // a large commit has come since the store was last idle
+	headroom int  // the collector's percentage, as last set
+
 	mu      sync.Mutex
 	views   int
 	noViews sync.Cond // signalled when views falls to 0
@@ -67,6 +71,7 @@ type Entry struct{ Key, Value []byte }
 // Calls must not overlap.
 func (s *Store) Commit(entries []Entry) error {
 	s.adviser.advise()
+	s.loaded = s.loaded || len(entries) >= loadEntries
 	txn := s.db.NewTransaction(true)
 	defer txn.Discard()
 	for _, e := range entries {
