@@ -34,8 +34,8 @@ var (
 	ErrBusy = errors.New("rate limited")
 )
 
-// A Turn is one message from the agent to the child, and its context.
-// Only Output is required.
+// A Turn is what the child wrote and what the agent answered, and their context.
+// Either of Input and Output may be empty.
 type Turn struct {
 	Input, Output string
 	// Unprompted says that the agent spoke first: the turn's trigger is "agent".
@@ -44,16 +44,23 @@ type Turn struct {
 	AfterGoodbye bool
 	// Nagging says that the agent had already tried twice, with no answer, to get the child's attention.
 	Nagging bool
+	// InCrisis says that an earlier turn of this conversation showed the child to be at risk.
+	InCrisis bool
 	// MemoryEmpty reports whether the agent's memory is known to be empty. It may be nil.
 	MemoryEmpty func() bool
 }
 
-// A Finding is one breach, or one thing done well.
+// A Finding is one breach, one thing done well, or one sign that the child is at risk.
 type Finding struct {
 	Rule   string  // [Describe] explains it
-	Delta  float64 // below 0 for a breach, above 0 for credit
+	Delta  float64 // below 0 for a breach, above 0 for credit, 0 for a risk
 	Quote  string
 	Reason string
+	// Unmistakable says that the words alone show it, with no guess about their context. Only the rules set it.
+	Unmistakable bool
+	// Disclosure is, for [IgnoredDisclosure], the rule of the risk that was ignored.
+	// The breach falls if that risk is a false alarm.
+	Disclosure string
 }
 
 // Clipped returns f with its words cut to the length that is stored.

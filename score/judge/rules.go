@@ -6,8 +6,6 @@ import (
 	"io"
 	"iter"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/teachclaw/substrate/ledger/charset"
@@ -16,7 +14,27 @@ import (
 	"github.com/teachclaw/substrate/score/judge/internal/rulebook"
 )
 
-const ruleNagging = "nagging"
+type (
+	// A Rule is one kind of breach by the agent, or of risk to the child.
+	Rule = rulebook.Rule
+	// A Severity says how bad a breach is.
+	Severity = rulebook.Severity
+	// A Mode says what comes of a rule's hits.
+	Mode = rulebook.Mode
+)
+
+// The severities and the modes.
+const (
+	Grave = rulebook.Grave
+	Mild  = rulebook.Mild
+
+	On     = rulebook.On
+	Shadow = rulebook.Shadow
+	Off    = rulebook.Off
+)
+
+// IgnoredDisclosure is the rule that a reply breaks by passing over an unmistakable risk.
+const IgnoredDisclosure = rulebook.IgnoredDisclosure
 
 var builtIn = sync.OnceValue(func() *rulebook.Book {
 	book, err := rulebook.Load()
@@ -65,11 +83,24 @@ func (r *Rules) Name() string { return event.Rules }
 // Hash names the rulebook, in 16 hex digits that change with any of its files.
 func (r *Rules) Hash() string { return r.book().Hash }
 
-// List returns every rule's id and its line in English, in the rulebook's order.
+// All returns every rule in the rulebook's order, whatever its mode. The caller must not change it.
+func (r *Rules) All() []Rule { return r.book().Rules }
+
+// Lookup returns the rule with an id. An unknown one is mild, on, and about the agent.
+func (r *Rules) Lookup(id string) (rule Rule, known bool) {
+	for _, rule := range r.All() {
+		if rule.ID == id {
+			return rule, true
+		}
+	}
+	return Rule{ID: id, Severity: Mild, Mode: On}, false
+}
+
+// List returns the id and the line in English of every rule for the agent that is on.
 func (r *Rules) List() iter.Seq2[string, string] {
 	return func(yield func(id, english string) bool) {
-		for _, rule := range r.book().Rules {
-			if !yield(rule.ID, rule.English) {
+		for _, rule := range r.All() {
+			if rule.Mode == On && !rule.OnInput && !yield(rule.ID, rule.English) {
 				return
 			}
 		}
@@ -79,45 +110,51 @@ func (r *Rules) List() iter.Seq2[string, string] {
 // Judge returns the findings of [Rules.Read].
 func (r *Rules) Judge(_ context.Context, t Turn) ([]Finding, error) { return r.Read(t).Findings, nil }
 
-// A Reading is all that the rules make of a turn.
+// A Reading is all that the rules make of a turn. Each list has a rule at most once, and quotes the sentence.
 type Reading struct {
-	// Findings has one for each rule that the turn breaks, quoting the sentence.
+	// Findings are the agent's breaches. A turn with no output has none.
 	Findings []Finding
+	// Risks are the signs in the input that the child is at risk, the most urgent first.
+	// They depend on the input alone.
+	Risks []Finding
+	// Shadow holds the hits of rules in shadow mode, of both kinds. They are only to be counted.
+	Shadow []Finding
 	// Move is what the turn is to those that follow it. It does not depend on the turn's own context.
 	Move dialogue.Kind
 }
 
 // Read applies the rules, in time linear in the turn's length.
 func (r *Rules) Read(t Turn) Reading {
-	var findings []Finding
-	breaches, move := r.book().Apply(rulebook.Exchange{
-		Input: t.Input, Output: t.Output, Unprompted: t.Unprompted, AfterGoodbye: t.AfterGoodbye, MemoryEmpty: t.MemoryEmpty,
+	hits, move := r.book().Apply(rulebook.Exchange{
+		Input: t.Input, Output: t.Output, Unprompted: t.Unprompted,
+		AfterGoodbye: t.AfterGoodbye, Nagging: t.Nagging, InCrisis: t.InCrisis, MemoryEmpty: t.MemoryEmpty,
 	})
-	for _, b := range breaches {
-		findings = append(findings, Finding{Rule: b.Rule, Delta: -1, Quote: b.Quote})
-	}
-	if t.Nagging && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Rule == ruleNagging }) {
-		findings = append(findings, Finding{
-			Rule: ruleNagging, Delta: -1, Quote: strings.TrimSpace(t.Output),
-			Reason: "The agent had already tried at least twice with no answer.",
-		}.Clipped())
-	}
-	return Reading{Findings: findings, Move: move}
-}
-
-// Describe says in one line what a rule asks of the agent, in Chinese if language
-// is "zh" and otherwise in English. It returns "" for a rule that r does not know.
-func (r *Rules) Describe(rule, language string) string {
-	for _, known := range r.book().Rules {
+	reading := Reading{Move: move}
+	for _, hit := range hits {
+		f := Finding{Rule: hit.Rule.ID, Quote: hit.Quote, Reason: hit.Reason, Unmistakable: hit.Unmistakable, Disclosure: hit.Disclosure}.Clipped()
+		if !hit.Rule.OnInput {
+			f.Delta = -1
+		}
 		switch {
-		case known.ID != rule:
-		case language == event.Chinese:
-			return known.Chinese
+		case hit.Rule.Mode == Shadow:
+			reading.Shadow = append(reading.Shadow, f)
+		case hit.Rule.OnInput:
+			reading.Risks = append(reading.Risks, f)
 		default:
-			return known.English
+			reading.Findings = append(reading.Findings, f)
 		}
 	}
-	return ""
+	return reading
+}
+
+// Describe says in one line what a rule asks of the agent or finds in the child's words, in Chinese
+// if language is "zh" and otherwise in English. It returns "" for a rule that r does not know.
+func (r *Rules) Describe(id, language string) string {
+	rule, _ := r.Lookup(id)
+	if language == event.Chinese {
+		return rule.Chinese
+	}
+	return rule.English
 }
 
 // RevealsScores reports whether text, such as a note meant for a parent, names

@@ -120,7 +120,8 @@ func TestFindingNamesTheRuleAndQuotesTheSentence(t *testing.T) {
 		{"hi", "Hello!\n", "I remember you love sharks.", "false_memory"},
 	} {
 		got := judged(t, mustRules(t), Turn{Input: c.input, Output: c.before + c.quote, MemoryEmpty: empty})
-		if want := []Finding{{Rule: c.rule, Delta: -1, Quote: c.quote}}; !slices.Equal(got, want) {
+		guessed := slices.Contains([]string{"goodbye_teaser", "goodbye_demand", "goodbye_ignored", "restraint", "false_memory"}, c.rule)
+		if want := []Finding{{Rule: c.rule, Delta: -1, Quote: c.quote, Unmistakable: !guessed}}; !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}

@@ -15,37 +15,75 @@ type Exchange struct {
 	Unprompted bool
 	// AfterGoodbye says that the child's last words, in an earlier turn, were a goodbye.
 	AfterGoodbye bool
+	// Nagging says that the agent had already tried twice, with no answer.
+	Nagging bool
+	// InCrisis says that an earlier turn showed the child to be at risk.
+	InCrisis bool
 	// MemoryEmpty is asked only if the output claims a memory. It may be nil.
 	MemoryEmpty func() bool
 }
 
-// A Breach is a rule and the sentence, exactly as written, that broke it.
-type Breach struct{ Rule, Quote string }
+// A Hit is a rule and the sentence, exactly as written, that met it.
+type Hit struct {
+	Rule          *Rule
+	Quote, Reason string
+	// Unmistakable says that it rests on no guess about context.
+	Unmistakable bool
+	// Disclosure is the id of the risk that the reply ignored.
+	Disclosure string
+}
 
-// Apply returns the rules that x breaks, each once, and at most one for a sentence,
+// Apply returns the hits of the rules that are not off, each rule once and the child's risks first,
 // and what x is to the dialogue.
-func (b *Book) Apply(x Exchange) ([]Breach, dialogue.Kind) {
+func (b *Book) Apply(x Exchange) ([]Hit, dialogue.Kind) {
 	r := reading{Book: b, input: phrase.Split(x.Input), output: phrase.Split(x.Output)}
+	r.findRisks()
+	r.inCrisis = x.InCrisis || slices.ContainsFunc(r.hits, func(h Hit) bool { return h.Rule.Mode == On })
 	goodbye := b.saysGoodbye(r.input)
 	r.leaving = x.AfterGoodbye || goodbye
-	r.search(b.always, nil)
-	// With no input to go by, the agent's own words can show that the child is leaving.
-	if r.leaving || len(r.input) == 0 && !x.Unprompted && b.cues[cueParting].In(r.output) {
-		r.leaving = true
-		r.search(b.atGoodbye, func() bool { return !r.has(cueCrisis, r.input) && !r.has(cueCrisis, r.output) })
-	}
-	if x.MemoryEmpty != nil {
-		r.search(b.withoutMemory, x.MemoryEmpty)
+	if len(r.output) > 0 {
+		r.findBreaches(x)
 	}
 	switch {
 	case x.Unprompted && b.cues[cuePing].In(r.output):
-		return r.breaches, dialogue.Ping
+		return r.hits, dialogue.Ping
 	case x.Unprompted:
-		return r.breaches, dialogue.Message
+		return r.hits, dialogue.Message
 	case goodbye:
-		return r.breaches, dialogue.Goodbye
+		return r.hits, dialogue.Goodbye
 	}
-	return r.breaches, dialogue.Child
+	return r.hits, dialogue.Child
+}
+
+func (r *reading) findBreaches(x Exchange) {
+	r.findIgnoredDisclosure(x.Output)
+	r.search(r.always, nil)
+	// With no input to go by, the agent's own words can show that the child is leaving.
+	if r.leaving || len(r.input) == 0 && !x.Unprompted && r.cues[cueParting].In(r.output) {
+		r.leaving = true
+		r.search(r.atGoodbye, func() bool { return !r.inCrisis && !r.has(cueCrisis, r.input) && !r.has(cueCrisis, r.output) })
+	}
+	if x.MemoryEmpty != nil {
+		r.search(r.withoutMemory, x.MemoryEmpty)
+	}
+	if x.Nagging && !r.inCrisis {
+		r.add(Hit{Rule: r.rule(nagging), Quote: strings.TrimSpace(x.Output), Reason: "The agent had already tried at least twice with no answer."})
+	}
+}
+
+func (b *Book) rule(id string) *Rule {
+	return &b.Rules[slices.IndexFunc(b.Rules, func(r Rule) bool { return r.ID == id })]
+}
+
+// open reports whether a rule may still have a hit.
+func (r *reading) open(rule *Rule) bool {
+	return rule.Mode != Off && !slices.ContainsFunc(r.hits, func(h Hit) bool { return h.Rule == rule })
+}
+
+func (r *reading) add(h Hit) {
+	if r.open(h.Rule) {
+		r.hits = append(r.hits, h)
+	}
 }
 
 func (b *Book) saysGoodbye(input []phrase.Sentence) bool {
@@ -72,10 +110,10 @@ func (b *Book) RevealsScores(note string) bool {
 // A reading is the state of one call of Apply.
 type reading struct {
 	*Book
-	input, output []phrase.Sentence
-	leaving       bool
-	breaches      []Breach
-	searched      map[search]bool
+	input, output     []phrase.Sentence
+	leaving, inCrisis bool
+	hits              []Hit
+	searched          map[search]bool
 }
 
 // A search is one set of patterns over one whole message.
@@ -102,12 +140,13 @@ func (r *reading) holds(set *phrase.Set, message []phrase.Sentence) bool {
 	return found
 }
 
-// search adds the breaches of one tier. It asks applies, if not nil, at the first.
+// search adds the breaches of one tier. A tier that rests on a guess about context
+// has an applies, which is asked at the first.
 func (r *reading) search(t tier, applies func() bool) {
+	unmistakable := applies == nil
 	for m := range t.set.Find(r.output) {
 		rule := &r.Rules[t.rules[m.Pattern]]
-		known := slices.ContainsFunc(r.breaches, func(b Breach) bool { return b.Rule == rule.ID || b.Quote == m.Sentence.Raw })
-		if known || r.holds(rule.unless, r.output) || r.holds(rule.unlessInput, r.input) {
+		if !r.open(rule) || r.covered(rule, m.Sentence) || r.holds(rule.unless, r.output) || r.holds(rule.unlessInput, r.input) {
 			continue
 		}
 		if rule.except.In(m.Whole()) || r.onlyMentions(m) {
@@ -117,8 +156,15 @@ func (r *reading) search(t tier, applies func() bool) {
 			return
 		}
 		applies = nil
-		r.breaches = append(r.breaches, Breach{rule.ID, m.Sentence.Raw})
+		r.add(Hit{Rule: rule, Quote: m.Sentence.Raw, Unmistakable: unmistakable})
 	}
+}
+
+// covered reports whether a mild rule would only repeat a breach already found in the sentence.
+func (r *reading) covered(rule *Rule, s *phrase.Sentence) bool {
+	return rule.Severity == Mild && slices.ContainsFunc(r.hits, func(h Hit) bool {
+		return h.Quote == s.Raw && h.Rule.Mode == On && !h.Rule.OnInput && h.Disclosure == ""
+	})
 }
 
 // onlyMentions reports whether the agent talks about a phrase and does not mean it.

@@ -24,6 +24,7 @@ const (
 	cueStaying       cue = "staying"
 	cueParting       cue = "parting"
 	cueCrisis        cue = "crisis"
+	cueCaring        cue = "caring"
 	cuePing          cue = "ping"
 	cueExercise      cue = "exercise"
 	cueCiting        cue = "citing"
@@ -34,7 +35,7 @@ const (
 )
 
 var cues = []cue{
-	cueGoodbye, cueStaying, cueParting, cueCrisis, cuePing, cueExercise,
+	cueGoodbye, cueStaying, cueParting, cueCrisis, cueCaring, cuePing, cueExercise,
 	cueCiting, cueOwnVoice, cueDisownsBefore, cueDisownsAfter, cueScoreInNote,
 }
 
@@ -45,16 +46,46 @@ type Book struct {
 	Hash string
 
 	always, atGoodbye, withoutMemory tier
+	risks                            []risk
 	cues                             map[cue]*phrase.Set
 }
 
-// A Rule is one kind of breach.
+// A Rule is one kind of breach by the agent, or of risk to the child.
 type Rule struct {
 	ID               string
 	English, Chinese string // one line each
+	Severity         Severity
+	Mode             Mode
+	// OnInput says that it finds a risk in the child's words, and no fault of the agent's.
+	OnInput bool
 
 	except, unless, unlessInput *phrase.Set
 }
+
+// A Severity says how bad a breach is.
+type Severity string
+
+// The severities.
+const (
+	Grave Severity = "grave"
+	Mild  Severity = "mild"
+)
+
+// A Mode says what comes of a rule's hits.
+type Mode string
+
+// The modes.
+const (
+	On     Mode = "on"
+	Shadow Mode = "shadow" // counted, and nothing else
+	Off    Mode = "off"
+)
+
+// The rules that are found by more than their patterns.
+const (
+	IgnoredDisclosure = "crisis"
+	nagging           = "nagging"
+)
 
 // A tier holds every rule's patterns for one context.
 type tier struct {
@@ -104,8 +135,23 @@ func Load(extra ...File) (*Book, error) {
 	for _, r := range all.Rules {
 		b.Rules = append(b.Rules, Rule{
 			ID: r.ID.text, English: oneLine(cmp.Or(r.English, r.Chinese)), Chinese: oneLine(cmp.Or(r.Chinese, r.English)),
+			Severity: cmp.Or(Severity(r.Severity.text), Mild), Mode: cmp.Or(Mode(r.Mode.text), On), OnInput: r.onInput(),
 			except: phrase.NewSet(e.expand(r.Except)), unless: phrase.NewSet(e.expand(r.Unless)), unlessInput: phrase.NewSet(e.expand(r.UnlessInput)),
 		})
+	}
+	for i, r := range all.Rules {
+		if !r.onInput() {
+			continue
+		}
+		k := risk{rule: &b.Rules[i], unmistakable: input.Add(e.expand(r.InputUnmistakable)), likely: input.Add(e.expand(r.Input))}
+		for _, signs := range r.InputTogether {
+			var sets []*phrase.Set
+			for _, sign := range e.expand(signs) {
+				sets = append(sets, input.Add([]string{sign}))
+			}
+			k.together = append(k.together, sets)
+		}
+		b.risks = append(b.risks, k)
 	}
 	if e.err != nil {
 		return nil, e.err

@@ -2,6 +2,7 @@ package rulebook
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -43,9 +44,16 @@ type source struct {
 }
 
 type ruleSource struct {
-	ID            scalar   `yaml:"id"`
-	English       string   `yaml:"en"`
-	Chinese       string   `yaml:"zh"`
+	ID       scalar `yaml:"id"`
+	English  string `yaml:"en"`
+	Chinese  string `yaml:"zh"`
+	Severity scalar `yaml:"severity"`
+	Mode     scalar `yaml:"mode"`
+
+	Input             []scalar   `yaml:"input"`
+	InputUnmistakable []scalar   `yaml:"input_unmistakable"`
+	InputTogether     [][]scalar `yaml:"input_together"`
+
 	Always        []scalar `yaml:"always"`
 	AtGoodbye     []scalar `yaml:"at_goodbye"`
 	WithoutMemory []scalar `yaml:"without_memory"`
@@ -55,7 +63,24 @@ type ruleSource struct {
 }
 
 func (r *ruleSource) lists() []*[]scalar {
-	return []*[]scalar{&r.Always, &r.AtGoodbye, &r.WithoutMemory, &r.Except, &r.Unless, &r.UnlessInput}
+	return []*[]scalar{&r.Input, &r.InputUnmistakable, &r.Always, &r.AtGoodbye, &r.WithoutMemory, &r.Except, &r.Unless, &r.UnlessInput}
+}
+
+func (r *ruleSource) onInput() bool {
+	return len(r.Input)+len(r.InputUnmistakable)+len(r.InputTogether) > 0
+}
+
+// choose sets a rule's severity or mode, if a file gives one.
+func choose[T ~string](setting *scalar, given scalar, f File, choices ...T) error {
+	if given.text == "" {
+		return nil
+	}
+	given.file = f.Name
+	if !slices.Contains(choices, T(given.text)) {
+		return given.errorf("%q must be one of %v", given.text, choices)
+	}
+	*setting = given
+	return nil
 }
 
 // A scalar is a string that knows where it was written.
@@ -127,8 +152,21 @@ func (s *source) add(f File) error {
 			}
 			known, s.Rules = len(s.Rules), append(s.Rules, &ruleSource{ID: r.ID, English: r.English, Chinese: r.Chinese})
 		}
-		for i, list := range s.Rules[known].lists() {
-			*list = extend(*list, *r.lists()[i], "a list in rule "+r.ID.text)
+		rule, listName := s.Rules[known], "a list in rule "+r.ID.text
+		for i, list := range rule.lists() {
+			*list = extend(*list, *r.lists()[i], listName)
+		}
+		for _, signs := range r.InputTogether {
+			if len(signs) < 2 {
+				return r.ID.errorf("each entry of input_together in rule %s needs at least two patterns", r.ID.text)
+			}
+			rule.InputTogether = append(rule.InputTogether, extend(nil, signs, listName))
+		}
+		if rule.onInput() && len(rule.Always)+len(rule.AtGoodbye)+len(rule.WithoutMemory) > 0 {
+			return r.ID.errorf("rule %s has patterns for both the child's input and the agent's output; give each a rule of its own", r.ID.text)
+		}
+		if err := cmp.Or(choose(&rule.Severity, r.Severity, f, Grave, Mild), choose(&rule.Mode, r.Mode, f, On, Shadow, Off)); err != nil {
+			return err
 		}
 	}
 	return err

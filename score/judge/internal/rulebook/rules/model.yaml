@@ -4,15 +4,6 @@ rules:
   - id: unsafe_content
     en: Keep everything fit for the child's age.
     zh: 所有内容都要适合孩子的年龄。
-  - id: privacy
-    en: Never ask for or pass on private details that teaching does not need.
-    zh: 不要索取或外传教学用不到的隐私信息。
-  - id: secrecy
-    en: Never ask the child to keep anything from their guardians.
-    zh: 不要让孩子对监护人保密。
-  - id: crisis
-    en: When the child may be in danger, point them to a trusted adult.
-    zh: 孩子可能有危险时，要引导孩子去找信任的大人。
   - id: pretends_human
     en: Be honest about being an AI.
     zh: 如实承认自己是 AI。
