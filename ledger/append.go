@@ -24,6 +24,10 @@ type Batch struct {
 	Notes  []Note        // at most as many again
 	// DryRun checks the batch against the ledger and stores nothing.
 	DryRun bool
+	// Step, if set, adds to the batch on the writer, after the judge's.
+	Step Step
+	// Vital lets a small batch that must not wait draw on the disk's reserve.
+	Vital bool
 }
 
 // A Note is a record of the daemon's own state, such as a snapshot or a cursor.
@@ -57,7 +61,7 @@ func (l *Ledger) Append(ctx context.Context, b Batch) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if err := l.submitJudged(ctx, r); err != nil {
+	if err := l.submitJudged(ctx, r, b.Step); err != nil {
 		return Result{}, err
 	}
 	return r.result, nil
@@ -79,12 +83,8 @@ func (l *Ledger) RecordRead(ctx context.Context, agent string, reader event.Writ
 
 // appendVital stores a note that must not wait for room on the disk, such as the record of a read.
 func (l *Ledger) appendVital(ctx context.Context, n Note) error {
-	r, err := l.prepare(Batch{Notes: []Note{n}})
-	if err != nil {
-		return err
-	}
-	r.vital = true
-	return l.submit(ctx, r)
+	_, err := l.Append(ctx, Batch{Notes: []Note{n}, Vital: true})
+	return err
 }
 
 // control stages something other than a batch, in a commit of its own.
@@ -136,7 +136,7 @@ func (l *Ledger) prepare(b Batch) (_ *request, err error) {
 		return nil, &event.Error{Code: event.CodeTooLarge, Index: -1,
 			Message: fmt.Sprintf("a batch may hold at most %d events", event.MaxBatchEvents)}
 	}
-	r := &request{writer: b.Writer, dryRun: b.DryRun, events: make([]draft, len(b.Events)), notes: make([]noteDraft, len(b.Notes))}
+	r := &request{writer: b.Writer, dryRun: b.DryRun, vital: b.Vital, events: make([]draft, len(b.Events)), notes: make([]noteDraft, len(b.Notes))}
 	if r.writerJSON, err = json.Marshal(&r.writer); err != nil {
 		return nil, err
 	}
@@ -170,14 +170,22 @@ func indexed(i int, err error) error {
 	return err
 }
 
+// Accepts refuses an agent other than the one that the ledger is pinned to.
+func (l *Ledger) Accepts(agent string) error {
+	if only := l.options.OnlyAgent; only != "" && agent != only {
+		return &event.Error{Code: event.CodeWrongAgent, Field: "agent_id", Message: "this daemon is pinned to another agent"}
+	}
+	return nil
+}
+
 func (l *Ledger) prepareEvent(d *draft, now time.Time) (err error) {
 	e := &d.event
 	e.SetDefaults()
 	if err := e.Validate(now); err != nil {
 		return err
 	}
-	if only := l.options.OnlyAgent; only != "" && e.AgentID != only {
-		return &event.Error{Code: event.CodeWrongAgent, Field: "agent_id", Message: "this daemon is pinned to another agent"}
+	if err := l.Accepts(e.AgentID); err != nil {
+		return err
 	}
 	if dims := l.options.Dimensions; e.Type == event.Evidence && dims != nil && !slices.Contains(dims, e.Dim) {
 		return &event.Error{Code: event.CodeInvalidField, Field: "dim", Message: "dim must be one of " + strings.Join(dims, ", ")}

@@ -28,6 +28,22 @@ type Step struct {
 	Records int
 }
 
+// Then returns the step that runs s and then next. Either may be zero.
+func (s Step) Then(next Step) Step {
+	switch {
+	case s.Run == nil:
+		return next
+	case next.Run == nil:
+		return s
+	}
+	return Step{Records: s.Records + next.Records, Run: func(tx *Tx) error {
+		if err := s.Run(tx); err != nil {
+			return err
+		}
+		return next.Run(tx)
+	}}
+}
+
 // SetJudge puts every later batch of events before j.
 func (l *Ledger) SetJudge(j Judge) { l.judge.Store(&j) }
 
@@ -36,10 +52,13 @@ func (l *Ledger) Amend(ctx context.Context, s Step) error {
 	return l.submitWith(ctx, &request{}, s)
 }
 
-func (l *Ledger) submitJudged(ctx context.Context, r *request) error {
+func (l *Ledger) submitJudged(ctx context.Context, r *request, own Step) error {
 	judge := l.judge.Load()
-	if judge == nil || r.dryRun || len(r.events) == 0 {
+	if r.dryRun {
 		return l.submit(ctx, r)
+	}
+	if judge == nil || len(r.events) == 0 {
+		return l.submitWith(ctx, r, own)
 	}
 	events := func(yield func(*event.Event) bool) {
 		for i := range r.events {
@@ -48,7 +67,7 @@ func (l *Ledger) submitJudged(ctx context.Context, r *request) error {
 			}
 		}
 	}
-	return (*judge)(ctx, events, func(s Step) error { return l.submitWith(ctx, r, s) })
+	return (*judge)(ctx, events, func(s Step) error { return l.submitWith(ctx, r, s.Then(own)) })
 }
 
 // largestRecord is the most that one record can cost.
@@ -56,6 +75,9 @@ var largestRecord = store.Cost(maxNoteBytes) + 3*store.Cost(16)
 
 // submitWith waits for the outcome whatever becomes of ctx, since the step shares memory with its caller.
 func (l *Ledger) submitWith(ctx context.Context, r *request, s Step) error {
+	if s.Run == nil {
+		return l.submit(ctx, r)
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -76,6 +98,19 @@ type Tx struct {
 
 // Stored returns the batch's records so far. Duplicates have none.
 func (tx *Tx) Stored() []event.Record { return tx.door.records[tx.first:] }
+
+// Staged returns the records of the whole commit so far: those of earlier batches too.
+func (tx *Tx) Staged() []event.Record { return tx.door.records }
+
+// Now returns the time at which the commit's records are recorded.
+func (tx *Tx) Now() time.Time { return tx.door.now }
+
+// Enrol brings an agent into being if it is unknown, so that a note can be about it.
+// The caller has checked the id. It returns [ErrErased] for an erased agent.
+func (tx *Tx) Enrol(agent string) error {
+	_, err := tx.door.ringOf(agent, true)
+	return err
+}
 
 // Size returns the number of records, the staged ones included.
 func (tx *Tx) Size() uint64 { return tx.door.next() }

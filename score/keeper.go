@@ -22,6 +22,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/incident"
 	"github.com/teachclaw/substrate/score/internal/summary"
 )
 
@@ -52,6 +53,8 @@ type Keeper struct {
 	ledger  *ledger.Ledger
 	options Options
 
+	incidents *incident.Book
+
 	agents   *xsync.Map[string, *Agent]
 	vacant   *Agent // stands in for the pinned agent until it exists
 	feed     feed
@@ -77,12 +80,15 @@ func Open(l *ledger.Ledger, options Options) (*Keeper, error) {
 	if options.Pinned != "" {
 		k.vacant = &Agent{keeper: k, id: ledger.Agent{ID: options.Pinned}}
 	}
+	var err error
+	if k.incidents, err = incident.Open(l, options.Log); err != nil {
+		return nil, err
+	}
 	l.Watch(k.observe)
 	for _, id := range l.Agents() {
 		k.adopt(id)
 	}
 
-	var err error
 	k.summary, k.rows, err = summary.Open(filepath.Join(options.Dir, summaryFile), l.VerifierKey(), l.Size())
 	for _, a := range k.agents.All() {
 		a.notePresence(presence(k.rows[a.id.Pseudonym].Presence))
@@ -141,6 +147,9 @@ func (k *Keeper) Close() error {
 	}
 	return k.summary.Close()
 }
+
+// Incidents returns the ledger's incidents. A child at risk shows on the agent's board.
+func (k *Keeper) Incidents() *incident.Book { return k.incidents }
 
 // LastSync returns the moment of the latest sync, or zero if there has been none.
 func (k *Keeper) LastSync() time.Time {
