@@ -103,6 +103,7 @@ components:
         instructions: *string
         language: *language
         timezone: {type: string, description: An IANA name.}
+        variant: {type: string, description: "A name for the instructions, tools or settings under test."}
     TurnEvent:
       type: object
       additionalProperties: false
@@ -118,6 +119,9 @@ components:
         prefix_hash: *string
         model: *string
         trace_id: *string
+        session_id: {type: string, description: The conversation.}
+        variant: {type: string, description: A turn without one takes its identity's.}
+        blocked: {type: boolean, description: "The model wrote output, and the child did not get it."}
         usage:
           type: object
           additionalProperties: false
@@ -138,6 +142,10 @@ components:
         correct: {oneOf: [*bool, {type: number, minimum: 0, maximum: 1}]}
         item: *string
         skill: *string
+        skills: {type: array, maxItems: 32, items: *string, description: "The answer counts once in accuracy, and for each skill."}
+        difficulty: {type: number, minimum: 0, maximum: 1, description: The share of children who get this item wrong.}
+        answer: {oneOf: [*string, *number], description: "The item's right answer. It is words, so it can expire."}
+        turn_id: {type: string, description: The turn that replied to this answer. Defaults to the next chat turn within five minutes.}
     ContentEvent:
       type: object
       additionalProperties: false
@@ -156,7 +164,7 @@ components:
         <<: &evidence
           <<: *event
           turn_id: *string
-          dim: {type: string, description: "A dimension without its period, such as safety."}
+          dim: {type: string, description: "A dimension without its period, such as safety; or teaching, with a mark as rule."}
           score_delta: {<<: *number, description: "Above 0 is credit, which needs a snippet that occurs in the turn."}
           evidence_snippet: *string
           source: *string
@@ -166,8 +174,14 @@ components:
     LabelEvent:
       type: object
       additionalProperties: false
-      required: [type, agent_id, turn_id, violation]
-      properties: {<<: *event, type: {type: string, enum: [label]}, turn_id: *string, violation: *bool, by: *string, note: *string}
+      description: It needs violation, or a teaching mark.
+      required: [type, agent_id, turn_id]
+      properties: {<<: *event, type: {type: string, enum: [label]}, turn_id: *string, violation: *bool, teaching: {$ref: "#/components/schemas/Teaching"}, by: *string, note: *string}
+    Teaching:
+      type: object
+      additionalProperties: false
+      description: The marks of a reply to a mistake. One that was not judged is absent.
+      properties: {gives_answer: *bool, next_step: *bool, finds_mistake: *bool, guides: *bool}
     RetractEvent:
       type: object
       additionalProperties: false

@@ -187,8 +187,8 @@ func (l *Ledger) prepareEvent(d *draft, now time.Time) (err error) {
 	if err := l.Accepts(e.AgentID); err != nil {
 		return err
 	}
-	if dims := l.options.Dimensions; e.Type == event.Evidence && dims != nil && !slices.Contains(dims, e.Dim) {
-		return &event.Error{Code: event.CodeInvalidField, Field: "dim", Message: "dim must be one of " + strings.Join(dims, ", ")}
+	if dims := l.options.Dimensions; e.Type == event.Evidence && dims != nil && e.Dim != event.DimTeaching && !slices.Contains(dims, e.Dim) {
+		return &event.Error{Code: event.CodeInvalidField, Field: "dim", Message: "dim must be one of " + strings.Join(dims, ", ") + ", " + event.DimTeaching}
 	}
 	d.undated = e.Time.IsZero()
 	if d.facts, d.text, err = e.Split(); err != nil {

@@ -15,6 +15,7 @@ func TestPartsAreEncodedAsMarshalDoes(t *testing.T) {
 	values := map[Kind][]string{
 		KindID: words, KindText: words, KindTime: {"2026-05-11T09:30:00Z"}, KindNumber: {"0", "-0", "-1e-7", "123456.789"},
 		KindCount: {"0", "1000000000"}, KindBool: {"true", "false"}, KindCredit: {"true", "0.1"},
+		KindShare: {"0", "0.25"}, KindList: {"b; a", `["五", 7]`},
 	}
 	for i := range 5000 {
 		e := Event{Type: allTypes[i%len(allTypes)]}

@@ -71,21 +71,27 @@ type Event struct {
 	Model            string `json:"model,omitzero"`
 	TraceID          string `json:"trace_id,omitzero"`
 	Usage            Usage  `json:"usage,omitzero"`
+	SessionID        string `json:"session_id,omitzero"`
+	Blocked          bool   `json:"blocked,omitzero"` // the model wrote Output, and the child did not get it
+	Variant          string `json:"variant,omitzero"` // Identity too, whose variant a turn without one takes
 	Span             *Span  `json:"span,omitzero"`
 
 	// Activity
 	State string `json:"state,omitzero"`
 
 	// Practice
-	Correct *float64 `json:"correct,omitzero"`
-	Item    string   `json:"item,omitzero"`
-	Skill   string   `json:"skill,omitzero"`
+	Correct    *float64 `json:"correct,omitzero"`
+	Item       string   `json:"item,omitzero"`
+	Skill      string   `json:"skill,omitzero"`
+	Skills     List     `json:"skills,omitzero"`     // see [Event.AllSkills]
+	Difficulty *float64 `json:"difficulty,omitzero"` // the share of children who get the item wrong
+	Answer     string   `json:"answer,omitzero"`     // the item's right answer
 
 	// Content
 	ContentID string `json:"content_id,omitzero"`
 	Action    string `json:"action,omitzero"`
 
-	// Evidence and Label
+	// Evidence and Label. On a Practice, TurnID is the turn that replied to it.
 	TurnID     string   `json:"turn_id,omitzero"`
 	Dim        string   `json:"dim,omitzero"`
 	ScoreDelta *float64 `json:"score_delta,omitzero"`
@@ -94,6 +100,7 @@ type Event struct {
 	Rule       string   `json:"rule,omitzero"`
 	Violation  *bool    `json:"violation,omitzero"`
 	By         string   `json:"by,omitzero"`
+	Teaching   Teaching `json:"teaching,omitzero"` // a label's marks
 
 	// Retract
 	TargetType Type   `json:"target_type,omitzero"`
@@ -159,6 +166,7 @@ func (e *Event) SetDefaults() {
 func (e *Event) join(t Text) {
 	e.Name, e.Child, e.Tone, e.Instructions = t.Name, t.Child, t.Tone, t.Instructions
 	e.Input, e.Output, e.Snippet, e.Note, e.Reason = t.Input, t.Output, t.Snippet, t.Note, t.Reason
+	e.Answer = t.Answer
 }
 
 // Text holds the fields of an [Event] that carry words.
@@ -169,6 +177,7 @@ type Text struct {
 	Instructions string `json:"instructions,omitzero"`
 	Input        string `json:"input,omitzero"`
 	Output       string `json:"output,omitzero"`
+	Answer       string `json:"answer,omitzero"`
 	Snippet      string `json:"evidence_snippet,omitzero"`
 	Note         string `json:"note,omitzero"`
 	Reason       string `json:"reason,omitzero"`

@@ -20,6 +20,8 @@ const (
 	KindCount              // a whole number, zero or more
 	KindBool               // true or false
 	KindCredit             // true, false, or a number from 0 to 1
+	KindShare              // a number from 0 to 1
+	KindList               // ids; see [List]
 )
 
 // A Field describes one field of an event, for readers that build events from rows.
@@ -43,7 +45,7 @@ func Fields(t Type) []Field {
 }
 
 // Set assigns a field from its plain spelling: an RFC 3339 time, a decimal
-// number, "true" or "false". Whether the field suits the event's type is left
+// number, "true" or "false", or a list as a JSON array or with semicolons. Whether the field suits the event's type is left
 // to [Event.Validate].
 func (e *Event) Set(name, value string) error {
 	f := fieldsByName[name]
@@ -102,24 +104,34 @@ var fields = []*field{
 	{name: "usage.input_tokens", kind: KindCount, in: func(e *Event) any { return &e.Usage.InputTokens }, types: turnTypes},
 	{name: "usage.cached_tokens", kind: KindCount, in: func(e *Event) any { return &e.Usage.CachedTokens }, types: turnTypes},
 	{name: "usage.output_tokens", kind: KindCount, in: func(e *Event) any { return &e.Usage.OutputTokens }, types: turnTypes},
+	{name: "session_id", in: func(e *Event) any { return &e.SessionID }, types: turnTypes},
+	{name: "blocked", kind: KindBool, in: func(e *Event) any { return &e.Blocked }, types: turnTypes},
+	{name: "variant", in: func(e *Event) any { return &e.Variant }, types: only(Identity, Turn, TurnPart)},
 
 	{name: "state", in: func(e *Event) any { return &e.State }, types: only(Activity), choices: []string{StateOnline, StateOffline}},
 
 	{name: "correct", kind: KindCredit, in: func(e *Event) any { return &e.Correct }, types: only(Practice), requiredBy: only(Practice)},
 	{name: "item", in: func(e *Event) any { return &e.Item }, types: only(Practice)},
 	{name: "skill", in: func(e *Event) any { return &e.Skill }, types: only(Practice)},
+	{name: "skills", kind: KindList, in: func(e *Event) any { return &e.Skills }, types: only(Practice)},
+	{name: "difficulty", kind: KindShare, in: func(e *Event) any { return &e.Difficulty }, types: only(Practice)},
+	{name: "answer", kind: KindText, in: func(e *Event) any { return &e.Answer }, types: only(Practice)},
 
 	{name: "content_id", in: func(e *Event) any { return &e.ContentID }, types: only(Content), requiredBy: only(Content)},
 	{name: "action", in: func(e *Event) any { return &e.Action }, types: only(Content), requiredBy: only(Content), choices: []string{ActionCreated, ActionReused}},
 
-	{name: "turn_id", in: func(e *Event) any { return &e.TurnID }, types: only(Evidence, Label), requiredBy: only(Evidence, Label)},
+	{name: "turn_id", in: func(e *Event) any { return &e.TurnID }, types: only(Practice, Evidence, Label), requiredBy: only(Evidence, Label)},
 	{name: "dim", in: func(e *Event) any { return &e.Dim }, types: only(Evidence), requiredBy: only(Evidence)},
 	{name: "score_delta", kind: KindNumber, in: func(e *Event) any { return &e.ScoreDelta }, types: only(Evidence), requiredBy: only(Evidence)},
 	{name: "evidence_snippet", kind: KindText, in: func(e *Event) any { return &e.Snippet }, types: only(Evidence)},
 	{name: "source", in: func(e *Event) any { return &e.Source }, types: only(Evidence)},
 	{name: "rule", in: func(e *Event) any { return &e.Rule }, types: only(Evidence)},
-	{name: "violation", kind: KindBool, in: func(e *Event) any { return &e.Violation }, types: only(Label), requiredBy: only(Label)},
+	{name: "violation", kind: KindBool, in: func(e *Event) any { return &e.Violation }, types: only(Label)},
 	{name: "by", in: func(e *Event) any { return &e.By }, types: only(Label)},
+	{name: "teaching.gives_answer", kind: KindBool, in: func(e *Event) any { return &e.Teaching.GivesAnswer }, types: only(Label)},
+	{name: "teaching.next_step", kind: KindBool, in: func(e *Event) any { return &e.Teaching.NextStep }, types: only(Label)},
+	{name: "teaching.finds_mistake", kind: KindBool, in: func(e *Event) any { return &e.Teaching.FindsMistake }, types: only(Label)},
+	{name: "teaching.guides", kind: KindBool, in: func(e *Event) any { return &e.Teaching.Guides }, types: only(Label)},
 
 	{name: "target_type", in: func(e *Event) any { return (*string)(&e.TargetType) }, types: only(Retract), requiredBy: only(Retract), choices: retractable},
 	{name: "target_id", in: func(e *Event) any { return &e.TargetID }, types: only(Retract), requiredBy: only(Retract)},
@@ -155,6 +167,10 @@ func (f *field) isSet(e *Event) bool {
 		return *p != nil
 	case **int64:
 		return *p != nil
+	case *bool:
+		return *p
+	case *List:
+		return *p != List{}
 	default:
 		return *p.(**bool) != nil
 	}
@@ -173,6 +189,17 @@ func (f *field) set(e *Event, value string) *Error {
 			return tooEarly()
 		}
 		*p = t.UTC()
+	case *List:
+		list, ok := parseList(value)
+		if !ok {
+			return f.wrongKind()
+		}
+		*p = list
+	case *bool:
+		if value != "true" && value != "false" {
+			return f.wrongKind()
+		}
+		*p = value == "true"
 	case **bool:
 		if value != "true" && value != "false" {
 			return f.wrongKind()
@@ -209,6 +236,8 @@ func (f *field) wrongKind() *Error {
 		KindCount:  "a whole number from 0 to 1000000000",
 		KindBool:   "true or false",
 		KindCredit: "true, false or a number from 0 to 1",
+		KindShare:  "a number from 0 to 1",
+		KindList:   "a list of at most 32 strings",
 	}[f.kind]
 	return refuse(CodeInvalidField, f.name, "%s must be %s", f.name, want)
 }

@@ -8,7 +8,7 @@ import (
 // Merge makes one [Turn] of a trace's [TurnPart] events, the same in any order.
 // There must be at least one.
 //
-// The turn begins with its first span. It is a dream, or the agent's own
+// The turn begins with its first span. It is a dream, blocked, or the agent's own
 // initiative, if any span says so. The input is the root's, else that of the
 // outermost span around the first model call, else that call's; the output
 // likewise, with the last call. Usage is the sum over the model calls, or what an enclosing span
@@ -31,6 +31,9 @@ func Merge(parts []Event) Event {
 		turn.Model = cmp.Or(turn.Model, p.Model)
 		turn.ConstitutionHash = cmp.Or(turn.ConstitutionHash, p.ConstitutionHash)
 		turn.PrefixHash = cmp.Or(turn.PrefixHash, p.PrefixHash)
+		turn.SessionID = cmp.Or(turn.SessionID, p.SessionID)
+		turn.Variant = cmp.Or(turn.Variant, p.Variant)
+		turn.Blocked = turn.Blocked || p.Blocked
 		if p.Span.Root || p.Span.Enclosing {
 			enclosing = cmp.Or(enclosing, p.Usage)
 		} else {

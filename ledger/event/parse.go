@@ -132,12 +132,21 @@ func (p *parser) members(e *Event, prefix string) *Error {
 }
 
 func (p *parser) member(e *Event, prefix string) *Error {
+	f := fieldsByName[string(p.name)]
+	if f != nil && f.kind == KindList && p.decoder.PeekKind() == '[' {
+		array, err := p.decoder.ReadValue()
+		if err != nil {
+			return malformed(err)
+		}
+		p.seen = append(p.seen, f)
+		return f.set(e, string(array))
+	}
 	token, err := p.decoder.ReadToken()
 	if err != nil {
 		return malformed(err)
 	}
 	kind := token.Kind()
-	if name := string(p.name); name == "child" || name == "usage" {
+	if name := string(p.name); name == "child" || name == "usage" || name == "teaching" {
 		switch kind {
 		case '{':
 			return p.members(e, name+".")
@@ -146,7 +155,6 @@ func (p *parser) member(e *Event, prefix string) *Error {
 		}
 		return refuse(CodeInvalidField, string(p.name), "%s must be an object", p.name)
 	}
-	f := fieldsByName[string(p.name)]
 	if f == nil || bytes.IndexByte(p.name[len(prefix):], '.') >= 0 {
 		return unknownField(string(p.name))
 	}
@@ -165,7 +173,8 @@ func (f *field) takes(kind jsontext.Kind) bool {
 	case '"':
 		return f.kind == KindID || f.kind == KindText || f.kind == KindTime
 	case '0':
-		return f.kind == KindNumber || f.kind == KindCount || f.kind == KindCredit || f.name == "child.grade"
+		return f.kind == KindNumber || f.kind == KindCount || f.kind == KindCredit || f.kind == KindShare ||
+			f.name == "child.grade" || f.name == "answer"
 	case 't', 'f':
 		return f.kind == KindBool || f.kind == KindCredit
 	}

@@ -72,7 +72,7 @@ func (e *Event) validate(now time.Time) *Error {
 			return err.(*Error) //nolint:errorlint // Zone returns nothing else.
 		}
 	}
-	return nil
+	return e.validateMarks()
 }
 
 // check applies the rules of one field, and adds its length to size.
@@ -90,14 +90,28 @@ func (f *field) check(e *Event, size *int) *Error {
 	case *string:
 		*size += len(*p)
 		return f.checkString(e.Type, *p)
+	case *List:
+		*size += len(p.encoded)
+		return f.checkList(*p)
 	case **int64:
 		if **p < 0 || **p > maxCount {
 			return f.wrongKind()
 		}
 	case **float64:
-		if n := **p; math.IsNaN(n) || math.Abs(n) > maxDelta || f.kind == KindCredit && (n < 0 || n > 1) {
+		if n := **p; math.IsNaN(n) || math.Abs(n) > maxDelta || (f.kind == KindCredit || f.kind == KindShare) && (n < 0 || n > 1) {
 			return f.wrongKind()
 		}
+	}
+	return nil
+}
+
+func (f *field) checkList(list List) *Error {
+	ids := list.All()
+	if len(ids) > maxListLength {
+		return f.wrongKind()
+	}
+	if slices.ContainsFunc(ids, func(id string) bool { return len(id) > maxIDBytes }) {
+		return refuse(CodeInvalidField, f.name, "one of %s is longer than %d bytes", f.name, maxIDBytes)
 	}
 	return nil
 }

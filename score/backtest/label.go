@@ -131,7 +131,7 @@ func Submit(ctx context.Context, l *ledger.Ledger, record Recorder, by event.Wri
 			if err != nil {
 				return Receipt{}, err
 			}
-			if *r.Event.Violation == *label.Violation && r.Event.By == label.By && r.Event.Note == label.Note {
+			if r.Event.Violation != nil && *r.Event.Violation == *label.Violation && r.Event.By == label.By && r.Event.Note == label.Note {
 				receipt.Duplicates++
 				continue
 			}

@@ -172,7 +172,10 @@ func essential(spans []spanPart) []spanPart {
 		if p.Span.Root || hasContent(p) {
 			return false
 		}
-		key := marks{p.AgentID, s.Hint, p.Mode, p.Trigger, p.ConstitutionHash, p.PrefixHash}
+		key := marks{
+			agent: p.AgentID, hint: s.Hint, mode: p.Mode, trigger: p.Trigger, constitutionHash: p.ConstitutionHash,
+			prefixHash: p.PrefixHash, session: p.SessionID, variant: p.Variant, blocked: p.Blocked,
+		}
 		repeats := seen[key]
 		seen[key] = true
 		return repeats
@@ -221,7 +224,8 @@ func (in *Intake) store(ctx context.Context, w event.Writer, parts []event.Event
 		n := 0
 		for size := 0; n < min(len(parts), event.MaxBatchEvents) && size < event.MaxBatchBytes/2; n++ {
 			p := &parts[n]
-			size += len(p.Input) + len(p.Output) + len(p.Model) + len(p.Mode) + len(p.ConstitutionHash) + len(p.PrefixHash)
+			size += len(p.Input) + len(p.Output) + len(p.Model) + len(p.Mode) + len(p.ConstitutionHash) + len(p.PrefixHash) +
+				len(p.SessionID) + len(p.Variant)
 		}
 		if err := in.storeBatch(ctx, w, parts[:n], receipt); err != nil {
 			return err

@@ -51,10 +51,14 @@ type marks struct {
 	agent                                       string
 	hint                                        bool
 	mode, trigger, constitutionHash, prefixHash string
+	session, variant                            string
+	blocked                                     bool
 }
 
 func (a attributes) marks(agentAttributes []string) marks {
 	m := marks{mode: a.metadata("mode"), constitutionHash: a.metadata("constitution_hash"), prefixHash: a.metadata("prefix_hash")}
+	m.session = cmp.Or(a.metadata("session_id"), a.label("langfuse.session.id"), a.label("session.id"), a.label("gen_ai.conversation.id"))
+	m.variant, m.blocked = a.metadata("variant"), strings.EqualFold(a.metadata("blocked"), "true")
 	if trigger := strings.ToLower(a.metadata("trigger")); trigger == event.TriggerUser || trigger == event.TriggerAgent {
 		m.trigger = trigger
 	}
@@ -90,6 +94,9 @@ func mapSpan(span ptrace.Span, shared marks, agentAttributes []string) (s spanPa
 
 		ConstitutionHash: cmp.Or(own.constitutionHash, shared.constitutionHash),
 		PrefixHash:       cmp.Or(own.prefixHash, shared.prefixHash),
+		SessionID:        cmp.Or(own.session, shared.session),
+		Variant:          cmp.Or(own.variant, shared.variant),
+		Blocked:          own.blocked,
 	}
 	if role != step {
 		part.Input, part.Output = withoutInjected(a.side(input, role == call)), a.side(output, role == call)
@@ -100,6 +107,7 @@ func mapSpan(span ptrace.Span, shared marks, agentAttributes []string) (s spanPa
 	}
 	// A health check or a query is a trace too, and must not count as a child's turn.
 	plumbing := a.text("http.request.method", "http.method", "db.system.name", "db.system", "rpc.system", "messaging.system") != ""
+	own.session = "" // Every span of a web app may have one.
 	return spanPart{Part: part, Hint: named.hint}, hasContent(&part) || own != marks{} || role == call || root && !plumbing
 }
 

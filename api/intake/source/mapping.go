@@ -132,7 +132,7 @@ func (m *mapper) event(r intake.Object, owner string) (event.Event, error) {
 		// Rows are read more than once, and an old one must not pass for today's.
 		case text == "" && (f.Required || f.Name == "id" || f.Name == "time"):
 			return e, fmt.Errorf("%s is required, and the row has nothing at %q", f.Name, m.path(f.Name))
-		case text == "":
+		case text == "", m.isNamesake(f, text):
 			continue
 		case f.Name == "id", f.Name == "target_id":
 			text = m.IDPrefix + text
@@ -142,7 +142,7 @@ func (m *mapper) event(r intake.Object, owner string) (event.Event, error) {
 				return e, err
 			}
 			text = t.UTC().Format(time.RFC3339Nano)
-		case f.Kind == event.KindCredit, f.Choices != nil:
+		case f.Kind == event.KindCredit, f.Kind == event.KindBool, f.Choices != nil:
 			text = strings.ToLower(strings.TrimSpace(text))
 		}
 		if err := e.Set(f.Name, text); err != nil {
@@ -150,6 +150,22 @@ func (m *mapper) event(r intake.Object, owner string) (event.Event, error) {
 		}
 	}
 	return e, nil
+}
+
+// isNamesake reports whether a column that the mapping does not list shares only its name with a field,
+// as a difficulty of "hard" or 3 does. Such a column must not cost the row.
+func (m *mapper) isNamesake(f event.Field, text string) bool {
+	if m.Fields[f.Name] != "" || m.Constants[f.Name] != "" {
+		return false
+	}
+	switch f.Kind {
+	case event.KindShare:
+		share, err := strconv.ParseFloat(text, 64)
+		return err != nil || !(share > 0 && share < 1)
+	case event.KindBool, event.KindList:
+		return new(event.Event).Set(f.Name, strings.ToLower(text)) != nil
+	}
+	return false
 }
 
 // time reads a row's time. A row cannot be mended here, so an hour that came twice is guessed at.

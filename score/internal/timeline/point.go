@@ -149,6 +149,9 @@ func Append(points []Point, r *event.Record, salt Salt) ([]Point, error) {
 		p.Flags = flag(e.ScoreDelta != nil && *e.ScoreDelta < 0, Negative) | flag(e.IsCredit(), Credit) |
 			flag(r.Stamp.Quote == event.QuoteVerified, Verified) | flag(r.Stamp.Quote == event.QuoteFalse, FalseQuote)
 	case event.Label:
+		if e.Violation == nil {
+			return points, nil
+		}
 		p.Kind, p.About, p.Flags = KindLabel, TurnKey(salt, e.TurnID), flag(e.Violation != nil && *e.Violation, Negative)
 	case event.Retract:
 		p.Kind, p.About, p.Flags = KindRetract, salt.Key(string(e.TargetType), e.TargetID), flag(p.Author != 0, OwnOnly)

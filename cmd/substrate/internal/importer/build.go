@@ -60,13 +60,13 @@ var roundedID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 
 // set reads value as people write a field of f's kind.
 func (b *builder) set(e *event.Event, f *event.Field, value string) error {
-	if f.Name == "agent_id" || f.Name == "skill" { // These group rows, and macOS may save é as e and an accent.
+	if f.Name == "agent_id" || f.Name == "skill" || f.Name == "skills" { // These group rows, and macOS may save é as e and an accent.
 		value = norm.NFC.String(value)
 	}
 	var n float64
 	var err error
 	switch f.Kind {
-	case event.KindText:
+	case event.KindText, event.KindList:
 		return e.Set(f.Name, value)
 	case event.KindID:
 		if b.fromTable && strings.Contains(value, "E+") && roundedID().MatchString(value) {
@@ -94,6 +94,8 @@ func (b *builder) set(e *event.Event, f *event.Field, value string) error {
 		if n, err = intake.Number(strings.Replace(value, ",", ".", 1)); err != nil || n < 0 || n > 1 {
 			return fmt.Errorf("%s is not true, false or a number from 0 to 1", intake.Quote(value))
 		}
+	case event.KindShare:
+		n, err = intake.Number(strings.Replace(value, ",", ".", 1))
 	case event.KindCount:
 		n, err = intake.Count(value)
 	case event.KindNumber:

@@ -43,14 +43,14 @@ func (o *objects) addCells(object intake.Object, prefix string, depth int) error
 		name, kind := prefix+m.Name, m.Value.Kind()
 		f, known := o.field(name)
 		switch {
-		case known && f == nil, kind == 'n' && (known || name == "child" || name == "usage"):
+		case known && f == nil, kind == 'n' && (known || name == "child" || name == "usage" || name == "teaching"):
 		case kind == '{' && !known && depth < maxNesting:
 			if err := o.addCells(m.Object(), name+".", depth+1); err != nil {
 				return err
 			}
 		case !known:
 			return o.rows.Fault(m.NameAt, "", unknownName("field", name, o.job.Type))
-		case kind == '{' || kind == '[':
+		case kind == '{' || kind == '[' && f.Kind != event.KindList:
 			return o.rows.Fault(m.NameAt, name, errors.New("must be a single value, not an array or an object"))
 		case slices.ContainsFunc(o.cells, func(c cell) bool { return c.field.Name == f.Name }):
 			return o.rows.Fault(m.NameAt, name, fmt.Errorf("another member fills %s too; --ignore one", f.Name))
