@@ -1,10 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/teachclaw/substrate/api/internal/web"
@@ -66,15 +68,19 @@ func sendProof[T any](s *Server, c *web.Call, name, digits string, prove func(ui
 func (s *Server) auditExport(c *web.Call) error {
 	// A filter that is misspelt or empty must not end in disclosing everything.
 	for name, value := range c.HTTP.QueryArgs().All() {
-		if string(name) != "agent" && string(name) != "no_text" || len(value) == 0 {
-			return web.BadRequest("an export takes only agent=ID and no_text=true, each with its value")
+		if !slices.Contains([]string{"agent", "text", "no_text"}, string(name)) || len(value) == 0 {
+			return web.BadRequest("an export takes only agent=ID, and text=true or no_text=true, each with its value")
 		}
 	}
-	noText, err := c.Bool("no_text")
-	if err != nil {
+	text, textErr := c.Bool("text")
+	noText, noTextErr := c.Bool("no_text")
+	if err := cmp.Or(textErr, noTextErr); err != nil {
 		return err
 	}
-	options := ledger.ExportOptions{Agent: c.Query("agent"), NoText: noText, By: c.Grant.Writer("export")}
+	if text && noText {
+		return web.BadRequest("text=true and no_text=true contradict each other")
+	}
+	options := ledger.ExportOptions{Agent: c.Query("agent"), NoText: !text, By: c.Grant.Writer("export")}
 	return s.mux.Stream(c, "application/x-ndjson", func(ctx context.Context, w io.Writer) error {
 		return s.service.Export(ctx, w, options)
 	})

@@ -12,9 +12,6 @@ import (
 	"github.com/teachclaw/substrate/ledger/internal/export"
 )
 
-// kindExport is the kind of record that says who took an export.
-const kindExport = "export"
-
 // ExportOptions say what an export discloses. The zero value discloses all that the keys still open.
 type ExportOptions struct {
 	// Agent, if set, is the one agent whose records are disclosed. Of the records about
@@ -42,30 +39,17 @@ func (l *Ledger) Export(ctx context.Context, w io.Writer, o ExportOptions) error
 		}
 		x.only = ring.Pseudonym
 	}
-	if err := l.appendVital(ctx, Note{Kind: kindExport, Agent: o.Agent, Facts: exportFacts{o.By, !o.NoText}}); err != nil {
+	taken := Note{Kind: audit.KindExport, Agent: o.Agent, Facts: exportFacts{Reader: o.By, Text: !o.NoText}}
+	if err := l.appendVital(ctx, taken); err != nil {
 		return err
 	}
-	end, out := l.head.Load(), bufio.NewWriterSize(w, 256<<10)
-	err := l.read(func(v *view) error {
-		x.view, x.size = v, end.size
-		var line []byte
-		for s, err := range v.walk(ctx, 0, end.size, end) {
-			if err != nil {
-				return err
-			}
-			r, err := x.disclose(s)
-			if err != nil {
-				return err
-			}
-			line = r.Append(line[:0])
-			if _, err := out.Write(line); err != nil {
-				return err
-			}
+	out := bufio.NewWriterSize(w, 256<<10)
+	var end *head
+	for next := uint64(0); next <= x.lastCited; next = end.size {
+		end = l.head.Load()
+		if err := l.read(func(v *view) error { return x.write(ctx, out, v, next, end) }); err != nil {
+			return err
 		}
-		return nil
-	})
-	if err != nil {
-		return err
 	}
 	signed, err := l.sign(end)
 	if err != nil {
@@ -76,32 +60,49 @@ func (l *Ledger) Export(ctx context.Context, w io.Writer, o ExportOptions) error
 }
 
 type exporter struct {
-	*view
 	options ExportOptions
 	only    event.Pseudonym
-	size    uint64
+	// lastCited is the latest erasure or expiry that a line cites. The export goes on until
+	// it has that record, so that what is destroyed meanwhile leaves no gap.
+	lastCited uint64
 }
 
 var neededToVerify = []string{event.KindExpire, audit.KindRestore}
 
-// disclose cites an erasure or expiry only if it is within the export.
-// What a later one destroys meanwhile is simply withheld.
-func (x *exporter) disclose(s *sealed) (export.Record, error) {
+// write writes the lines of the records from seq from up to end.
+func (x *exporter) write(ctx context.Context, w io.Writer, v *view, from uint64, end *head) error {
+	var line []byte
+	for s, err := range v.walk(ctx, from, end.size, end) {
+		if err != nil {
+			return err
+		}
+		r, err := x.disclose(v, s)
+		if err != nil {
+			return err
+		}
+		x.lastCited = max(x.lastCited, r.ErasedBy, r.ExpiredBy)
+		line = r.Append(line[:0])
+		if _, err := w.Write(line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *exporter) disclose(v *view, s *sealed) (export.Record, error) {
 	lf := &s.public
 	r := export.Record{Leaf: lf}
 	if x.options.Agent == "" || lf.Pseudonym == x.only || slices.Contains(neededToVerify, lf.Kind) {
-		p, err := x.unseal(s, !x.options.NoText)
+		p, err := v.unseal(s, !x.options.NoText)
 		if err == nil {
-			if r.Facts, r.Text = p.facts, p.text; p.expiredBy < x.size {
-				r.ExpiredBy = p.expiredBy
-			}
+			r.Facts, r.Text, r.ExpiredBy = p.facts, p.text, p.expiredBy
 			return r, nil
 		}
 		if !errors.Is(err, ErrErased) {
 			return r, err
 		}
 	}
-	if m, _ := x.l.members.Load(lf.Pseudonym); !m.lost && lf.Seq < m.erasedBy && m.erasedBy < x.size {
+	if m, _ := v.l.members.Load(lf.Pseudonym); !m.lost && lf.Seq < m.erasedBy {
 		r.ErasedBy = m.erasedBy
 	}
 	return r, nil

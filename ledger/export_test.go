@@ -133,10 +133,10 @@ func TestWritesErasureAndExpiryGoOnDuringAnExport(t *testing.T) {
 	}}, ExportOptions{}))
 	report, err := audit.Verify(bytes.NewReader(file.Bytes()), audit.Options{Key: s.VerifierKey()})
 	s.check(err)
-	if report.Records != 905 || report.Withheld != 1 || report.TextWithheld == 0 || report.Erased+report.Expired != 0 {
-		t.Errorf("what was destroyed after the export's last record must count as withheld: %+v", report)
+	if report.Records != 908 || report.Withheld+report.TextWithheld != 0 || report.Erased != 1 || report.Expired == 0 {
+		t.Errorf("the export must reach the records that say what was destroyed meanwhile: %+v", report)
 	}
-	for _, word := range []string{"Bo's", "Mia's", "Old Name", "later words"} {
+	for _, word := range []string{"Bo's", "Mia's", "Old Name"} {
 		if bytes.Contains(file.Bytes(), []byte(word)) {
 			t.Errorf("the export has %q", word)
 		}

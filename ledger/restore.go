@@ -25,11 +25,7 @@ import (
 
 // kindKeyLost is the kind of record by which a restore gives up what a lost key sealed.
 // Such records are neither erased nor expired: exports show them as withheld.
-const kindKeyLost = "key_lost"
-
-type keyLostFacts struct {
-	Key string `json:"key"` // the file's name
-}
+const kindKeyLost = audit.KindKeyLost
 
 // ErrKeysLost means that a backup lacks keys, and [RestoreOptions.AcceptLoss] is not set.
 var ErrKeysLost = errors.New("the backup lacks keys")
@@ -271,9 +267,9 @@ func (r *restoration) giveUp(ctx context.Context, path string, key lostKey) erro
 	return r.l.control(ctx, func(s *stage) error {
 		if m.ring == nil {
 			s.setMember(key.agent, member{erasedBy: s.next(), lost: true})
-			return s.addOwn(kindKeyLost, key.agent, keyLostFacts{key.name})
+			return s.addOwn(kindKeyLost, key.agent, audit.KeyLost{Key: key.name})
 		}
-		facts, err := json.Marshal(keyLostFacts{key.name})
+		facts, err := json.Marshal(audit.KeyLost{Key: key.name})
 		return errors.Join(err, s.note(noteDraft{kind: kindKeyLost, agent: m.ring.Agent, name: key.name, facts: facts}))
 	})
 }

@@ -26,6 +26,8 @@ type Recomputation struct {
 	NotDisclosed   int `json:"not_disclosed"`   // the snapshot itself is withheld or erased
 	EventsWithheld int `json:"events_withheld"` // an event that it saw is withheld
 	UnknownScoring int `json:"unknown_scoring"` // a version of the definitions that this build lacks made it
+	// FirstUnknown is the record of the first that UnknownScoring counts.
+	FirstUnknown uint64 `json:"-"`
 
 	// Differences lists the first that were found.
 	Differences []Difference `json:"differences,omitzero"`
@@ -171,6 +173,9 @@ func (c *Recomputer) snapshot(a *replay, r *event.Record) error {
 		return fmt.Errorf("snapshot: %w", err)
 	}
 	if header.Scoring < 1 || header.Scoring > len(scorings) {
+		if c.result.UnknownScoring == 0 {
+			c.result.FirstUnknown = r.Seq
+		}
 		c.result.UnknownScoring++
 		return nil
 	}

@@ -31,15 +31,17 @@ func (c *Client) ProveConsistency(ctx context.Context, from uint64) (audit.Consi
 	return get[audit.Consistency](ctx, c, "/v1/audit/consistency", params("from", strconv.FormatUint(from, 10)))
 }
 
-// ExportOptions limit what an export discloses.
+// ExportOptions say what an export discloses. The zero value gives every agent's ids and numbers, and no words.
 type ExportOptions struct {
 	Agent  string // only this agent's records
-	NoText bool   // no one's words
+	Text   bool   // the words too
+	NoText bool   // says outright what leaving out Text means
 }
 
 // Export streams an audit export, which the caller must close.
 func (c *Client) Export(ctx context.Context, o ExportOptions) (io.ReadCloser, error) {
-	return c.Open(ctx, http.MethodGet, "/v1/audit/export", params("agent", o.Agent, "no_text", flag(o.NoText)), nil)
+	query := params("agent", o.Agent, "text", flag(o.Text), "no_text", flag(o.NoText || !o.Text))
+	return c.Open(ctx, http.MethodGet, "/v1/audit/export", query, nil)
 }
 
 // Backup streams a backup, keys included, which the caller must close.

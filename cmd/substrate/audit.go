@@ -19,7 +19,7 @@ func newAuditCommand() *cobra.Command {
 		Short: "Export the ledger, and prove that nothing in it was changed",
 		Example: `  substrate audit key > log.key
   substrate audit export -o ledger.jsonl
-  substrate audit verify ledger.jsonl --key log.key --recompute`,
+  substrate audit verify ledger.jsonl --key log.key`,
 	}
 	cmd.AddCommand(newAuditKeyCommand(), newAuditCheckpointCommand(), newAuditProveCommand(), newAuditExportCommand(),
 		newAuditVerifyCommand(), newAuditCheckCommand())
@@ -109,20 +109,25 @@ func newAuditExportCommand() *cobra.Command {
 		Long: `Write the ledger out for an auditor, as JSON Lines. Every leaf is always there, so
 a filtered export verifies too. The ledger records who took it.
 
-Without --no-text the file holds children's words in clear, and no later erasure reaches it.`,
+It holds ids and numbers, which is all that checking the scores takes. With --text it
+also holds children's words in clear. No later erasure reaches the file.`,
 		Example: `  substrate audit export -o ledger.jsonl
   substrate audit export -o mia.jsonl --agent mia
-  substrate audit export -o numbers.jsonl --no-text`,
+  substrate audit export -o mia-in-full.jsonl --agent mia --text`,
 		Args: cobra.NoArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			if typed(cmd, "agent") && options.Agent == "" {
 				return errors.New("--agent is empty; leave it out to disclose every child")
 			}
+			if options.Text && options.NoText {
+				return errors.New("--text and --no-text contradict each other")
+			}
 			return nil
 		},
 	}
 	cmd.Flags().StringVar(&options.Agent, "agent", "", "disclose only the records of the agent with this `ID`")
-	cmd.Flags().BoolVar(&options.NoText, "no-text", false, "disclose the numbers, and no one's words")
+	cmd.Flags().BoolVar(&options.Text, "text", false, "disclose the words too")
+	cmd.Flags().BoolVar(&options.NoText, "no-text", false, "disclose no one's words, which is the default")
 	path := addOutputFileFlag(cmd)
 	return runConnected(cmd, func(api *client.Client, _ []string) error {
 		var tally exportTally

@@ -34,15 +34,16 @@ func newAuditVerifyCommand() *cobra.Command {
 		Use:   "verify FILE --key KEY",
 		Short: "Check an export, offline",
 		Long: `Check an export's signature, chain and root, each disclosed part against its
-commitment, and that all credit has its evidence. It needs no daemon and no secret.
-FILE may be - for standard input. A failure names the first bad record.`,
+commitment, that all credit has its evidence, that nothing is withheld without a
+recorded reason, and that every score follows from the events. It needs no daemon
+and no secret. FILE may be - for standard input. A failure names the first bad record.`,
 		Example: `  substrate audit verify ledger.jsonl --key "$(cat log.key)"
-  substrate audit verify ledger.jsonl --key log.key --since monday.checkpoint --recompute`,
+  substrate audit verify ledger.jsonl --key log.key --since monday.checkpoint`,
 		Args: cobra.ExactArgs(1),
 	}
 	key, asJSON := addKeyFlag(cmd), addJSONFlag(cmd)
 	cmd.Flags().StringVar(&sinceFile, "since", "", "also prove that the log only grew from the checkpoint in this `FILE`")
-	cmd.Flags().BoolVar(&recompute, "recompute", false, "also work every stored score out again from the events")
+	cmd.Flags().BoolVar(&recompute, "recompute", true, "work every stored score out again from the events; --recompute=false skips that")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		var options audit.Options
 		if options.Key, err = key(); err != nil {
@@ -85,6 +86,10 @@ func verifyExport(r io.Reader, options audit.Options, recompute bool) (v verific
 		if len(v.Recomputed.Differences) > 0 {
 			first := v.Recomputed.Differences[0]
 			v.Seq, err = &first.Seq, fmt.Errorf("record %d: %s", first.Seq, first.Reason)
+		} else if v.Recomputed.UnknownScoring > 0 {
+			v.Seq = &v.Recomputed.FirstUnknown
+			err = fmt.Errorf("record %d: it claims a scoring version that this program does not know, so its scores cannot be checked; "+
+				"verify with the release that wrote it", *v.Seq)
 		}
 	}
 	if fault, ok := errors.AsType[*audit.Error](err); ok {
@@ -99,8 +104,15 @@ func verifyExport(r io.Reader, options audit.Options, recompute bool) (v verific
 
 func (v *verification) print(w io.Writer) {
 	verdict := "Verified"
-	if !v.OK {
+	switch {
+	case v.Gaps > 0:
+		verdict = "The chain is intact, but records are withheld"
+	case v.Recomputed == nil:
+		verdict = "Verified, but for the scores, which were not checked"
+	case v.Recomputed.Differ > 0:
 		verdict = "The log is intact, but its scores are wrong"
+	case !v.OK:
+		verdict = "The log is intact, but its scores do not verify"
 	}
 	fmt.Fprintf(w, "%s: %d records of %s, with root %s\n", verdict, v.Records, term.Line(v.Origin), v.Root)
 	row := func(name string, n uint64, meaning string) []string {
@@ -114,7 +126,10 @@ func (v *verification) print(w io.Writer) {
 		row("erased", v.Erased, "a record says that their child was erased"),
 	})
 	if v.Gaps > 0 {
-		fmt.Fprintf(w, "Gaps: %d of the withheld records belong to agents whose other records are disclosed. Ask the operator why.\n", v.Gaps)
+		fmt.Fprintf(w, "Gaps: %d of the withheld records have no recorded reason. Ask the operator why.\n", v.Gaps)
+	}
+	if v.OnlyAgent != "" {
+		fmt.Fprintf(w, "Scope: only the agent with pseudonym %s. This says nothing of the others.\n", v.OnlyAgent)
 	}
 	e := v.Evidence
 	fmt.Fprintf(w, "Evidence: %d disclosed records give credit, each with a snippet; %d of them came before their turn's text.\n", e.Credit, e.Unverified)

@@ -101,6 +101,7 @@ func (b *backupResult) check(w io.Writer, take func(io.Writer) error) error {
 func newRestoreCommand() *cobra.Command {
 	var data string
 	var receipts []string
+	var noReceipts bool
 	var options ledger.RestoreOptions
 	cmd := &cobra.Command{
 		Use:   "restore FILE --data DIR",
@@ -108,19 +109,29 @@ func newRestoreCommand() *cobra.Command {
 		Long: `Make a new data directory from a backup, checking every record. FILE may be - for
 standard input. The log gets a new key and origin, and cites the backup's checkpoint.
 
-A child who was erased after the backup was taken comes back with it, unless you
-pass that erasure's receipt. Pass them all: those already applied do nothing.`,
-		Example: "  substrate restore monday.tar --data ./restored --receipt receipts/",
-		Args:    cobra.ExactArgs(1),
+A child who was erased after the backup was taken would come back with it, so pass
+every erasure's receipt: those already applied do nothing. If nobody was erased
+since, say so with --no-receipts.`,
+		Example: `  substrate restore monday.tar --data ./restored --receipt receipts/
+  age -d -i backup.key monday.tar.age | substrate restore - --data ./restored --no-receipts`,
+		Args: cobra.ExactArgs(1),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&data, "data", daemon.DefaultData, "the data `DIR` to make; it must be absent or empty")
 	flags.StringArrayVar(&receipts, "receipt", nil, "an erasure's receipt, or a folder of them, at this `PATH`; may be repeated")
+	flags.BoolVar(&noReceipts, "no-receipts", false, "say that nobody was erased since the backup")
 	flags.BoolVar(&options.AcceptLoss, "accept-loss", false, "restore a salvaged backup that lacks keys, and give up what they sealed")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if options.Receipts, err = readReceipts(receipts); err != nil {
 			return err
+		}
+		switch {
+		case len(options.Receipts) == 0 && !noReceipts:
+			return usagef("there is no receipt, so any child erased since the backup would come back; " +
+				"pass the receipts with --receipt, or --no-receipts if nobody was erased")
+		case len(options.Receipts) > 0 && noReceipts:
+			return usagef("--receipt and --no-receipts contradict each other")
 		}
 		backup, _, err := openInput(cmd, args[0])
 		if err != nil {
@@ -133,9 +144,6 @@ pass that erasure's receipt. Pass them all: those already applied do nothing.`,
 		}
 		if err != nil {
 			return fmt.Errorf("nothing was restored: %w", err)
-		}
-		if len(receipts) == 0 {
-			fmt.Fprintln(cmd.ErrOrStderr(), "No --receipt was given: any child erased since the backup is back, and must be erased again.")
 		}
 		if *asJSON {
 			return printJSON(cmd, result)

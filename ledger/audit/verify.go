@@ -44,9 +44,10 @@ type Report struct {
 	Withheld     uint64 `json:"withheld"`      // only its leaf is shown
 	Erased       uint64 `json:"erased"`        // the same, and a record says that its agent was erased
 
-	// Gaps counts the Withheld records of agents that have other records disclosed.
-	// An export leaves none, unless a key was lost or an agent erased while it was taken.
+	// Gaps counts the Withheld records that neither a recorded loss nor OnlyAgent explains. Any fails the export.
 	Gaps uint64 `json:"gaps"`
+	// OnlyAgent is the pseudonym of the one agent that the export is of, if it leaves out the rest.
+	OnlyAgent string `json:"only_agent,omitzero"`
 
 	Evidence Evidence `json:"evidence"`
 	// Since is the size of the earlier checkpoint, if one was given.
@@ -71,13 +72,13 @@ func (e *Error) Error() string {
 
 // Verify reads an export once, in bounded memory. It checks the signature, the
 // chain, the root, each disclosed part against its commitment, each claim of
-// erasure or expiry against its record, and the evidence rule.
-// A fault in the export is an [*Error].
+// erasure or expiry against its record, the evidence rule, and that there are no gaps.
+// A fault in the export is an [*Error]. If gaps are its only fault, the report is returned too.
 func Verify(r io.Reader, o Options) (*Report, error) {
 	v := &verifier{options: o, lines: bufio.NewScanner(r)}
 	v.lines.Buffer(make([]byte, 256<<10), maxLineBytes)
 	v.quotes.tally = &v.report.Evidence
-	v.gaps = gaps{&v.report.Gaps, map[event.Pseudonym]disclosure{}}
+	v.gaps = gaps{agents: map[event.Pseudonym]disclosure{}}
 	if err := v.since.open(o.Since, o.Key); err != nil {
 		return nil, err
 	}
@@ -95,7 +96,7 @@ func Verify(r io.Reader, o Options) (*Report, error) {
 	if err := v.finish(); err != nil {
 		return nil, err
 	}
-	return &v.report, nil
+	return &v.report, v.gaps.check(&v.report)
 }
 
 type verifier struct {
@@ -220,7 +221,9 @@ func (v *verifier) disclose(lf *leaf.Leaf, r *event.Record) error {
 func (v *verifier) count(lf *leaf.Leaf, r *event.Record) error {
 	l, hasWords := &v.line, lf.Text != leaf.Hash{}
 	if l.has&hasErasedBy == 0 {
-		v.gaps.note(r.Pseudonym, r.Facts != nil)
+		if err := v.gaps.note(r, v.number); err != nil {
+			return err
+		}
 	}
 	switch {
 	case l.has&hasErasedBy != 0:

@@ -86,7 +86,7 @@ func TestWhatTheKeyHolderCannotGetPast(t *testing.T) {
 		{"1 0", []entry{credited("unverified", "Well"), turn, checked}},
 		{"1 0", []entry{said("turn_part", "t", "Hello"), said("turn_part", "t", "Well done"), credited("verified", "done")}},
 		{"0 1", []entry{turn.with(hidden), credited("verified", "anything")}},
-		{"0 1", []entry{turn.with(func(e *entry) { e.hideFacts = true }), credited("verified", "anything")}},
+		{"record 0 (line 1): it is withheld", []entry{turn.with(func(e *entry) { e.hideFacts = true }), credited("verified", "anything")}},
 
 		{"record 0 (line 1): it gives credit without", []entry{credited("", "")}},
 		{"record 0 (line 1): it gives credit without", []entry{credited("unverified", "")}},
@@ -100,7 +100,7 @@ func TestWhatTheKeyHolderCannotGetPast(t *testing.T) {
 		{"record 2 (line 3): its quote is marked verified", []entry{said("turn_part", "t", "draft"), turn, credited("verified", "draft")}},
 		{"record 2 (line 3): it marks the quote of record 0", []entry{credited("unverified", "badly"), turn, checked}},
 
-		{"0 0", []entry{erased, {kind: "erase", hideFacts: true}}},
+		{"0 0", []entry{erased, {kind: "erase", hideFacts: true}, {kind: "export", facts: "{}", agent: 1}}},
 		{"0 0", []entry{expired, expiry("2026-02-01")}},
 		{"record 0 (line 1): it cites record 1 as its erase record, but there is no", []entry{erased}},
 		{"record 0 (line 1): it cites record 1 as its erase record, but that one's kind", []entry{erased, turn}},
@@ -136,13 +136,38 @@ func TestARewriteIsCaughtOnlyByACheckpointKeptElsewhere(t *testing.T) {
 	}
 }
 
-func TestWithholdingPartOfAnAgentIsAGap(t *testing.T) {
-	log, shown := newSigner(t, "log", 0), said("turn", "t", "kind")
-	hidden := shown.with(func(e *entry) { e.hideFacts = true })
-	other := hidden.with(func(e *entry) { e.agent = 1 })
-	file, _ := log.forge(hidden, other, hidden, shown, other, shown, hidden)
-	if report, err := Verify(bytes.NewReader(file), Options{Key: log.key}); err != nil || report.Withheld != 5 || report.Gaps != 3 {
-		t.Errorf("%+v, %v", report, err)
+func TestWhatIsWithheldNeedsAnExplanation(t *testing.T) {
+	log := newSigner(t, "log", 0)
+	const noAgent = 255 // Its pseudonym is zero.
+	shown := func(agent byte) entry { return entry{kind: "snapshot", facts: "{}", agent: agent} }
+	hidden := func(agent byte) entry { return entry{kind: "evidence", hideFacts: true, agent: agent} }
+	exported := func(agent byte) entry { return entry{kind: KindExport, facts: "{}", agent: agent} }
+	lost := func(agent byte, key string) entry {
+		return entry{kind: KindKeyLost, facts: `{"key":"` + key + `"}`, agent: agent}
+	}
+	for name, c := range map[string]struct {
+		gaps, first uint64
+		entries     []entry
+	}{
+		"one agent's export":          {entries: []entry{hidden(1), hidden(noAgent), shown(0), exported(0)}},
+		"an agent whose key was lost": {entries: []entry{hidden(1), shown(0), lost(1, "facts"), exported(noAgent)}},
+
+		"part of an agent":            {gaps: 2, first: 1, entries: []entry{shown(0), hidden(0), hidden(0), exported(noAgent)}},
+		"part of the one agent":       {gaps: 1, first: 1, entries: []entry{hidden(1), hidden(0), exported(0)}},
+		"a whole agent":               {gaps: 1, first: 1, entries: []entry{exported(0), hidden(1), exported(noAgent)}},
+		"one agent of three":          {gaps: 1, first: 2, entries: []entry{exported(0), exported(1), hidden(2)}},
+		"all but one, with no record": {gaps: 2, first: 1, entries: []entry{shown(0), hidden(1), hidden(noAgent)}},
+		"everything":                  {gaps: 2, entries: []entry{hidden(0), hidden(1)}},
+		"a record about no agent":     {gaps: 1, entries: []entry{hidden(noAgent), shown(0), exported(noAgent)}},
+		"only a month's key was lost": {gaps: 1, entries: []entry{hidden(0), lost(0, "text-2026-01"), exported(noAgent)}},
+		"the lost key opens others":   {gaps: 1, entries: []entry{hidden(0), shown(0), lost(0, "facts"), exported(noAgent)}},
+	} {
+		file, _ := log.forge(c.entries...)
+		report, err := Verify(bytes.NewReader(file), Options{Key: log.key})
+		fault, failed := errors.AsType[*Error](err)
+		if report.Gaps != c.gaps || failed != (c.gaps > 0) || failed && *fault.Seq != c.first {
+			t.Errorf("%s: %d gaps, %v", name, report.Gaps, err)
+		}
 	}
 }
 

@@ -48,12 +48,15 @@ func (s *server) logKey() string {
 	return must(s.admin.VerifierKey(s.t.Context()))(s.t)
 }
 
-// audited takes an export, which must verify with its scores, and returns its content and the verdict.
+// audited takes an export, with words unless told otherwise, which must verify with its scores, and returns its content and the verdict.
 func (s *server) audited(filters ...string) (string, auditVerdict) {
 	s.t.Helper()
 	path := filepath.Join(s.t.TempDir(), "export.jsonl")
+	if !slices.Contains(filters, "--no-text") {
+		filters = append(filters, "--text")
+	}
 	s.run(append([]string{"audit", "export", "-o", path}, filters...)...).ok(s.t)
-	verdict := substrate(s.t, "audit", "verify", path, "--key", s.logKey(), "--recompute", "--json").ok(s.t)
+	verdict := substrate(s.t, "audit", "verify", path, "--key", s.logKey(), "--json").ok(s.t)
 	return string(must(os.ReadFile(path))(s.t)), decode[auditVerdict](s.t, verdict)
 }
 
@@ -86,7 +89,7 @@ func TestExportsVerifyWhateverTheyDisclose(t *testing.T) {
 	file, v = s.audited("--agent", "小波-gone")
 	contains(t, file, "外婆家的猫")
 	lacksAll(t, "one child's export", file, "mia-kept", "dinosaurs")
-	if v.Withheld == 0 || v.Gaps != 0 || v.Evidence.Found != 1 || v.Recomputed.Agree != 1 || v.Recomputed.NotDisclosed != 1 {
+	if v.Withheld == 0 || v.Gaps != 0 || v.OnlyAgent == "" || v.Evidence.Found != 1 || v.Recomputed.Agree != 1 || v.Recomputed.NotDisclosed != 1 {
 		t.Errorf("one child's export: %+v", v)
 	}
 
@@ -95,6 +98,14 @@ func TestExportsVerifyWhateverTheyDisclose(t *testing.T) {
 	if v.Withheld != 0 || v.TextWithheld == 0 || v.Evidence.Unchecked != 2 || v.Recomputed.Agree != 2 {
 		t.Errorf("an export without text: %+v", v)
 	}
+
+	auditor := s.token(auth.Auditor, "")
+	unasked := s.run("audit", "export", "-o", "-").ok(t) + s.call(auditor, "GET /v1/audit/export", "").body
+	contains(t, unasked, "mia-kept")
+	lacksAll(t, "an export that did not ask for words", unasked, "dinosaurs", "外婆家的猫", "Pip")
+	s.call(auditor, "GET /v1/audit/export?text=true", "").is(t, http.StatusOK, "dinosaurs")
+	s.call(auditor, "GET /v1/audit/export?text=true&no_text=true", "").is(t, http.StatusBadRequest, "contradict")
+	s.run("audit", "export", "-o", "-", "--text", "--no-text").fails(t, 2, "contradict")
 
 	kept := writeFile(t, "export.jsonl", "an earlier export")
 	s.run("audit", "export", "-o", kept, "--agent", "nobody").fails(t, 1, "no such agent")
@@ -132,10 +143,12 @@ func TestVerifyNamesTheFirstBadRecord(t *testing.T) {
 	}
 	verify(gzipText(t, []byte(file))).fails(t, 1, "not compressed")
 
-	// Withholding a wrong answer breaks no hash, and is reported.
+	// Withholding a wrong answer breaks no hash, and fails all the same.
 	bare := fmt.Sprintf(`{"seq":%d,%s`, wrong, lines[wrong][strings.LastIndex(lines[wrong], `"leaf":`):])
-	withGap := writeFile(t, "export.jsonl", strings.Replace(file, lines[wrong], bare, 1))
-	contains(t, substrate(t, "audit", "verify", withGap, "--key", key, "--recompute").ok(t), "Gaps: 1 of", "1 whose events are withheld")
+	withGap := substrate(t, "audit", "verify", writeFile(t, "export.jsonl", strings.Replace(file, lines[wrong], bare, 1)), "--key", key)
+	withGap.fails(t, 1, fmt.Sprintf("record %d (line %d): it is withheld", wrong, wrong+1))
+	contains(t, withGap.stdout, "Gaps: 1 of")
+	lacksAll(t, "the verdict on a gap", withGap.stdout, "Verified")
 
 	withLedger(t, t.TempDir(), time.Now(), func(other *ledger.Ledger) { key = other.VerifierKey() })
 	verify(file).fails(t, 1, "not signed by this key")
@@ -184,9 +197,22 @@ func TestRecomputingCatchesAForgedScore(t *testing.T) {
 	})
 	s.start()
 	file := writeFile(t, "export.jsonl", s.run("audit", "export", "-o", "-", "--no-text").ok(t))
-	substrate(t, "audit", "verify", file, "--key", s.logKey()).ok(t)
-	substrate(t, "audit", "verify", file, "--key", s.logKey(), "--recompute").
+	contains(t, substrate(t, "audit", "verify", file, "--key", s.logKey(), "--recompute=false").ok(t), "scores, which were not checked")
+	substrate(t, "audit", "verify", file, "--key", s.logKey()).
 		fails(t, 1, fmt.Sprintf("record %d: accuracy_7d is stored as 0.95", forged), "give 0.7")
+}
+
+func TestASnapshotOfAnUnknownScoringVersionDoesNotVerify(t *testing.T) {
+	t.Parallel()
+	withLedger(t, t.TempDir(), time.Now(), func(l *ledger.Ledger) {
+		must(l.Append(t.Context(), ledger.Batch{Events: enrol("mia", "dinosaurs", time.Now())}))(t)
+		forged := l.Size()
+		must(l.Append(t.Context(), ledger.Batch{Notes: []ledger.Note{{Kind: score.KindSnapshot, Agent: "mia", Facts: score.Snapshot{Scoring: 99}}}}))(t)
+		var file strings.Builder
+		must(0, l.Export(t.Context(), &file, ledger.ExportOptions{}))(t)
+		substrate(t, "audit", "verify", writeFile(t, "export.jsonl", file.String()), "--key", l.VerifierKey()).
+			fails(t, 1, fmt.Sprintf("record %d: it claims a scoring version", forged))
+	})
 }
 
 func TestRotatingTheSecretKeepsTheLedger(t *testing.T) {

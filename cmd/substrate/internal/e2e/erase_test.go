@@ -187,8 +187,11 @@ func TestBackupAndRestore(t *testing.T) {
 	receiptFile := writeFile(t, "receipt.json", receipt)
 
 	s := &server{t: t, data: filepath.Join(t.TempDir(), "restored")}
-	s.run("restore", writeFile(t, "cut.tar", string(content[:len(content)/2]))).fails(t, 1, "nothing was restored", "cut short")
-	old.run("restore", backup).fails(t, 1, "not empty")
+	s.run("restore", backup).fails(t, 2, "would come back", "--no-receipts")
+	s.run("restore", backup, "--receipt", t.TempDir()).fails(t, 2, "there is no receipt")
+	s.run("restore", backup, "--receipt", receiptFile, "--no-receipts").fails(t, 2, "contradict")
+	s.run("restore", "--no-receipts", writeFile(t, "cut.tar", string(content[:len(content)/2]))).fails(t, 1, "nothing was restored", "cut short")
+	old.run("restore", backup, "--no-receipts").fails(t, 1, "not empty")
 	contains(t, s.run("restore", backup, "--receipt", filepath.Dir(receiptFile)).ok(t), "Erased again: 1")
 	s.start()
 	if diff := cmp.Diff(old.board("mia-kept").Dims, s.board("mia-kept").Dims); diff != "" {

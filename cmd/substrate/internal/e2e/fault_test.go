@@ -178,7 +178,7 @@ func TestACutTailIsNamedAndCanBeSalvaged(t *testing.T) {
 	salvaged := s.run("backup", "--salvage", "-o", backup)
 	contains(t, salvaged.stderr, "Lost:", "were acknowledged")
 	s = &server{t: t, data: t.TempDir()}
-	s.run("restore", backup).ok(t)
+	s.run("restore", backup, "--no-receipts").ok(t)
 	s.start()
 	file, _ := s.audited()
 	contains(t, file, "dinosaurs")
@@ -195,7 +195,7 @@ func TestAFlippedBitIsNamedAndNotServed(t *testing.T) {
 	rewrite(t, s.data, "ledger/*1.vlog", func(b []byte) []byte { b[len(b)-30_000] ^= 1; return b })
 	s.start()
 	s.call(s.token(auth.Auditor, ""), "GET /v1/agents/mia/turns", "").is(t, http.StatusInternalServerError, "damaged")
-	s.run("audit", "export", "-o", filepath.Join(t.TempDir(), "export")).fails(t, 1, "damaged")
+	s.run("audit", "export", "--text", "-o", filepath.Join(t.TempDir(), "export")).fails(t, 1, "damaged")
 	s.run("backup", "-o", filepath.Join(t.TempDir(), "backup")).fails(t, 1, "damaged")
 	s.call(s.token(auth.Auditor, ""), "GET /v1/agents/leo/turns", "").is(t, http.StatusOK, "denominator")
 }

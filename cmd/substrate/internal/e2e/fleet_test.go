@@ -211,7 +211,7 @@ func fleetRestores(f *fleetRig) {
 
 	// A backup, which comes back under a new origin.
 	s.data = filepath.Join(t.TempDir(), "restored")
-	substrate(t, "restore", backup, "--data", s.data).ok(t)
+	substrate(t, "restore", backup, "--no-receipts", "--data", s.data).ok(t)
 	s.start()
 	fleetLesson(s, "restored", "t4")
 	f.await("1", `SELECT count(*) FROM fleet_alerts WHERE kind = 'restore'`)
