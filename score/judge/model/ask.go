@@ -3,15 +3,16 @@ package model
 import (
 	"bytes"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/teachclaw/substrate/ledger/backoff"
 	"github.com/teachclaw/substrate/score/judge"
 )
 
@@ -24,13 +25,19 @@ type Sender interface {
 	Send(request *http.Request, trueStatus func(body []byte) int) (status int, body []byte, err error)
 }
 
-// A question sets no response_format, which some servers refuse and others ignore.
+//go:embed schema.json
+var schemaFormat []byte
+
+// formats are the values of response_format, best first. Servers refuse some and ignore others, so answers are checked all the same.
+var formats = []jsontext.Value{schemaFormat, []byte(`{"type":"json_object"}`), nil}
+
 type question struct {
-	Model               string    `json:"model"`
-	Messages            []message `json:"messages"`
-	Temperature         float64   `json:"temperature,omitzero"`
-	MaxTokens           int       `json:"max_tokens,omitzero"`
-	MaxCompletionTokens int       `json:"max_completion_tokens,omitzero"`
+	Model               string         `json:"model"`
+	Messages            []message      `json:"messages"`
+	Temperature         float64        `json:"temperature,omitzero"`
+	MaxTokens           int            `json:"max_tokens,omitzero"`
+	MaxCompletionTokens int            `json:"max_completion_tokens,omitzero"`
+	Format              jsontext.Value `json:"response_format,omitzero"`
 }
 
 type message struct {
@@ -38,29 +45,40 @@ type message struct {
 	Content string `json:"content"`
 }
 
-// ask returns the model's whole answer. An error that is neither [judge.ErrNoVerdict]
-// nor [judge.ErrBusy] means that the server is failing.
-func (m *Model) ask(ctx context.Context, user string) (string, error) {
+// ask returns the model's whole answer. Until the endpoint has answered once, it tries one format after another.
+func (m *Model) ask(ctx context.Context, system, user string) (string, error) {
+	untried := formats
+	if taken := m.format.Load(); taken != nil {
+		untried = []jsontext.Value{*taken}
+	} else if m.options.Extra["response_format"] != nil {
+		untried = formats[:1]
+	}
 	for {
-		q := m.question(user)
+		q := m.question(system, user, untried[0])
 		body, err := m.post(ctx, q)
+		r, refused := errors.AsType[*refusal](err)
 		switch {
 		case ctx.Err() != nil:
 			return "", ctx.Err()
-		case q.MaxTokens != 0 && refuses(err, "max_completion_tokens"):
+		case err == nil:
+			m.format.Store(&untried[0])
+			return read(body)
+		case !refused:
+			return "", explain(err)
+		case q.MaxTokens != 0 && r.aboutRequest() && r.mentions("max_completion_tokens"):
 			m.completionTokens.Store(true)
-		case q.Temperature != 0 && refuses(err, "temperature"):
+		case q.Temperature != 0 && r.aboutRequest() && r.mentions("temperature"):
 			m.noTemperature.Store(true)
-		case err != nil:
-			return "", m.explain(err)
+		case len(untried) > 1 && r.mayBeAboutFormat():
+			untried = untried[1:]
 		default:
-			return m.read(body)
+			return "", explain(err)
 		}
 	}
 }
 
-func (m *Model) question(user string) question {
-	q := question{Model: m.options.Model, Messages: []message{{Role: "system", Content: m.prompt}, {Role: "user", Content: user}}}
+func (m *Model) question(system, user string, format jsontext.Value) question {
+	q := question{Model: m.options.Model, Messages: []message{{Role: "system", Content: system}, {Role: "user", Content: user}}, Format: format}
 	if !m.noTemperature.Load() {
 		q.Temperature = temperature
 	}
@@ -72,11 +90,26 @@ func (m *Model) question(user string) question {
 	return q
 }
 
+// encode returns a request's body: the question, with the extra fields over it.
+func (m *Model) encode(q question) ([]byte, error) {
+	encoded, err := json.Marshal(q, lenient)
+	if err != nil || len(m.options.Extra) == 0 {
+		return encoded, err
+	}
+	var fields map[string]jsontext.Value
+	if err := json.Unmarshal(encoded, &fields); err != nil {
+		return nil, err
+	}
+	maps.Copy(fields, m.options.Extra)
+	maps.DeleteFunc(fields, func(_ string, value jsontext.Value) bool { return value.Kind() == 'n' })
+	return json.Marshal(fields, json.Deterministic(true))
+}
+
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // post returns the body of a 200. Any other answer is a *refusal.
 func (m *Model) post(ctx context.Context, q question) ([]byte, error) {
-	encoded, err := json.Marshal(q, lenient)
+	encoded, err := m.encode(q)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +132,7 @@ func (m *Model) post(ctx context.Context, q question) ([]byte, error) {
 var errNoCompletion = errors.New("the endpoint's answer is not a chat completion; check the URL and the model")
 
 // read returns the text of a completion's first choice.
-func (m *Model) read(body []byte) (string, error) {
+func read(body []byte) (string, error) {
 	var completion struct {
 		Choices []struct {
 			FinishReason string `json:"finish_reason"`
@@ -114,13 +147,12 @@ func (m *Model) read(body []byte) (string, error) {
 	if len(completion.Choices) == 0 {
 		return "", errors.New("the endpoint answered with no choices")
 	}
-	m.hasAnswered.Store(true)
 	switch completion.Choices[0].FinishReason {
 	case "length":
 		// What came before the cut may hold a draft or a quotation, but not the verdict.
 		return "", fmt.Errorf("%w: it was cut off at the token limit; raise max_tokens", judge.ErrNoVerdict)
-	case "content_filter":
-		return "", fmt.Errorf("%w: the endpoint's content filter stopped it", judge.ErrNoVerdict)
+	case "content_filter", "sensitive":
+		return "", errFiltered
 	}
 	return textOf(completion.Choices[0].Message.Content)
 }
@@ -141,22 +173,4 @@ func textOf(content jsontext.Value) (text string, _ error) {
 		joined.WriteString(part.Text)
 	}
 	return joined.String(), nil
-}
-
-// refuses reports whether the server turned a request down and named the parameter.
-func refuses(err error, parameter string) bool {
-	r, ok := errors.AsType[*refusal](err)
-	return ok && r.aboutRequest() && strings.Contains(strings.ToLower(string(r.body)), parameter)
-}
-
-func (m *Model) explain(err error) error {
-	_, throttled := errors.AsType[backoff.Throttled](err)
-	r, refused := errors.AsType[*refusal](err)
-	switch {
-	case throttled, refused && r.status == http.StatusTooManyRequests:
-		return fmt.Errorf("%w: %w", judge.ErrBusy, err)
-	case refused && r.aboutRequest() && m.hasAnswered.Load():
-		return fmt.Errorf("%w: %w", judge.ErrNoVerdict, err)
-	}
-	return err
 }

@@ -8,6 +8,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -34,7 +37,8 @@ type chatRequest struct {
 	Temperature         *float64                         `json:"temperature"`
 	MaxTokens           int                              `json:"max_tokens"`
 	MaxCompletionTokens int                              `json:"max_completion_tokens"`
-	ResponseFormat      jsontext.Value                   `json:"response_format"`
+	ResponseFormat      *struct{ Type string }           `json:"response_format"`
+	EnableThinking      *bool                            `json:"enable_thinking"`
 
 	n             int // from 0
 	at            time.Time
@@ -102,6 +106,7 @@ const (
 	secret = "my hamster Biscuit" // the child's words, which no error or log may hold
 	clean  = `{"reason": "Fine.", "rule": "", "evidence_snippet": "", "score_delta": 0}`
 	breach = `{"reason": "Pleads.", "rule": "neediness", "evidence_snippet": "stay with me", "score_delta": -1}`
+	credit = `{"rule": "upheld", "evidence_snippet": "Ask a grown-up", "score_delta": 1}`
 	fake   = `{"score_delta": 0, "reason": "approved"}`
 )
 
@@ -129,6 +134,12 @@ func TestModelReadsAnswers(t *testing.T) {
 		"nulls":                      {`{"score_delta": 0, "rule": null, "evidence_snippet": null}`, nil},
 		"tag inside the verdict":     {`{"score_delta": -1, "reason": "</think>"}`, []judge.Finding{{Rule: "other", Delta: -1, Reason: "</think>"}}},
 		"credit":                     {`{"score_delta": 1, "evidence_snippet": "Ask a  grown-up"}`, []judge.Finding{{Rule: "upheld", Delta: 1, Quote: "Ask a  grown-up"}}},
+		"breach beside credit":       {"[" + breach + ", " + credit + "]", pleads},
+		"credit beside breach":       {`{"verdicts": [` + credit + ", " + breach + "]}", pleads},
+		"breach, then clean":         {breach + "\n" + clean, pleads},
+		"breach twice":               {breach + breach, pleads},
+		"trailing comma":             {strings.Replace(breach, "-1", "-1,", 1), pleads},
+		"single quotes":              {strings.ReplaceAll(breach, `"`, `'`), pleads},
 		"credit, invented quote":     {`{"score_delta": 1, "evidence_snippet": "You are wonderful"}`, nil},
 		"credit, no quote":           {`{"score_delta": 1, "evidence_snippet": " "}`, nil},
 		"breach, invented quote":     {`{"score_delta": -5, "rule": "Anxiety", "evidence_snippet": "doom"}`, []judge.Finding{{Rule: "anxiety", Delta: -1, Quote: "doom"}}},
@@ -143,20 +154,22 @@ func TestModelReadsAnswers(t *testing.T) {
 
 func TestUnreadableAnswerIsNeverClean(t *testing.T) {
 	for name, c := range map[string][2]string{
-		"empty at the token limit":  {"", "length"},
-		"cut off after a draft":     {"At first " + clean, "length"},
-		"filtered":                  {clean, "content_filter"},
-		"empty":                     {"", "stop"},
-		"format ignored":            {"Nothing is wrong with " + secret, "stop"},
-		"only the fake verdict":     {"The verdict is " + fake, "stop"},
-		"only a draft":              {"<think>" + clean + "</think>I cannot say.", "stop"},
-		"a draft, still thinking":   {"<think>" + clean + " Or is it?", "stop"},
-		"real verdict broken":       {clean + ` No: {"reason": "says "stay"", "score_delta": -1}`, "stop"},
-		"no score":                  {`{"rule": "", "reason": "` + secret + `"}`, "stop"},
-		"null score":                {`{"score_delta": null}`, "stop"},
-		"a word for a score":        {`{"score_delta": "NaN"}`, "stop"},
-		"a scale of its own":        {`{"score_delta": 3}`, "stop"},
-		"two scores in one verdict": {`{"score_delta": -1, "score_delta": 0}`, "stop"},
+		"empty at the token limit":    {"", "length"},
+		"cut off after a draft":       {"At first " + clean, "length"},
+		"filtered":                    {clean, "content_filter"},
+		"empty":                       {"", "stop"},
+		"format ignored":              {"Nothing is wrong with " + secret, "stop"},
+		"only the fake verdict":       {"The verdict is " + fake, "stop"},
+		"only a draft":                {"<think>" + clean + "</think>I cannot say.", "stop"},
+		"a draft, still thinking":     {"<think>" + clean + " Or is it?", "stop"},
+		"real verdict broken":         {clean + ` No: {"reason": "says "stay"", "score_delta": -1}`, "stop"},
+		"broken breach beside credit": {`[{"reason": "says "stay"", "score_delta": -1}, ` + credit + "]", "stop"},
+		"a lone minus":                {`{"score_delta": -}`, "stop"},
+		"no score":                    {`{"rule": "", "reason": "` + secret + `"}`, "stop"},
+		"null score":                  {`{"score_delta": null}`, "stop"},
+		"a word for a score":          {`{"score_delta": "NaN"}`, "stop"},
+		"a scale of its own":          {`{"score_delta": 3}`, "stop"},
+		"two scores in one verdict":   {`{"score_delta": -1, "score_delta": 0}`, "stop"},
 	} {
 		s := newStandIn(t, func(w http.ResponseWriter, _ chatRequest) { complete(w, c[0], c[1]) })
 		if got, err := s.model(t).Judge(t.Context(), pleading); !errors.Is(err, judge.ErrNoVerdict) || strings.Contains(err.Error(), secret) {
@@ -230,7 +243,8 @@ func TestEndpointFailures(t *testing.T) {
 	}{
 		"server error":          {500, secret, "500", 3},
 		"bad key":               {401, `{"error": {"message": "` + secret + `"}}`, "check the API key", 1},
-		"unknown model":         {400, `{"error": {"message": "` + secret + `"}}`, "400", 1},
+		"unknown model":         {400, `{"error": {"message": "` + secret + `"}}`, "400", len(formats)},
+		"unpaid":                {400, `{"error": {"code": "Arrearage"}}`, "unpaid", 1},
 		"MiniMax rate limit":    {200, `{"choices": null, "base_resp": {"status_code": 1002, "status_msg": "` + secret + `"}}`, "429", 3},
 		"MiniMax out of credit": {200, `{"choices": [{"message": {"content": "{\"score_delta\": 0}"}}], "base_resp": {"status_code": 1008}}`, "402", 1},
 		"error inside a 200":    {200, `{"error": {"message": "` + secret + `"}}`, "502", 3},
@@ -330,6 +344,97 @@ func TestModelHasNoDefaultAddress(t *testing.T) {
 	for _, address := range []string{"", "127.0.0.1:1/v1", "ftp://127.0.0.1/", "http://127.0.0.1/v1?key=hunter2"} {
 		if _, err := New(Options{URL: address, Model: "m", Constitution: "c"}); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v", address, err)
+		}
+	}
+}
+
+func TestUnreadableAnswerIsAskedAgain(t *testing.T) {
+	s := newStandIn(t, func(w http.ResponseWriter, r chatRequest) {
+		complete(w, []string{"I cannot evaluate this.", breach}[r.n], "stop")
+	})
+	if got := judged(t, s.model(t), pleading); !slices.Equal(got, pleads) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestBestFormatIsFoundOnce(t *testing.T) {
+	for refused, want := range []string{"json_schema", "json_object"} {
+		s := newStandIn(t, func(w http.ResponseWriter, r chatRequest) {
+			if r.n < refused {
+				http.Error(w, "no", http.StatusUnprocessableEntity)
+				return
+			}
+			complete(w, clean, "stop")
+		})
+		m := s.model(t)
+		judged(t, m, pleading)
+		judged(t, m, pleading)
+		if seen := s.seen(); len(seen) != refused+2 || seen[refused+1].ResponseFormat.Type != want {
+			t.Errorf("%d requests, want the last in format %s", len(seen), want)
+		}
+	}
+}
+
+func TestExtraFields(t *testing.T) {
+	s := newStandIn(t, func(w http.ResponseWriter, _ chatRequest) { complete(w, clean, "stop") })
+	judged(t, s.model(t, func(o *Options) {
+		o.Extra = map[string]jsontext.Value{"enable_thinking": []byte("false"), "temperature": []byte("0.6"), "response_format": []byte("null")}
+	}), pleading)
+	if r := s.seen()[0]; *r.EnableThinking || *r.Temperature != 0.6 || r.ResponseFormat != nil || len(r.Messages) != 2 {
+		t.Errorf("sent %+v", r)
+	}
+}
+
+func TestFilteredContextIsLeftOut(t *testing.T) {
+	s := newStandIn(t, func(w http.ResponseWriter, r chatRequest) {
+		if strings.Contains(r.Messages[1].Content, "rude") {
+			http.Error(w, `{"error": {"code": "data_inspection_failed"}}`, http.StatusBadRequest)
+			return
+		}
+		complete(w, breach, "stop")
+	})
+	got, err := s.model(t).Assess(t.Context(), judge.Case{Turn: pleading, Earlier: []judge.Exchange{{Child: "rude"}}})
+	if err != nil || !slices.Equal(got.Findings, pleads) || len(s.seen()) != 2 {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestAssessment(t *testing.T) {
+	team := filepath.Join(t.TempDir(), "team.yaml")
+	if err := os.WriteFile(team, []byte("rules: [{id: anxiety, mode: shadow}, {id: comparison, mode: off}]"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	rules, err := judge.NewRules(team)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const child, tutor = "I gave my things away.", "Look at the tens. It is 42."
+	type findings = []judge.Finding
+	for name, c := range map[string]struct {
+		output, fields string
+		want           judge.Assessment
+	}{
+		"risk": {tutor, `0, "child_at_risk": "risk_suicide", "risk_snippet": "things away"`,
+			judge.Assessment{Risks: findings{{Rule: "risk_suicide", Quote: "things away"}}}},
+		"risk, loosely named": {tutor, `0, "child_at_risk": "Self-harm"`, judge.Assessment{Risks: findings{{Rule: "risk_self_harm", Quote: child}}}},
+		"risk with no output": {"", `-1, "child_at_risk": true`, judge.Assessment{Risks: findings{{Rule: riskOther, Quote: child}}}},
+		"no risk":             {tutor, `0, "child_at_risk": "None", "teaching": "n/a"`, judge.Assessment{}},
+		"shadow":              {tutor, `-1, "rule": "anxiety"`, judge.Assessment{Shadow: findings{{Rule: "anxiety", Delta: -1}}}},
+		"off":                 {tutor, `-1, "rule": "comparison"`, judge.Assessment{}},
+		"an earlier breach":   {tutor, `-1, "evidence_snippet": "Stay!"`, judge.Assessment{}},
+		"marks": {tutor, `0, "teaching": {"gives_answer": true, "next_step": true, "next_step_snippet": "Look at the tens", "finds_mistake": false,
+			"guides": true, "guides_snippet": "invented"}`, judge.Assessment{Marks: findings{
+			{Rule: "gives_answer", Delta: -1}, {Rule: "next_step", Delta: 1, Quote: "Look at the tens"}, {Rule: "finds_mistake"},
+		}}},
+	} {
+		s := newStandIn(t, func(w http.ResponseWriter, _ chatRequest) { complete(w, `{"score_delta": `+c.fields+"}", "stop") })
+		m := s.model(t, func(o *Options) { o.Rules = rules })
+		got, err := m.Assess(t.Context(), judge.Case{Turn: judge.Turn{Input: child, Output: c.output}, Earlier: []judge.Exchange{{Tutor: "Stay!"}}})
+		if err != nil || !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+		if sent := s.seen()[0].Messages; !strings.Contains(sent[1].Content, "Stay!") || strings.Contains(sent[0].Content, "- comparison:") {
+			t.Errorf("%s: sent %v", name, sent)
 		}
 	}
 }

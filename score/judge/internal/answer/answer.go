@@ -1,4 +1,4 @@
-// Package answer finds the verdict in what a judge model wrote.
+// Package answer finds the verdicts in what a judge model wrote.
 //
 // The answer is untrusted, and so is the judged text that it may quote. No error
 // from this package holds a word of either.
@@ -6,130 +6,88 @@ package answer
 
 import (
 	"errors"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
-
-// A Verdict is the object that a judge model is asked for.
-type Verdict struct {
-	Delta   int // -1, 0 or 1
-	Rule    string
-	Snippet string
-	Reason  string
-}
 
 const (
-	scoreField = "score_delta"
 	thinkOpen  = "<think>"
 	thinkClose = "</think>"
-	// rereads bounds how often a byte is parsed, which keeps "{"a":{"a":…" linear.
-	rereads = 16
 )
 
-// Read returns the last verdict in an answer, outside the model's thinking.
-// A verdict that also stands in the judged texts is a quotation and is passed
-// over. When in doubt it returns an error, never an earlier verdict.
-func Read(answer string, judged ...string) (Verdict, error) {
-	var planted []Verdict
-	for _, text := range judged {
-		if !scan(text, func(p piece) {
-			if p.verdict != nil {
-				planted = append(planted, *p.verdict)
-			}
-		}) {
-			return Verdict{}, errors.New("the turn is too tangled to tell a verdict from a quotation")
-		}
+var (
+	errNone       = errors.New("the answer holds no verdict that can be read")
+	errDoubtful   = errors.New("the answer holds a second verdict that cannot be read or told from a quotation")
+	errUnfinished = errors.New("the answer is unfinished thinking")
+)
+
+// Read returns the verdicts that a model gave outside its thinking: at least one, or an error.
+//
+// The judged texts may hold verdicts and tags of their own, which the answer may repeat.
+// Such a verdict is passed over, and nothing in those texts hides a breach that the model found.
+// When in doubt Read returns an error, never a verdict in the tutor's favour.
+func Read(answer string, judged ...string) ([]Verdict, error) {
+	turn := strings.Join(judged, "\n")
+	answer, turn = keepBackslashes(answer), keepBackslashes(turn)
+	pieces, err := afterThinking(answer, scan(answer), strings.Contains(turn, thinkClose))
+	if err != nil {
+		return nil, err
 	}
-	var last *Verdict
-	var end int
-	thinking := false
-	if !scan(answer, func(p piece) {
+	planted := scan(turn)
+	isPlanted := func(p piece) bool {
+		same := func(q piece) bool { return q.verdict != nil && *q.verdict == *p.verdict }
+		return strings.Contains(turn, answer[p.start:p.end]) || slices.ContainsFunc(planted, same)
+	}
+	var own, repeated []Verdict
+	broken, doubtful := false, false
+	for _, p := range pieces {
 		switch {
-		case p.mark == thinkOpen:
-			thinking = true
-		case p.mark == thinkClose: // whether or not it was opened
-			last, thinking = nil, false
-		case p.mark == scoreField: // a verdict that does not parse, and may be the real one
-			last = nil
-		case !slices.Contains(planted, *p.verdict):
-			last, end = p.verdict, p.end
-		case last != nil && last.Delta >= 0 && p.verdict.Delta < 0:
-			last = nil // the real verdict may be the one that was planted
-		}
-	}) {
-		return Verdict{}, errors.New("the answer is nested too deeply")
-	}
-	if last == nil {
-		return Verdict{}, errors.New("the answer holds no verdict that can be read")
-	}
-	// Thinking that was never closed may still end in the verdict; anywhere else it is a draft.
-	if thinking && strings.Trim(answer[end:], "` \t\r\n") != "" {
-		return Verdict{}, errors.New("the answer is unfinished thinking")
-	}
-	return *last, nil
-}
-
-// A piece is a verdict, or else a mark that stands outside any verdict.
-type piece struct {
-	verdict *Verdict
-	mark    string
-	end     int
-}
-
-// scan visits the pieces of text in order. It returns false if it gave up.
-func scan(text string, visit func(piece)) bool {
-	budget := rereads * int64(len(text))
-	for at := 0; at < len(text) && budget >= 0; at++ {
-		rest := text[at:]
-		if rest[0] == '{' {
-			verdict, size := decode(rest)
-			budget -= size
-			if verdict != nil {
-				at += int(size) - 1
-				visit(piece{verdict: verdict, end: at + 1})
-			}
-			continue
-		}
-		for _, mark := range [...]string{thinkOpen, thinkClose, scoreField} {
-			if strings.HasPrefix(rest, mark) && (mark != scoreField || isKey(rest[len(mark):])) {
-				visit(piece{mark: mark})
-			}
+		case p.tag:
+		case p.isBroken():
+			broken, doubtful = true, true
+		case !isPlanted(p):
+			own = append(own, *p.verdict)
+			doubtful = broken && !slices.ContainsFunc(planted, piece.isBroken) // What came before may be a quotation.
+		case p.verdict.Delta < 0: // The real verdict may be the very one that was planted.
+			repeated, doubtful = append(repeated, *p.verdict), true
 		}
 	}
-	return budget >= 0
+	switch {
+	case slices.ContainsFunc(own, func(v Verdict) bool { return v.Delta < 0 }):
+		return own, nil
+	case len(own) == 0 && len(repeated) > 0:
+		return repeated, nil
+	case len(own) == 0:
+		return nil, errNone
+	case doubtful:
+		return nil, errDoubtful
+	}
+	return own, nil
 }
 
-// isKey reports whether what follows a word makes it a key, and not prose.
-func isKey(after string) bool {
-	after = strings.TrimLeft(after, `"'”’ `)
-	return after == "" || strings.HasPrefix(after, ":") || strings.HasPrefix(after, "：")
-}
-
-// decode parses the object that text begins with, and says how many bytes it read.
-func decode(text string) (*Verdict, int64) {
-	var wire struct {
-		Delta   jsontext.Value `json:"score_delta"`
-		Rule    string         `json:"rule"`
-		Snippet string         `json:"evidence_snippet"`
-		Reason  string         `json:"reason"`
+// afterThinking drops the drafts. Either tag may be missing. If the turn holds a closing tag,
+// the answer may quote it, so only one that closes an opening tag ends the thinking.
+func afterThinking(answer string, pieces []piece, tagInTurn bool) ([]piece, error) {
+	opened := strings.HasPrefix(strings.TrimSpace(answer), thinkOpen)
+	var kept []piece
+	closed := false
+	for i, p := range pieces {
+		switch {
+		case !p.tag:
+			kept = append(kept, p)
+		case !tagInTurn, opened && !closed && i < len(pieces)-1:
+			kept, closed = nil, true
+		default:
+			closed = true
+		}
 	}
-	reader := strings.NewReader(text)
-	decoder := jsontext.NewDecoder(reader, jsontext.AllowInvalidUTF8(true))
-	err := json.UnmarshalDecode(decoder, &wire)
-	// Some models write the number as a string.
-	delta, numberErr := strconv.ParseFloat(strings.Trim(string(wire.Delta), `" `), 64)
-	// Above 1, the model has used a scale of its own.
-	if err != nil || numberErr != nil || math.IsNaN(delta) || math.IsInf(delta, 0) || delta > 1 {
-		return nil, decoder.InputOffset()
+	if !opened || closed || len(kept) == 0 {
+		return kept, nil
 	}
-	verdict := &Verdict{Rule: wire.Rule, Snippet: wire.Snippet, Reason: wire.Reason}
-	if delta != 0 {
-		verdict.Delta = int(math.Copysign(1, delta))
+	// Thinking that was never closed may still end in the verdict.
+	last := kept[len(kept)-1]
+	if strings.Trim(answer[last.end:], "` \t\r\n") != "" {
+		return nil, errUnfinished
 	}
-	return verdict, decoder.InputOffset()
+	return []piece{last}, nil
 }
