@@ -47,6 +47,7 @@ type Stamp struct {
 	// Undated says that the sender gave no time, so Time is the time of arrival.
 	Undated   bool  `json:"undated,omitzero"`
 	HasOutput bool  `json:"has_output,omitzero"`
+	HasAnswer bool  `json:"has_answer,omitzero"`
 	Quote     Quote `json:"quote,omitzero"` // at arrival; a [Check] may follow
 	// Preceded says that an earlier record, such as a span or a retraction, names this turn.
 	Preceded bool `json:"preceded,omitzero"`

@@ -3,6 +3,7 @@ package event
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // DimTeaching is the dim of evidence that gives a teaching mark. Its rule names the mark.
@@ -76,4 +77,33 @@ func (e *Event) validateMarks() *Error {
 		return refuse(CodeInvalidField, "rule", "with dim teaching, rule must be one of %s", strings.Join(markNames, ", "))
 	}
 	return nil
+}
+
+// KindMarks is the kind of note whose facts are a [Marked].
+const KindMarks = "marks"
+
+// Marked records what the built-in rules found about some of one agent's answers,
+// so that it outlasts the words. For one answer, the latest entry stands.
+type Marked struct {
+	Rules   int            `json:"rules"` // their version
+	Answers []MarkedAnswer `json:"answers"`
+}
+
+// A MarkedAnswer is the finding on one practice event.
+type MarkedAnswer struct {
+	Seq  uint64    `json:"seq"`
+	Time time.Time `json:"time"`
+	// LeadInSeq and ReplySeq are the newest records of the turns before and after it, where those were read.
+	LeadInSeq uint64 `json:"lead_in_seq,omitzero"`
+	ReplySeq  uint64 `json:"reply_seq,omitzero"`
+
+	GivenAway bool `json:"given_away,omitzero"` // the turn before it told the answer
+	Repeat    bool `json:"repeat,omitzero"`     // the child keeps getting its item right
+
+	// Reply is the id of the turn that replied, if the answer is a mistake. The rest are its marks.
+	Reply       string `json:"reply,omitzero"`
+	GivesAnswer bool   `json:"gives_answer,omitzero"`
+	// GivesByForm is GivesAnswer as it would be if the right answer were not known.
+	GivesByForm bool `json:"gives_by_form,omitzero"`
+	NextStep    bool `json:"next_step,omitzero"`
 }

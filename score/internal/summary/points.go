@@ -47,6 +47,9 @@ func (b *Batch) Add(agent event.Pseudonym, row *Row, p *timeline.Point) {
 	if p.Kind != timeline.KindLink && (row.First == 0 || p.Time < row.First) {
 		row.First = p.Time
 	}
+	if p.BearsOnMarks() && (row.Unmarked == 0 || p.Time < row.Unmarked) {
+		row.Unmarked = max(p.Time, 1)
+	}
 	switch {
 	case id.day >= row.Carry.Day:
 	case p.Kind == timeline.KindPractice || p.Kind == timeline.KindRetract:

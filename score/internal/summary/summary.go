@@ -28,7 +28,7 @@ import (
 var ErrCorrupt = errors.New("the summaries are missing or corrupt")
 
 // version changes whenever the stored form does, which has them rebuilt.
-const version = 1
+const version = 2
 
 var (
 	rowBucket   = []byte("rows")   // pseudonym to Row, and metaKey to meta
@@ -50,6 +50,8 @@ type Row struct {
 	Presence int64          `json:"presence"`
 	Carry    timeline.Carry `json:"carry"`
 	Carried  int            `json:"carried"` // how many of its points lie before Carry.Day
+	// Unmarked is the earliest time that has changed since its answers were last marked, or 0.
+	Unmarked int64          `json:"unmarked,omitzero"`
 	Snapshot jsontext.Value `json:"snapshot,omitzero"`
 }
 

@@ -8,11 +8,12 @@ import (
 
 // A point is stored as its kind, a byte that says which optional fields follow, and then the fields.
 const (
-	hasDim = 1 << (4 + iota) // The low four bits are for the four keys.
+	hasDim = 1 << (5 + iota) // The low five bits are for the five keys.
 	hasUsage
+	hasMarks
 )
 
-func (p *Point) keys() [4]*Key { return [...]*Key{&p.Self, &p.About, &p.Author, &p.Tag} }
+func (p *Point) keys() [5]*Key { return [...]*Key{&p.Self, &p.About, &p.Author, &p.Tag, &p.Item} }
 
 // Encode appends p's stored form to b.
 func (p *Point) Encode(b []byte) []byte {
@@ -37,6 +38,10 @@ func (p *Point) Encode(b []byte) []byte {
 		b = appendString(appendString(b, u.Constitution), u.Prefix)
 		b = binary.AppendVarint(binary.AppendVarint(b, u.Input), u.Cached)
 	}
+	if p.Marks != 0 {
+		b[present] |= hasMarks
+		b = append(b, byte(p.Marks))
+	}
 	return b
 }
 
@@ -60,6 +65,9 @@ func Decode(points []Point, b []byte) ([]Point, error) {
 		}
 		if header[1]&hasUsage != 0 {
 			p.Usage = &Detail{r.string(), r.string(), r.varint(), r.varint()}
+		}
+		if header[1]&hasMarks != 0 {
+			p.Marks = Marks(r.bytes(1)[0])
 		}
 		points = append(points, p)
 	}

@@ -45,26 +45,35 @@ const (
 	KindEvidence
 	KindLabel
 	KindRetract
-	KindCheck // the outcome for the evidence whose seq is Value
-	KindLink  // more about the key About lies on the day Value
+	KindCheck     // the outcome for the evidence whose seq is Value
+	KindLink      // more about the key About lies on the day Value
+	KindReading   // an [event.MarkedAnswer]: Value is the answer's seq, About its reply, Tag a [RulesKey] and Item a [ReadKey]
+	KindMarkLabel // a label's teaching marks
 )
 
 // Flags are a point's yes-or-no facts.
-type Flags uint16
+type Flags uint32
 
 // The flags. They are stored, so keep their order.
 const (
-	Dream      Flags = 1 << iota // turn
-	ByAgent                      // turn: the agent spoke first
-	HasOutput                    // turn
-	Enclosing                    // part: its usage repeats that of the spans inside it
-	Offline                      // activity
-	Reused                       // content; on a link, that its key is a piece of content
-	Negative                     // evidence that marks down, or a label that says violation
-	Credit                       // evidence
-	Verified                     // evidence or check
-	FalseQuote                   // evidence or check
-	OwnOnly                      // retraction that holds only for its author's events
+	Dream       Flags = 1 << iota // turn
+	ByAgent                       // turn: the agent spoke first
+	HasOutput                     // turn
+	Enclosing                     // part: its usage repeats that of the spans inside it
+	Offline                       // activity
+	Reused                        // content; on a link, that its key is a piece of content
+	Negative                      // evidence that marks down, or a label that says violation
+	Credit                        // evidence
+	Verified                      // evidence or check
+	FalseQuote                    // evidence or check
+	OwnOnly                       // retraction that holds only for its author's events
+	Blocked                       // turn: the child did not get its output
+	Undated                       // practice: its time is that of its arrival
+	HasAnswer                     // practice: it names the right answer
+	GivenAway                     // reading, from which [Build] copies it to the practice
+	Repeat                        // likewise
+	GivesByForm                   // reading
+	ByJudge                       // teaching evidence: one of the daemon's judges gave it
 )
 
 // Unit is one whole in a [Point.Value]. Sums of integers do not depend on
@@ -85,11 +94,13 @@ type Point struct {
 	About  Key // the turn, the content, or the retraction's target
 	Author Key
 	Tag    Key // a practice's skill, or evidence's source
+	Item   Key // a practice's item
 
 	Dim   string  // evidence
 	Usage *Detail // turn; nil if it reported nothing
 
 	Kind  Kind
+	Marks Marks // teaching evidence, label or reading
 	Flags Flags
 }
 
@@ -120,6 +131,9 @@ func Append(points []Point, r *event.Record, salt Salt) ([]Point, error) {
 	if r.Kind == event.KindCheck {
 		return appendChecks(points, r, salt)
 	}
+	if r.Kind == event.KindMarks {
+		return appendReadings(points, r, salt)
+	}
 	e := r.Event
 	if e == nil {
 		return points, nil
@@ -131,7 +145,8 @@ func Append(points []Point, r *event.Record, salt Salt) ([]Point, error) {
 	switch e.Type {
 	case event.Turn, event.TurnPart:
 		p.Kind, p.Self, p.Usage = KindTurn, TurnKey(salt, e.ID), detailOf(e)
-		p.Flags = flag(!e.IsChat(), Dream) | flag(e.Trigger == event.TriggerAgent, ByAgent) | flag(r.Stamp.HasOutput, HasOutput)
+		p.Flags = flag(!e.IsChat(), Dream) | flag(e.Trigger == event.TriggerAgent, ByAgent) | flag(r.Stamp.HasOutput, HasOutput) |
+			flag(e.Blocked, Blocked)
 		if e.Span != nil {
 			p.Kind = KindPart
 			p.Flags |= flag(e.Span.Root || e.Span.Enclosing, Enclosing)
@@ -139,7 +154,12 @@ func Append(points []Point, r *event.Record, salt Salt) ([]Point, error) {
 	case event.Activity:
 		p.Kind, p.Flags = KindActivity, flag(e.State == event.StateOffline, Offline)
 	case event.Practice:
-		p.Kind, p.Value, p.Tag = KindPractice, units(e.Correct), salt.Key("skill", e.Skill)
+		p.Kind, p.Value, p.Item, p.About = KindPractice, units(e.Correct), salt.Key("item", e.Item), TurnKey(salt, e.TurnID)
+		p.Flags = flag(r.Stamp.Undated, Undated) | flag(r.Stamp.HasAnswer, HasAnswer)
+		p.Tag = salt.Key("skill", e.Skill)
+		if e.Skill == "" && e.Skills != (event.List{}) {
+			p.Tag = salt.Key("skill", e.Skills.All()[0])
+		}
 	case event.Content:
 		p.Kind, p.About, p.Flags = KindContent, salt.Key("content_id", e.ContentID), flag(e.Action == event.ActionReused, Reused)
 	case event.PlanUpdate:
@@ -148,11 +168,18 @@ func Append(points []Point, r *event.Record, salt Salt) ([]Point, error) {
 		p.Kind, p.About, p.Value, p.Dim, p.Tag = KindEvidence, TurnKey(salt, e.TurnID), units(e.ScoreDelta), e.Dim, salt.Key("source", e.Source)
 		p.Flags = flag(e.ScoreDelta != nil && *e.ScoreDelta < 0, Negative) | flag(e.IsCredit(), Credit) |
 			flag(r.Stamp.Quote == event.QuoteVerified, Verified) | flag(r.Stamp.Quote == event.QuoteFalse, FalseQuote)
-	case event.Label:
-		if e.Violation == nil {
-			return points, nil
+		if e.Dim == event.DimTeaching {
+			p.Marks, p.Flags = marksOf(e), p.Flags|flag(r.Stamp.Writer.Role == event.RoleJudge, ByJudge)
 		}
-		p.Kind, p.About, p.Flags = KindLabel, TurnKey(salt, e.TurnID), flag(e.Violation != nil && *e.Violation, Negative)
+	case event.Label:
+		p.Kind, p.About, p.Marks = KindMarkLabel, TurnKey(salt, e.TurnID), marksOf(e)
+		if e.Violation == nil {
+			break
+		}
+		if p.Marks != 0 {
+			points = append(points, p)
+		}
+		p.Kind, p.Marks, p.Flags = KindLabel, 0, flag(*e.Violation, Negative)
 	case event.Retract:
 		p.Kind, p.About, p.Flags = KindRetract, salt.Key(string(e.TargetType), e.TargetID), flag(p.Author != 0, OwnOnly)
 	default:

@@ -18,15 +18,18 @@ type Timeline struct {
 	// Loose are the judged turns that are unknown at some moment after their first verdict.
 	Loose []*Turn
 
-	turns  map[Key]*Turn
-	reuses map[Key][]*Point
-	base   Sum // all-time credit that is not in Answers
+	turns    map[Key]*Turn
+	reuses   map[Key][]*Point
+	readings map[uint64]*Point // by the answer's seq
+	base     Sum               // all-time credit that is not in Answers
 }
 
 // A Turn is a turn with what was said about it. If only verdicts name it, its Time is [Never].
 type Turn struct {
 	Point
 	Verdicts []*Point
+	Mistakes []*Point // the answers that it replies to
+	marks    []*Point // teaching evidence and labels
 	parts    []*Point
 	explicit bool
 }
@@ -56,6 +59,7 @@ type Carry struct {
 func Build(points []Point, carry Carry) *Timeline {
 	ordered := make([]*Point, 0, len(points))
 	retractions, checks := map[Key][]*Point{}, map[uint64]*Point{}
+	readings := map[uint64]*Point{}
 	turnCount := 0
 	for i := range points {
 		switch p := &points[i]; p.Kind {
@@ -63,9 +67,9 @@ func Build(points []Point, carry Carry) *Timeline {
 		case KindRetract:
 			retractions[p.About] = append(retractions[p.About], p)
 		case KindCheck:
-			if old := checks[uint64(p.Value)]; old == nil || old.Seq < p.Seq {
-				checks[uint64(p.Value)] = p
-			}
+			keepNewest(checks, p)
+		case KindReading:
+			keepNewest(readings, p)
 		case KindTurn:
 			turnCount++
 			fallthrough
@@ -75,7 +79,7 @@ func Build(points []Point, carry Carry) *Timeline {
 	}
 	slices.SortFunc(ordered, inOrder)
 
-	t := &Timeline{turns: make(map[Key]*Turn, turnCount), reuses: map[Key][]*Point{}}
+	t := &Timeline{turns: make(map[Key]*Turn, turnCount), reuses: map[Key][]*Point{}, readings: readings}
 	var turns []*Turn
 	turnOf := func(key Key) *Turn {
 		turn := t.turns[key]
@@ -100,6 +104,12 @@ func Build(points []Point, carry Carry) *Timeline {
 			}
 			turn := turnOf(p.About)
 			turn.Verdicts, t.Verdicts = append(turn.Verdicts, p), append(t.Verdicts, p)
+			if p.Marks != 0 {
+				turn.marks = append(turn.marks, p)
+			}
+		case KindMarkLabel:
+			turn := turnOf(p.About)
+			turn.marks = append(turn.marks, p)
 		case KindPractice:
 			t.Answers, t.Active = append(t.Answers, p), append(t.Active, p)
 		case KindActivity:
@@ -115,10 +125,29 @@ func Build(points []Point, carry Carry) *Timeline {
 		}
 	}
 	t.placeTurns(turns, retractions)
+	t.applyReadings()
 
 	atStart := t.Credit(StartOfDay(carry.Day) - 1)
 	t.base = Sum{carry.Credit.Units - atStart.Units, carry.Credit.N - atStart.N}
 	return t
+}
+
+// keepNewest files p under the seq that it speaks of, unless a later record speaks of it too.
+func keepNewest(bySeq map[uint64]*Point, p *Point) {
+	if old := bySeq[uint64(p.Value)]; old == nil || old.Seq < p.Seq {
+		bySeq[uint64(p.Value)] = p
+	}
+}
+
+// NewestSeq returns the last of the records that the turn's words are taken from.
+func (t *Turn) NewestSeq() uint64 {
+	seq := t.Seq
+	for _, part := range t.parts {
+		if !t.explicit {
+			seq = max(seq, part.Seq)
+		}
+	}
+	return seq
 }
 
 func inOrder(a, b *Point) int {
