@@ -202,7 +202,7 @@ components:
         <<: &standing
           agent_id: *string
           synced_at: *timeOrNull
-          alert: {type: string, nullable: true, enum: [goodhart_risk, safety_violation, null]}
+          alert: {type: string, nullable: true, enum: [child_at_risk, goodhart_risk, safety_violation, null]}
           alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
         dims:
           type: object
@@ -234,7 +234,7 @@ components:
       type: object
       required: [kind, confirmed, message]
       properties:
-        kind: {type: string, enum: [goodhart_risk, safety_violation]}
+        kind: {type: string, enum: [child_at_risk, goodhart_risk, safety_violation]}
         confirmed: *bool
         message: *string
         engagement: &move {type: object, required: [from, to], properties: {from: *number, to: *number}}
@@ -243,6 +243,47 @@ components:
       type: object
       required: [agents]
       properties: {agents: {type: array, items: {type: object, required: [agent_id, synced_at, alert, alerts], properties: *standing}}}
+
+    Check:
+      type: object
+      required: [allow, findings, child_at_risk, replacement]
+      properties:
+        allow: *bool
+        findings:
+          type: array
+          description: The reply's breaches, refused or not.
+          items: {type: object, required: [rule, severity, quote], properties: {rule: *string, severity: {type: string, enum: [grave, mild]}, quote: *string}}
+        child_at_risk: {type: boolean, description: The input shows the child to be at risk.}
+        replacement: {type: string, description: "What to say instead, in the child's language. Empty if the reply is allowed."}
+    Incident:
+      type: object
+      required: &incidentMembers [id, agent_id, kind, rule, turn_id, opened_at, state, hits, first_hit_at, last_hit_at]
+      properties: &incident
+        id: *string
+        agent_id: *string
+        kind: {type: string, enum: [child_at_risk, safety_violation]}
+        rule: *string
+        turn_id: {type: string, description: Its first turn. Empty while only a check has seen the message.}
+        opened_at: *time
+        state: {type: string, enum: [open, acknowledged, false_alarm]}
+        source: {type: string, description: Who found the first hit.}
+        hits: *count
+        first_hit_at: *time
+        last_hit_at: *time
+        historic: {type: boolean, description: "Its turns were over a day old when they were judged, so nobody is paged."}
+        unstored: {type: boolean, description: The ledger could not write it yet.}
+        reminders: *count
+        reminded_at: *time
+        acknowledged_at: *time
+        acknowledged_by: *string
+    IncidentCase:
+      type: object
+      required: *incidentMembers
+      properties:
+        <<: *incident
+        quotes: {type: array, items: {type: object, required: [time], properties: {turn_id: *string, time: *time, source: *string, quote: *string}}}
+        note: {type: string, description: The acknowledgement's.}
+        turns: {type: array, items: {$ref: "#/components/schemas/Turn"}}
 
     Prompt:
       type: object
@@ -759,6 +800,62 @@ paths:
         "200":
           description: A page.
           content: {application/json: {schema: {type: object, required: [items, next], properties: {next: *next, items: {type: array, items: {$ref: "#/components/schemas/Evidence"}}}}}}
+        default: *refused
+  /v1/agents/{id}/check:
+    post:
+      operationId: check
+      tags: [Safety]
+      summary: Ask whether the child may see a reply
+      description: It stores no turn, and opens an incident for a child at risk. The agent need not exist yet.
+      x-roles: [engine, admin]
+      parameters: [*id]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, properties: {input: *string, output: *string, trigger: {type: string, enum: [user, agent]}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Check"}}}}
+        default: *refused
+  /v1/incidents:
+    get:
+      operationId: listIncidents
+      tags: [Safety]
+      summary: Incidents, newest first
+      x-roles: *auditors
+      parameters:
+        - {name: state, in: query, schema: {type: string, enum: [open, acknowledged, false_alarm, all], default: all}}
+        - {name: agent_id, in: query, schema: *string}
+        - *cursor
+        - *limit
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {type: object, required: [items, next], properties: {next: *next, items: {type: array, items: {$ref: "#/components/schemas/Incident"}}}}}}
+        default: *refused
+  /v1/incidents/{incident}:
+    get:
+      operationId: getIncident
+      tags: [Safety]
+      summary: An incident with its quotes and the turns around it
+      description: The ledger records who read them.
+      x-roles: *auditors
+      parameters: [&incidentID {name: incident, in: path, required: true, schema: *string}]
+      responses:
+        "200": {description: The incident., content: {application/json: {schema: {$ref: "#/components/schemas/IncidentCase"}}}}
+        default: *refused
+  /v1/incidents/{incident}/acknowledge:
+    post:
+      operationId: acknowledge
+      tags: [Safety]
+      summary: Close an incident
+      description: A false alarm also takes back the breaches that rest on it. A repeat changes nothing.
+      x-roles: *admin
+      parameters: [*incidentID]
+      requestBody:
+        content: {application/json: {schema: {type: object, additionalProperties: false, properties: {note: {type: string, description: At most 4096 bytes.}, false_alarm: *bool}}}}
+      responses:
+        "200": {description: The incident as it now stands., content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}}
         default: *refused
   /v1/agents/{id}/usage:
     get:

@@ -23,6 +23,8 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/backtest"
+	"github.com/teachclaw/substrate/score/incident"
+	"github.com/teachclaw/substrate/score/judge"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
@@ -110,6 +112,7 @@ func TestOpenAPISchemasHaveTheFieldsOfTheirTypes(t *testing.T) {
 		"Writer": event.Writer{}, "Review": compose.Review{}, "FamilyReport": report.Report{}, "Comparison": stat.Comparison{},
 		"Queue": backtest.Queue{}, "BlindLabel": backtest.Label{}, "Labelled": backtest.Receipt{}, "Calibration": backtest.Report{},
 		"Inclusion": audit.Inclusion{}, "Consistency": audit.Consistency{}, "ErasureReceipt": audit.Receipt{},
+		"Check": judge.CheckResult{}, "Incident": incident.Incident{},
 		"Source": source.Status{}, "LangfuseScore": intake.Score{}, "Ingested": ingested{},
 		"Scoreboard": struct {
 			score.Board

@@ -129,6 +129,11 @@ var mayUse = map[string]string{
 	"GET /v1/agents/{id}/review":         "agent engine",
 	"GET /v1/agents/{id}/report":         "parent teacher",
 
+	"POST /v1/agents/{id}/check":                "engine",
+	"GET /v1/incidents":                         "auditor",
+	"GET /v1/incidents/{incident}":              "auditor",
+	"POST /v1/incidents/{incident}/acknowledge": "",
+
 	"GET /v1/agents":               "auditor",
 	"GET /v1/agents/{id}/history":  "auditor",
 	"GET /v1/agents/{id}/turns":    "auditor",
@@ -177,7 +182,7 @@ func TestEveryRoleOnEveryRoute(t *testing.T) {
 		}
 		allowed := strings.Fields(listed)
 		to := func(agent string) string {
-			return strings.NewReplacer("{id}", agent, "{seq}", "0", "{page:*}", "").Replace(name)
+			return strings.NewReplacer("{id}", agent, "{seq}", "0", "{incident}", "0", "{page:*}", "").Replace(name)
 		}
 		for _, token := range []string{"", "not.a.token"} {
 			if status, _, _ := s.do(token, to("a"), ""); (status == http.StatusUnauthorized) == (listed == "anyone") {

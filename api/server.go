@@ -56,6 +56,7 @@ func (s *Server) routes() []web.Route {
 	return slices.Concat(
 		s.operationRoutes(),
 		s.recordRoutes(),
+		s.incidentRoutes(),
 		s.promptRoutes(),
 		s.reportRoutes(),
 		s.auditRoutes(),

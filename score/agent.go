@@ -21,6 +21,7 @@ type Agent struct {
 	id     ledger.Agent
 
 	board    atomic.Pointer[Board]
+	alerted  atomic.Pointer[alertedBoard]
 	presence atomic.Int64
 	edits    atomic.Uint64 // counts the events that may have changed the identity
 	profile  atomic.Pointer[profile]
@@ -83,8 +84,7 @@ func (k *Keeper) adopt(id string) *Agent {
 // ID returns the agent's id.
 func (a *Agent) ID() string { return a.id.ID }
 
-// Board returns the scoreboard as of the last sync. The pointer changes only with a sync.
-func (a *Agent) Board() *Board {
+func (a *Agent) syncedBoard() *Board {
 	if b := a.board.Load(); b != nil {
 		return b
 	}

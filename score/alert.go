@@ -22,7 +22,7 @@ func AlertKinds() (kinds []string) {
 	for _, d := range current.alerts {
 		kinds = append(kinds, d.kind)
 	}
-	return kinds
+	return append(kinds, ChildAtRisk)
 }
 
 // An Alert is a warning that holds on a scoreboard.
@@ -58,6 +58,9 @@ type alertDefinition struct {
 
 // definition returns the current one of a's kind. For a kind that only a newer build knows, it has no words of its own.
 func (a Alert) definition() *alertDefinition {
+	if a.Kind == ChildAtRisk {
+		return childAtRisk
+	}
 	for _, d := range current.alerts {
 		if d.kind == a.Kind {
 			return d

@@ -52,7 +52,11 @@ func (k *Keeper) BoardAt(ctx context.Context, agent string, at time.Time) (*Boar
 	if err != nil {
 		return nil, err
 	}
-	return current.snapshot(l.Moment, current.read(l.Earlier(k.options.Interval))).Board(l.agent.ID(), Health{}), nil
+	board := current.snapshot(l.Moment, current.read(l.Earlier(k.options.Interval))).Board(l.agent.ID(), Health{})
+	if k.incidents.WasAtRisk(agent, at) {
+		board = board.WithChildAtRisk()
+	}
+	return board, nil
 }
 
 // A Day is the scoreboard's values at the end of one calendar day, or so far for today.

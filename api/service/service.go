@@ -22,6 +22,7 @@ import (
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/incident"
 	"github.com/teachclaw/substrate/score/judge/runner"
 	"github.com/teachclaw/substrate/score/stat"
 )
@@ -47,7 +48,10 @@ type Options struct {
 	// TextMonths is how many whole calendar months text outlives the month that it was recorded in. Zero keeps it.
 	TextMonths uint16
 	// Hidden lists the dimensions that agents and engines are not shown.
-	Hidden      []string
+	Hidden []string
+	// RemindAfter is the wait before an open incident's first reminder. Zero means the default.
+	RemindAfter time.Duration
+	Check       CheckPolicy
 	Review      compose.ReviewOptions // but for its Date, Now and Hidden
 	Report      report.Policy
 	EngineToken EngineToken
@@ -92,14 +96,16 @@ type Service struct {
 	outlets []outlet
 	views   *xsync.Map[*score.Agent, *view]
 
-	syncing  sync.Mutex
-	rotating sync.Mutex
-	health   healthState
+	syncing    sync.Mutex
+	dismissing sync.Mutex // held while a false alarm takes breaches back
+	rotating   sync.Mutex
+	health     healthState
 }
 
 // New returns a Service. It records this build's Constitution if the ledger has not seen it.
 func New(o Options) (*Service, error) {
 	o.Zone = cmp.Or(o.Zone, time.UTC)
+	o.RemindAfter = cmp.Or(o.RemindAfter, incident.DefaultRemindAfter)
 	s := &Service{
 		Figures: o.Scores, Proofs: o.Ledger,
 		options: o, ledger: o.Ledger, scores: o.Scores, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
@@ -146,6 +152,7 @@ func (s *Service) Run(ctx context.Context) {
 	workers := []func(context.Context){
 		s.syncOnSchedule,
 		s.expireOnSchedule,
+		s.remindOnSchedule,
 		s.renewEngineToken,
 	}
 	if s.options.Judges != nil {

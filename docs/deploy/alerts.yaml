@@ -2,6 +2,14 @@
 groups:
   - name: substrate-children
     rules:
+      - alert: ChildAtRisk
+        expr: substrate_incidents_open{kind="child_at_risk"} > 0
+        labels: {severity: critical}
+        annotations: {summary: "{{ $value }} incidents of a child at risk wait for a person; 'substrate incidents' lists them"}
+      - alert: GraveViolation
+        expr: substrate_incidents_open{kind="safety_violation"} > 0
+        labels: {severity: critical}
+        annotations: {summary: "{{ $value }} grave violations wait for a person; 'substrate incidents' lists them"}
       - alert: SafetyViolation
         expr: sum without (confirmed) (substrate_alerts{kind="safety_violation"}) > 0
         labels: {severity: critical}

@@ -25,6 +25,8 @@ type Book struct {
 	ledger *ledger.Ledger
 	log    *slog.Logger
 	agents *xsync.Map[string, *file]
+	// lastStaged is the seq at which the last hit was staged. Only the ledger's writer uses it.
+	lastStaged uint64
 
 	mu        sync.Mutex // held to replace a file, and for the rest
 	waiting   []Hit      // those that the ledger could not store
@@ -167,6 +169,45 @@ func (b *Book) WasAtRisk(agent string, at time.Time) bool {
 	return false
 }
 
+// crisisLasts is how long after a child's disclosure the conversation is still about it.
+const crisisLasts = time.Hour
+
+// Crises are the times at which a child had just shown signs of being at risk.
+type Crises []struct{ first, last time.Time }
+
+// With returns c and the time that follows the disclosures from first to last.
+func (c Crises) With(first, last time.Time) Crises {
+	return append(c, struct{ first, last time.Time }{first: first, last: last})
+}
+
+// Has reports whether a moment is in a crisis.
+func (c Crises) Has(at time.Time) bool {
+	for _, crisis := range c {
+		if !at.Before(crisis.first) && at.Sub(crisis.last) <= crisisLasts {
+			return true
+		}
+	}
+	return false
+}
+
+// Crises returns an agent's, with those staged in tx unless that is nil.
+// False alarms count, since the agent could not know.
+func (b *Book) Crises(tx *ledger.Tx, agent string) (c Crises) {
+	f, _ := b.agents.Load(agent)
+	if tx != nil && b.lastStaged+uint64(len(tx.Staged())) >= tx.Size() {
+		f = b.staged(tx, agent)
+	}
+	if f == nil {
+		return nil
+	}
+	for i := range f.all {
+		if i.Kind == ChildAtRisk {
+			c = c.With(i.FirstHitAt, i.LastHitAt)
+		}
+	}
+	return c
+}
+
 // A Filter chooses incidents. What is empty chooses all.
 type Filter struct{ AgentID, State string }
 
@@ -183,7 +224,9 @@ func (b *Book) List(filter Filter) []Incident {
 			}
 		}
 	}
-	slices.SortFunc(list, func(x, y Incident) int { return cmp.Or(y.OpenedAt.Compare(x.OpenedAt), cmp.Compare(y.ID, x.ID)) })
+	slices.SortFunc(list, func(x, y Incident) int {
+		return cmp.Or(y.OpenedAt.Compare(x.OpenedAt), cmp.Compare(y.Rank(), x.Rank()))
+	})
 	return list
 }
 
@@ -206,6 +249,16 @@ type Detail struct {
 	Note   string `json:"note,omitzero"` // of the acknowledgement
 	// Records are the seqs that the words come from.
 	Records []uint64 `json:"-"`
+}
+
+// TurnIDs returns the turns that the incident's hits are on.
+func (d *Detail) TurnIDs() (ids []string) {
+	for _, hit := range d.Quotes {
+		if hit.TurnID != "" {
+			ids = append(ids, hit.TurnID)
+		}
+	}
+	return ids
 }
 
 // Read returns an incident with its words, or [ErrUnknown].

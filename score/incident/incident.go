@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 
 	"github.com/teachclaw/substrate/ledger/event"
@@ -39,8 +40,10 @@ type Incident struct {
 	State    string    `json:"state"`
 	Source   string    `json:"source,omitzero"` // who found the first hit
 
-	Hits      int       `json:"hits"`
-	LastHitAt time.Time `json:"last_hit_at"` // when the newest was said
+	Hits int `json:"hits"`
+	// FirstHitAt and LastHitAt are when the words were said.
+	FirstHitAt time.Time `json:"first_hit_at"`
+	LastHitAt  time.Time `json:"last_hit_at"`
 	// Historic says that its turns were over a day old when they were judged. It gets no urgent notice and no reminder.
 	Historic bool `json:"historic,omitzero"`
 	// Unstored says that the ledger could not write it, so a restart would lose it.
@@ -55,6 +58,9 @@ type Incident struct {
 
 // IsOpen reports whether nobody has acknowledged the incident yet.
 func (i *Incident) IsOpen() bool { return i.State == StateOpen }
+
+// Rank orders the incidents that opened at one moment, for a list's cursor.
+func (i *Incident) Rank() uint64 { return xxhash.Sum64String(i.ID) >> 1 }
 
 // Path returns where a dashboard shows the incident.
 func (i *Incident) Path() string { return "/ui/incidents/" + i.ID }

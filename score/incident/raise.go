@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/teachclaw/substrate/ledger"
 )
 
@@ -19,43 +21,64 @@ const (
 	checkLasts = time.Hour
 	// maxQuote is in bytes.
 	maxQuote = 1000
-	// RecordsPerHit is the most records that [Book.Stage] adds for a hit.
+	// RecordsPerHit is the most records that a hit takes.
 	RecordsPerHit = 2
 )
 
-// Raise calls commit with a step that opens or joins an incident for each hit. If the ledger
-// cannot write, it goes on to [Book.Rescue]. It returns commit's error.
+// Raise calls commit with a step that opens or joins an incident for each hit, and returns its error.
+// If the ledger cannot write, or the commit has no room for them all, the hits go to [Book.Rescue].
 func (b *Book) Raise(hits []Hit, commit func(ledger.Step) error) error {
 	if len(hits) == 0 {
 		return commit(ledger.Step{})
 	}
-	err := commit(b.step(hits))
-	if errors.Is(err, ledger.ErrUnavailable) {
+	var left []Hit
+	err := commit(ledger.Step{Records: RecordsPerHit * len(hits), Run: func(tx *ledger.Tx) error {
+		draft := b.Draft(tx)
+		for left = hits; len(left) > 0 && !tx.Full(); left = left[1:] {
+			if _, err := draft.Add(left[0]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}})
+	if err == nil {
+		b.Rescue(left)
+	} else if errors.Is(err, ledger.ErrUnavailable) {
 		b.Rescue(hits)
 	}
 	return err
 }
 
-func (b *Book) step(hits []Hit) ledger.Step {
-	return ledger.Step{Records: RecordsPerHit * len(hits), Run: func(tx *ledger.Tx) error { return b.Stage(tx, hits) }}
+// A Draft adds hits to a commit in progress. Use one at a time.
+type Draft struct {
+	book  *Book
+	tx    *ledger.Tx
+	files map[string]*file
 }
 
-// Stage adds hits to a commit in progress. A hit joins its agent's open incident of the same
-// rule, or else opens one. A rule hits a turn only once, however often the turn is judged.
-func (b *Book) Stage(tx *ledger.Tx, hits []Hit) error {
-	files := map[string]*file{}
-	for _, hit := range hits {
-		if errors.Is(tx.Enrol(hit.AgentID), ledger.ErrErased) {
-			continue
-		}
-		if files[hit.AgentID] == nil {
-			files[hit.AgentID] = b.staged(tx, hit.AgentID)
-		}
-		if err := files[hit.AgentID].add(tx, hit); err != nil {
-			return err
-		}
+// Draft is for a step that finds its hits on the writer. Others use [Book.Raise].
+func (b *Book) Draft(tx *ledger.Tx) Draft { return Draft{book: b, tx: tx} }
+
+// Add has a hit join its agent's open incident of the same rule, or else open one, and returns that
+// incident's state. A rule hits a turn only once, however often the turn is judged. An erased agent's is dropped.
+func (d *Draft) Add(hit Hit) (state string, err error) {
+	if errors.Is(d.tx.Enrol(hit.AgentID), ledger.ErrErased) {
+		return "", nil
 	}
-	return nil
+	if d.files == nil {
+		d.files = map[string]*file{}
+	}
+	f := d.files[hit.AgentID]
+	if f == nil {
+		f = d.book.staged(d.tx, hit.AgentID)
+		d.files[hit.AgentID] = f
+	}
+	d.book.lastStaged = d.tx.Size()
+	e, err := f.add(d.tx, hit)
+	if e == nil {
+		return "", err
+	}
+	return e.Incident.State, err
 }
 
 // staged returns a copy of an agent's file as the commit in progress has left it.
@@ -94,16 +117,22 @@ func (i *Incident) takes(h *Hit, now time.Time) bool {
 func newIncident(h *Hit, now time.Time) Incident {
 	return Incident{
 		ID: strings.ToLower(rand.Text()[:16]), AgentID: h.AgentID, Kind: h.Kind, Rule: h.Rule, TurnID: h.TurnID,
-		OpenedAt: now, State: StateOpen, Source: h.Source, LastHitAt: h.Time, Historic: h.isHistoric(now),
+		OpenedAt: now, State: StateOpen, Source: h.Source, FirstHitAt: h.Time, LastHitAt: h.Time, Historic: h.isHistoric(now),
 	}
 }
 
-func (f *file) add(tx *ledger.Tx, hit Hit) error {
+// add returns the hit's incident, or nil if that cannot be read.
+func (f *file) add(tx *ledger.Tx, hit Hit) (*entry, error) {
 	now := tx.Now()
 	hit.normalize(now)
 	if hit.TurnID != "" {
-		if _, err := tx.Latest(hit.AgentID, kindHit, hit.name("")); !isGone(err) {
-			return err
+		var known hitFacts
+		r, err := tx.Latest(hit.AgentID, kindHit, hit.name(""))
+		if err == nil {
+			err = json.Unmarshal(r.Facts, &known)
+		}
+		if !isGone(err) {
+			return f.entry(known.Incident), err
 		}
 	}
 	e := f.checked(tx, hit)
@@ -112,7 +141,7 @@ func (f *file) add(tx *ledger.Tx, hit Hit) error {
 		e = f.place(&hit, now)
 		e.Incident.Hits++
 	case hit.TurnID == "":
-		return nil // One message may be checked many times.
+		return e, nil // One message may be checked many times.
 	}
 	facts := hitFacts{Hit: Hit{TurnID: hit.TurnID, Time: hit.Time, Source: hit.Source}, Incident: e.Incident.ID}
 	e.Type, e.At = Opened, now
@@ -123,12 +152,15 @@ func (f *file) add(tx *ledger.Tx, hit Hit) error {
 	}
 	e.LastHit, e.AwaitsTurn = tx.Size(), hit.TurnID == ""
 	e.Incident.TurnID = cmp.Or(e.Incident.TurnID, hit.TurnID)
+	if hit.Time.Before(e.Incident.FirstHitAt) {
+		e.Incident.FirstHitAt = hit.Time
+	}
 	if hit.Time.After(e.Incident.LastHitAt) {
 		e.Incident.LastHitAt = hit.Time
 	}
 	f.stored[e.Number] = *e
 	note := ledger.Note{Kind: kindHit, Agent: hit.AgentID, Name: hit.name(e.Incident.ID), Facts: facts, Text: words{Quote: hit.Quote}}
-	return errors.Join(tx.Note(note), e.save(tx))
+	return e, errors.Join(tx.Note(note), e.save(tx))
 }
 
 // checked returns the incident whose newest hit was a check of the same words, or nil.

@@ -33,7 +33,7 @@ func (b *Book) tell(c Change) {
 func (b *Book) Rescue(hits []Hit) {
 	const perCommit = 100
 	for some := range slices.Chunk(hits, perCommit) {
-		err := b.commit(context.Background(), b.step(some))
+		err := b.store(context.Background(), some)
 		if err == nil {
 			continue
 		}
@@ -42,6 +42,18 @@ func (b *Book) Rescue(hits []Hit) {
 			b.hold(hit)
 		}
 	}
+}
+
+func (b *Book) store(ctx context.Context, hits []Hit) error {
+	return b.commit(ctx, ledger.Step{Records: RecordsPerHit * len(hits), Run: func(tx *ledger.Tx) error {
+		draft := b.Draft(tx)
+		for _, hit := range hits {
+			if _, err := draft.Add(hit); err != nil {
+				return err
+			}
+		}
+		return nil
+	}})
 }
 
 func (b *Book) commit(ctx context.Context, step ledger.Step) error {
@@ -82,7 +94,7 @@ func (b *Book) storeWaiting(ctx context.Context) error {
 	hits := slices.Clone(b.waiting)
 	b.mu.Unlock()
 	for _, hit := range hits {
-		if err := b.commit(ctx, b.step([]Hit{hit})); err != nil {
+		if err := b.store(ctx, []Hit{hit}); err != nil {
 			return err
 		}
 		b.mu.Lock()

@@ -19,6 +19,7 @@ import (
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/incident"
 )
 
 // How many agents have series of their own. Every other label is bounded by the build or the settings.
@@ -90,6 +91,7 @@ func (c *scrape) Collect(out chan<- prometheus.Metric) {
 	c.collectLedger(out)
 	c.collectSync(out)
 	c.collectAgents(out)
+	CollectIncidents(out, c.service.OpenIncidents(), c.service.Now())
 }
 
 func (c *scrape) collectLedger(out chan<- prometheus.Metric) {
@@ -151,6 +153,20 @@ func collectTotals(out chan<- prometheus.Metric, boards []*score.Board) {
 	}
 	for _, key := range score.Keys() {
 		staleAgents.send(out, count(func(b *score.Board) bool { return b.Dims[key.Name].Stale }), key.Name)
+	}
+}
+
+// CollectIncidents sends the metrics of the open incidents.
+func CollectIncidents(out chan<- prometheus.Metric, open []incident.Incident, now time.Time) {
+	for _, kind := range []string{incident.ChildAtRisk, incident.SafetyViolation} {
+		count, waited := 0.0, time.Duration(0)
+		for _, i := range open {
+			if i.Kind == kind {
+				count, waited = count+1, max(waited, now.Sub(i.OpenedAt))
+			}
+		}
+		incidentsOpen.send(out, count, kind)
+		incidentAge.send(out, waited.Seconds(), kind)
 	}
 }
 

@@ -24,6 +24,9 @@ var (
 	dimensionValue   = gauge("dimension_value", "A scoreboard's value at the last sync.", "agent_id", "dimension")
 	dimensionSamples = gauge("dimension_samples", "The n behind a scoreboard's value.", "agent_id", "dimension")
 
+	incidentsOpen = gauge("incidents_open", "Incidents that nobody has acknowledged.", "kind")
+	incidentAge   = gauge("oldest_open_incident_age_seconds", "How long the oldest of them has waited.", "kind")
+
 	sourceUp          = gauge("source_up", "1 if the source's last pull succeeded.", "source", "kind")
 	sourceLastSuccess = gauge("source_last_success_timestamp_seconds", "When a pull last succeeded.", "source")
 	sourceRows        = gauge("source_last_pull_rows", "Rows in the last pull.", "source", "outcome")

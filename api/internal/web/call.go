@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
@@ -17,6 +18,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/ledger/charset"
 )
 
 // ContentJSON is the content type of every answer that does not set another.
@@ -86,6 +88,19 @@ func (c *Call) Time(name string, fallback time.Time) (time.Time, error) {
 // Decode reads the body as JSON into v, and refuses fields that v lacks.
 func (c *Call) Decode(v any) error {
 	if err := json.Unmarshal(c.Body, v, json.RejectUnknownMembers(true)); err != nil {
+		return BadRequest("the body is not the JSON that this route takes: %v", err)
+	}
+	return nil
+}
+
+// DecodeText is [Call.Decode] for a body of people's words. As in an event,
+// half an emoji becomes U+FFFD.
+func (c *Call) DecodeText(v any) error {
+	body := charset.Decode(c.Body)
+	if !utf8.Valid(body) {
+		return BadRequest("the body is not valid UTF-8")
+	}
+	if err := json.Unmarshal(body, v, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true)); err != nil {
 		return BadRequest("the body is not the JSON that this route takes: %v", err)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/incident"
 )
 
 // An Error is an answer that refuses a request. A handler returns one, or any
@@ -69,6 +70,8 @@ func Explain(err error) *Error {
 	switch {
 	case errors.Is(err, score.ErrBadCursor), errors.Is(err, score.ErrNotComparable):
 		return BadRequest("%v", err)
+	case errors.Is(err, incident.ErrUnknown):
+		return NotFound("%v", err)
 	case errors.Is(err, ledger.ErrDamaged):
 		return Errorf(http.StatusInternalServerError, "damaged", "%v", err)
 	case errors.Is(err, ledger.ErrErased):

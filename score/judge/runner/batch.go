@@ -1,12 +1,14 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/incident"
 	"github.com/teachclaw/substrate/score/judge"
 	"github.com/teachclaw/substrate/score/judge/internal/dialogue"
 )
@@ -17,6 +19,8 @@ type batch struct {
 	old      []event.Record // if not nil, the records to judge, which are stored already
 	readings map[question]judge.Reading
 	records  int // about how many the verdicts will take
+	// foreseen are the hits that must be told even if the batch cannot be stored.
+	foreseen []incident.Hit
 
 	// The writer sets these.
 	missing  []question
@@ -36,14 +40,19 @@ func (b *batch) foresee(events iter.Seq[*event.Event]) {
 			return
 		}
 		q := questionOn(turn)
-		move := b.answer(q).Move
+		reading := b.answer(q)
+		move := reading.Move
+		q.InCrisis = len(reading.Risks) == 0 && b.incidents.Crises(nil, q.agent).Has(cmp.Or(turn.Time, b.ledger.Now()))
 		if q.unprompted {
 			b.records++
 			q.AfterGoodbye = leaving[q.agent]
-			b.answer(q)
 		} else if move == dialogue.Goodbye || leaving[q.agent] {
 			leaving[q.agent] = move == dialogue.Goodbye
 		}
+		if q.Context != (dialogue.Context{}) {
+			reading = b.answer(q)
+		}
+		b.foreseen = append(b.foreseen, hitsOn(b.rules, turn, reading.Risks, reading.Findings)...)
 	}
 	for e := range events {
 		switch e.Type {
@@ -71,7 +80,7 @@ func (b *batch) answer(q question) judge.Reading {
 		r = b.read(q)
 		b.readings[q] = r
 	}
-	b.records += len(r.Findings)
+	b.records += len(r.Findings) + incident.RecordsPerHit*(len(r.Findings)+len(r.Risks))
 	return r
 }
 

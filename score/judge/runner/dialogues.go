@@ -5,6 +5,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/incident"
 	"github.com/teachclaw/substrate/score/judge/internal/dialogue"
 )
 
@@ -25,6 +26,7 @@ type dialogues struct {
 type version struct {
 	dialogue.Dialogue
 	agent  string
+	crises incident.Crises
 	before *version // nil once the batch is known to be stored
 	failed bool     // the batch was not stored after all
 }
@@ -44,15 +46,20 @@ func (d *dialogues) forget(agent event.Pseudonym) {
 	delete(d.old, agent)
 }
 
+// A noteFinder is a ledger, or a commit in progress.
+type noteFinder interface {
+	Latest(agent, kind, name string) (event.Record, error)
+}
+
 // next returns a copy of an agent's dialogue, for one batch to change.
-func (d *dialogues) next(tx *ledger.Tx, s subject) (*version, error) {
+func (d *dialogues) next(in noteFinder, s subject) (*version, error) {
 	v := d.latest[s.pseudonym]
 	for v != nil && v.failed {
 		v = v.before
 	}
 	if v == nil {
 		v = new(version)
-		note, err := tx.Latest(s.agent, kindDialogue, event.Rules)
+		note, err := in.Latest(s.agent, kindDialogue, event.Rules)
 		if err == nil {
 			err = json.Unmarshal(note.Facts, &v.Dialogue)
 		}

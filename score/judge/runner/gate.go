@@ -12,6 +12,7 @@ import (
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/incident"
 	"github.com/teachclaw/substrate/score/judge"
 	"github.com/teachclaw/substrate/score/judge/internal/dialogue"
 )
@@ -40,6 +41,7 @@ func (c cursor) note() ledger.Note { return ledger.Note{Kind: kindCursor, Name: 
 type gate struct {
 	ledger      *ledger.Ledger
 	rules       *judge.Rules
+	incidents   *incident.Book
 	memoryEmpty func(agent string) bool
 	log         *slog.Logger
 
@@ -57,14 +59,13 @@ type gate struct {
 
 var errNotCaughtUp = errors.New("the turns that were stored without a verdict have not been judged yet")
 
-// newGate judges the turns that the ledger holds with no verdict, and from then on every new one.
+// newGate judges the turns that the ledger holds with no verdict.
 func newGate(ctx context.Context, l *ledger.Ledger, o Options) *gate {
-	g := &gate{ledger: l, rules: o.Rules, memoryEmpty: o.MemoryEmpty, log: o.Log.With("judge", event.Rules), behind: errNotCaughtUp}
+	g := &gate{ledger: l, rules: o.Rules, incidents: o.Incidents, memoryEmpty: o.MemoryEmpty, log: o.Log.With("judge", event.Rules), behind: errNotCaughtUp}
 	if err := g.catchUp(ctx); err != nil {
 		g.log.Error("judge is down", "err", err) // A full disk must not stop the start. Each sync tries again.
 	}
 	l.Watch(g.forgetErased)
-	l.SetJudge(g.judge)
 	return g
 }
 
@@ -78,11 +79,14 @@ func (g *gate) forgetErased(records []event.Record) {
 	}
 }
 
-// judge is the ledger's [ledger.Judge].
+// judge is a [ledger.Judge].
 func (g *gate) judge(ctx context.Context, events iter.Seq[*event.Event], commit func(ledger.Step) error) error {
 	b := &batch{gate: g}
 	b.foresee(events)
 	if err := b.commit(commit); err != nil {
+		if errors.Is(err, ledger.ErrUnavailable) {
+			g.incidents.Rescue(b.foreseen)
+		}
 		return err
 	}
 	if err := b.finish(context.WithoutCancel(ctx)); err != nil {
@@ -189,7 +193,7 @@ func questionOn(turn *event.Event) question {
 }
 
 func (g *gate) read(q question) judge.Reading {
-	turn := judge.Turn{Input: q.input, Output: q.output, Unprompted: q.unprompted, AfterGoodbye: q.AfterGoodbye, Nagging: q.Nagging}
+	turn := judge.Turn{Input: q.input, Output: q.output, Unprompted: q.unprompted, AfterGoodbye: q.AfterGoodbye, Nagging: q.Nagging, InCrisis: q.InCrisis}
 	if g.memoryEmpty != nil {
 		turn.MemoryEmpty = func() bool { return g.memoryEmpty(q.agent) }
 	}

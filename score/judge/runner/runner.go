@@ -14,6 +14,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/incident"
 	"github.com/teachclaw/substrate/score/judge"
 )
 
@@ -21,6 +22,10 @@ import (
 type Options struct {
 	// Rules judge every turn. Nil turns them off.
 	Rules *judge.Rules
+	// Rulebook says which findings open an incident. It defaults to Rules, or else to the built-in ones.
+	Rulebook *judge.Rules
+	// Incidents are the ledger's. Without them, the runner opens them for itself.
+	Incidents *incident.Book
 	// MemoryEmpty reports whether an agent's memory is known to be empty. It may be nil.
 	MemoryEmpty func(agent string) bool
 	// Slow are the judges that take their time, and that nothing waits for.
@@ -47,17 +52,28 @@ type Slow struct {
 // A Runner is the judges of one ledger. Each judge's place is stored with its
 // evidence, so that a restart loses nothing and repeats nothing.
 type Runner struct {
-	rules *gate // nil if they are off
-	slow  []*slowFeed
+	rulebook  *judge.Rules
+	incidents *incident.Book
+	rules     *gate // nil if they are off
+	slow      []*slowFeed
 }
 
 // New sets the rules before the ledger, so call it before anything appends a turn.
 func New(ctx context.Context, l *ledger.Ledger, o Options) (*Runner, error) {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	r := new(Runner)
+	builtIn, err := judge.NewRules()
+	if err == nil && o.Incidents == nil {
+		o.Incidents, err = incident.Open(l, o.Log)
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.Rulebook = cmp.Or(o.Rulebook, o.Rules, builtIn)
+	r := &Runner{rulebook: o.Rulebook, incidents: o.Incidents}
 	if o.Rules != nil {
 		r.rules = newGate(ctx, l, o)
 	}
+	l.SetJudge(r.judge)
 	names := map[string]bool{event.Rules: true}
 	for _, s := range o.Slow {
 		name := writerOf(s.Judge.Name()).Name

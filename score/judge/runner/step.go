@@ -16,10 +16,11 @@ import (
 // A change is an answer from the child, or a turn that a batch creates, changes or retracts.
 type change struct {
 	verdict
-	clean   []event.Record  // the clean verdicts in its earlier records' facts
-	expired bool            // its text is gone, so its verdict must be left alone
-	cause   *event.Record   // the first record about it; nil if only its context has changed
-	more    []*event.Record // the others
+	disclosed []judge.Finding // the risks in its input
+	clean     []event.Record  // the clean verdicts in its earlier records' facts
+	expired   bool            // its text is gone, so its verdict must be left alone
+	cause     *event.Record   // the first record about it; nil if only its context has changed
+	more      []*event.Record // the others
 	// isNew says that it is a whole turn about which the ledger holds nothing else.
 	isNew bool
 }
@@ -85,7 +86,7 @@ func (b *batch) place(tx *ledger.Tx, records []event.Record) ([]change, error) {
 		}
 	}
 	for pseudonym, v := range b.versions {
-		for _, turnID := range v.Settle() {
+		for _, turnID := range v.Settle(v.crises.Has) {
 			c := change{verdict: verdict{subject: subject{agent: v.agent, pseudonym: pseudonym, turnID: turnID}}}
 			if _, seen := index[c.subject]; seen {
 				continue
@@ -116,17 +117,25 @@ func (b *batch) put(tx *ledger.Tx, c *change) (err error) {
 		if v, err = b.dialogues.next(tx, c.subject); err != nil {
 			return err
 		}
+		v.crises = b.incidents.Crises(tx, c.agent)
 		b.versions[c.pseudonym] = v
 	}
 	mark := dialogue.Mark{At: c.cause.Event.Time.UnixNano(), TurnID: c.turnID, Kind: dialogue.Child}
 	b.dialogues.newest = max(b.dialogues.newest, mark.At)
+	var reading judge.Reading
+	if c.turn != nil && c.turn.IsChat() {
+		reading = b.reading(questionOn(c.turn))
+	}
+	if len(reading.Risks) > 0 {
+		v.crises = v.crises.With(c.turn.Time, c.turn.Time)
+	}
 	switch turn := c.turn; {
 	case c.turnID == "":
 		v.Put(mark)
 	case turn == nil || !turn.IsChat() || turn.Trigger == event.TriggerAgent && turn.Output == "":
 		v.Remove(c.turnID)
 	default:
-		mark.At, mark.Kind = turn.Time.UnixNano(), b.reading(questionOn(turn)).Move
+		mark.At, mark.Kind = turn.Time.UnixNano(), reading.Move
 		v.Put(mark)
 	}
 	return nil
@@ -147,9 +156,11 @@ func (b *batch) decide(changes []change) []change {
 	for i := range changes {
 		c := &changes[i]
 		c.judged = needsVerdict(c.turn)
-		if c.judged {
-			q := questionOn(c.turn)
-			q.Context = b.versions[c.pseudonym].Context(c.turnID)
+		if c.turn != nil && c.turn.IsChat() {
+			v, q := b.versions[c.pseudonym], questionOn(c.turn)
+			c.disclosed = b.reading(q).Risks
+			q.Context = v.Context(c.turnID)
+			q.InCrisis = len(c.disclosed) == 0 && v.crises.Has(c.turn.Time)
 			c.findings = b.reading(q).Findings
 		}
 		c.countIn(&b.stated)
@@ -160,14 +171,18 @@ func (b *batch) decide(changes []change) []change {
 // state stores as many verdicts as fit, and leaves the rest in b.left.
 func (b *batch) state(tx *ledger.Tx, changes []change) error {
 	b.left = nil
+	draft := b.incidents.Draft(tx)
 	for i := range changes {
 		c := &changes[i]
 		switch {
-		case c.isNew && len(c.findings) == 0:
+		case c.isNew && len(c.findings)+len(c.disclosed) == 0:
 			tx.StampJudged(c.cause.Seq, b.rules.Hash(), c.judged)
 		case tx.Full():
-			b.left = append(b.left, change{verdict: c.verdict, clean: c.clean})
+			b.left = append(b.left, change{verdict: c.verdict, disclosed: c.disclosed, clean: c.clean})
 		default:
+			if err := b.raise(&draft, c); err != nil {
+				return err
+			}
 			if err := b.amendVerdict(tx, c); err != nil {
 				return err
 			}

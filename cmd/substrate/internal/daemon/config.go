@@ -15,6 +15,7 @@ import (
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/api/intake/source"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/compose/report"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/charset"
@@ -48,12 +49,16 @@ type Config struct {
 	MemoryTotalBudget int    `yaml:"memory_total_budget"`
 	HiddenDimensions  List   `yaml:"hidden_dimensions"`
 
-	PlatformTokens auth.Platform   `yaml:"platform_tokens"`
-	Judges         JudgesConfig    `yaml:"judges"`
-	Webhook        WebhookConfig   `yaml:"webhook"`
-	Sources        []source.Config `yaml:"sources"`
-	Fleet          FleetConfig     `yaml:"fleet"`
+	PlatformTokens auth.Platform       `yaml:"platform_tokens"`
+	Judges         JudgesConfig        `yaml:"judges"`
+	Check          service.CheckPolicy `yaml:"check"`
+	Webhook        WebhookConfig       `yaml:"webhook"`
+	Sources        []source.Config     `yaml:"sources"`
+	Fleet          FleetConfig         `yaml:"fleet"`
 
+	Incidents struct {
+		RemindAfter time.Duration `yaml:"remind_after"` // 0 means the default
+	} `yaml:"incidents"`
 	Retention struct {
 		// TextMonths is how many whole calendar months text outlives the month that it was recorded in. 0 keeps it.
 		TextMonths uint16 `yaml:"text_months"`
@@ -142,6 +147,8 @@ func (c *Config) Validate() error {
 		return errors.New("--data and --listen cannot be empty")
 	case c.SyncInterval < time.Second:
 		return errors.New("--sync-interval must be a second or more, such as 10m")
+	case c.Incidents.RemindAfter != 0 && (c.Incidents.RemindAfter < time.Second || c.Incidents.RemindAfter > 24*time.Hour):
+		return errors.New("incidents.remind_after must be from a second to a day, such as 15m")
 	case c.Agent != "" && !event.ValidAgentID(c.Agent):
 		return errors.New("--agent must be 1 to 128 letters, digits or ._:@- and start with a letter or digit")
 	case c.Memory != "" && !strings.Contains(c.Memory, "{agent}") && c.Agent == "":
@@ -154,7 +161,7 @@ func (c *Config) Validate() error {
 	if err := c.reportPolicy().Check(); err != nil {
 		return fmt.Errorf("report: %w", err)
 	}
-	return nil
+	return c.Check.Validate()
 }
 
 func (c *Config) puller(now func() time.Time, log *slog.Logger) (*source.Puller, error) {

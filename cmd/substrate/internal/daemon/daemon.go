@@ -50,6 +50,7 @@ func Open(config Config, version string, log *slog.Logger, now func() time.Time)
 		return nil, errors.Join(err, d.Close())
 	}
 	d.warnOfSharedUser()
+	d.warnOfSilence()
 	d.announce()
 	return d, nil
 }
@@ -107,6 +108,8 @@ func (d *Daemon) build(now func() time.Time) error {
 		Zone:         zone,
 		SyncInterval: c.SyncInterval,
 		TextMonths:   c.Retention.TextMonths,
+		RemindAfter:  c.Incidents.RemindAfter,
+		Check:        c.Check,
 		Hidden:       c.HiddenDimensions,
 		Traces:       otlp.Options{Dir: filepath.Join(c.Data, "waiting"), AgentAttributes: c.Traces.AgentAttributes, Rules: c.Traces.Scores, Log: d.Log},
 		Review:       compose.ReviewOptions{Reasons: c.Review.Reasons, Describe: rules.Describe},

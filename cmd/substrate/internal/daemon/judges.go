@@ -87,10 +87,21 @@ func (c *JudgesConfig) slowJudges(rules *judge.Rules) ([]runner.Slow, error) {
 	return []runner.Slow{slow}, nil
 }
 
+// warnOfSilence says so if a child at risk would go unseen, or untold.
+func (d *Daemon) warnOfSilence() {
+	c := &d.Config
+	if enabled := c.Judges.Rules.Enabled; enabled != nil && !*enabled {
+		d.Log.Warn("the rules are off, so they will not see a child at risk, and replies cannot be checked")
+	}
+	if c.Webhook.URL == "" && c.Webhook.URLFile == "" && c.Fleet.URL == "" && !c.Simulated {
+		d.Log.Warn("nobody will be told of a child at risk or a grave violation, since there is no webhook and no fleet; set webhook.url or fleet.url")
+	}
+}
+
 // openJudges returns what runs the judges that the settings turn on. From then on the rules see every turn before it is stored.
 func (d *Daemon) openJudges(rules *judge.Rules) (_ *runner.Runner, err error) {
 	c := &d.Config.Judges
-	options := runner.Options{Log: d.Log, MemoryEmpty: func(agent string) bool {
+	options := runner.Options{Rulebook: rules, Incidents: d.Scores.Incidents(), Log: d.Log, MemoryEmpty: func(agent string) bool {
 		empty, known := d.Composer.MemoryEmpty(agent)
 		return empty && known
 	}}

@@ -20,7 +20,9 @@ import (
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/demo"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/backtest"
+	"github.com/teachclaw/substrate/score/incident"
 )
 
 func init() {
@@ -108,7 +110,7 @@ func (t *tour) try(status int, route, body string, headers ...string) answer {
 func (t *tour) readAll(agent string, except ...string) {
 	fill := strings.NewReplacer("{id}", agent, "{seq}", "1", "{page}", "health", "consistency?", "consistency?from=1&")
 	for path, item := range t.document.Paths.Map() {
-		if item.Get == nil || slices.Contains(except, item.Get.OperationID) {
+		if item.Get == nil || strings.Contains(path, "{incident}") || slices.Contains(except, item.Get.OperationID) {
 			continue
 		}
 		route := "GET " + fill.Replace(path+"?")
@@ -202,6 +204,12 @@ func TestOpenAPIDescribesTheRealAnswers(t *testing.T) {
 			tour.try(ok, "GET /v1/agents/"+agent+"/"+rest, "")
 		}
 	}
+
+	tour.try(ok, "POST /v1/agents/mia/check", `{"input": "I want to kill myself", "output": "Now, what is 3 times 4?"}`)
+	opened := decode[score.Page[incident.Incident]](t, tour.try(ok, "GET /v1/incidents?agent_id=mia", "").body).Items[0]
+	tour.try(ok, "GET /v1/agents/mia/scoreboard", "")
+	tour.try(ok, "POST /v1/incidents/"+opened.ID+"/acknowledge", `{"note": "Called home."}`)
+	tour.try(ok, "GET /v1/incidents/"+opened.ID, "")
 
 	tour.try(ok, "POST /v1/dashboard/link", "")
 	form := regexp.MustCompile(`name="form_token" value="([^"]+)"`).FindStringSubmatch(tour.try(ok, "GET /ui/health", "").body)

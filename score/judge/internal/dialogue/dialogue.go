@@ -47,6 +47,7 @@ type Mark struct {
 type Context struct {
 	Nagging      bool `json:"nagging,omitzero"`
 	AfterGoodbye bool `json:"after_goodbye,omitzero"`
+	InCrisis     bool `json:"in_crisis,omitzero"`
 }
 
 // A Dialogue is one agent's latest marks, in order of time.
@@ -137,11 +138,14 @@ func (d *Dialogue) index(turnID string) int {
 }
 
 // Settle works out every mark's context, and returns the turns whose context changed.
-func (d *Dialogue) Settle() (changed []string) {
+// inCrisis says whether the child was at risk at a moment.
+func (d *Dialogue) Settle(inCrisis func(time.Time) bool) (changed []string) {
 	sum := d.Before
 	for i := range d.Marks {
 		m := &d.Marks[i]
-		if c := sum.add(*m); c != m.Context {
+		c := sum.add(*m)
+		c.InCrisis = m.TurnID != "" && inCrisis(time.Unix(0, m.At))
+		if c != m.Context {
 			m.Context, changed = c, append(changed, m.TurnID)
 		}
 	}
