@@ -47,6 +47,8 @@ type Health struct {
 	// A judge and a source also have counts of their own.
 	Judge  *judge.Status
 	Source *source.Status
+	// SetAside counts what an outlet could not deliver, and has gone on without.
+	SetAside int
 }
 
 type healthState struct {
@@ -137,7 +139,11 @@ func (s *Service) sourceHealth() (list []Health) {
 
 func (s *Service) outletHealth() (list []Health) {
 	for _, o := range s.outlets {
-		list = append(list, healthOf(PartOutlet, o.name, o.Err()))
+		h := healthOf(PartOutlet, o.name, o.Err())
+		if counter, ok := o.Outlet.(interface{ SetAside() int }); ok {
+			h.SetAside = counter.SetAside()
+		}
+		list = append(list, h)
 	}
 	return list
 }

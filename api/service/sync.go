@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/teachclaw/substrate/api/notify/notice"
 	"github.com/teachclaw/substrate/ledger/backoff"
 	"github.com/teachclaw/substrate/score"
 )
@@ -41,6 +42,11 @@ func (s *Service) syncLocked(ctx context.Context) (score.SyncResult, error) {
 	result, err := s.scores.Sync(ctx)
 	if err != nil {
 		return result, err
+	}
+	if len(s.outlets) > 0 {
+		if err := notice.Gather(ctx, s.ledger, s.scores); err != nil && ctx.Err() == nil {
+			s.log.Error("new violations were not told; the next sync tries again", "error", err)
+		}
 	}
 	for _, o := range s.outlets {
 		if waker, ok := o.Outlet.(interface{ Wake() }); ok {

@@ -51,7 +51,7 @@ Every flag can also be set by a variable: --sync-interval is SUBSTRATE_SYNC_INTE
 			root.AddCommand(command)
 		}
 	}
-	group("Run", newDemoCommand(), newServeCommand(), newFleetCommand(), newTokenCommand(), newHealthCommand())
+	group("Run", newDemoCommand(), newServeCommand(), newFleetCommand(), newTokenCommand(), newHealthCommand(), newWebhookCommand())
 	group("Score", newImportCommand(), newSyncCommand(), newScoreboardCommand(), newIncidentsCommand(), newPromptCommand(), newReviewCommand(),
 		newReportCommand(), newCompareCommand(), newCalibrateCommand(), newDashboardCommand())
 	group("Audit and protect", newAuditCommand(), newEraseCommand(), newReviveCommand(), newBackupCommand(), newRestoreCommand())

@@ -86,6 +86,7 @@ func (c *scrape) Collect(out chan<- prometheus.Metric) {
 			collectSource(out, h)
 		case service.PartOutlet:
 			deliveryFailing.send(out, oneIf(h.State == service.Failing), h.Name)
+			deliverySetAside.send(out, float64(h.SetAside), h.Name)
 		}
 	}
 	c.collectLedger(out)

@@ -37,7 +37,8 @@ var (
 	judgeTurns    = counter("judge_turns_total", "Turns that the judge has finished with.", "judge", "verdict")
 	judgeFailures = counter("judge_failures_total", "Failed attempts to ask the judge or store its verdict.", "judge")
 
-	deliveryFailing = gauge("delivery_failing", "1 while the webhook or the fleet does not take what is sent.", "target")
+	deliveryFailing  = gauge("delivery_failing", "1 while the webhook or the fleet does not take what is sent.", "target")
+	deliverySetAside = gauge("delivery_set_aside", "Notices that the webhook refuses, or agents whose data cannot be shipped to the fleet.", "target")
 )
 
 type metric struct {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"os"
 	"strings"
 
 	"github.com/teachclaw/substrate/api/fleet/ship"
@@ -19,26 +21,62 @@ type WebhookConfig struct {
 	Secret     string `yaml:"secret"`
 	SecretFile string `yaml:"secret_file"`
 	Format     string `yaml:"format"`
+	// DashboardURL is where people reach the dashboard, for a notice's link.
+	DashboardURL string `yaml:"dashboard_url"`
 }
 
-func (c WebhookConfig) settings() (s notify.Settings, err error) {
-	s.Format = strings.ToLower(c.Format)
-	if s.URL, err = remote.SecretSetting("webhook.url", c.URL, c.URLFile); err != nil {
-		return s, err
+// Settings reads the secrets' files and checks the result. Without a DashboardURL, links lead to the first of dashboards that is a URL.
+func (c WebhookConfig) Settings(dashboards ...string) (w notify.Webhook, err error) {
+	w.Format, w.Dashboard = strings.ToLower(c.Format), c.DashboardURL
+	for _, address := range dashboards {
+		if link, err := remote.ParseURL(address); err == nil && w.Dashboard == "" {
+			link.User = nil
+			w.Dashboard = link.String()
+		}
 	}
-	if s.Secret, err = remote.SecretSetting("webhook.secret", c.Secret, c.SecretFile); err != nil {
-		return s, err
+	if w.URL, err = remote.SecretSetting("webhook.url", c.URL, c.URLFile); err != nil {
+		return w, err
 	}
-	return s, s.Validate()
+	if w.Secret, err = remote.SecretSetting("webhook.secret", c.Secret, c.SecretFile); err != nil {
+		return w, err
+	}
+	return w, w.Validate()
+}
+
+// LinkBase returns the URL that is likeliest to lead another machine's browser to one of these
+// addresses, or nothing if all are Unix sockets.
+func LinkBase(listen []string) (base string) {
+	for _, address := range listen {
+		host, port, err := net.SplitHostPort(address)
+		if err != nil || host == "unix" {
+			continue
+		}
+		ip := net.ParseIP(host)
+		if host == "" || ip.IsUnspecified() {
+			host, _ = os.Hostname()
+		}
+		if base == "" || !ip.IsLoopback() {
+			base = "http://" + net.JoinHostPort(host, port)
+		}
+	}
+	return base
 }
 
 // addWebhook does nothing without a URL.
 func (d *Daemon) addWebhook() error {
-	settings, err := d.Config.Webhook.settings()
-	if err != nil || settings.URL == "" {
+	var listen []string
+	for _, listener := range d.listeners {
+		listen = append(listen, listener.Addr().String())
+	}
+	own := LinkBase(listen)
+	webhook, err := d.Config.Webhook.Settings(d.Config.Fleet.URL, own)
+	if err != nil || webhook.URL == "" {
 		return err
 	}
-	sender, err := notify.New(context.Background(), settings, d.Ledger, d.Log)
+	if d.Config.Webhook.DashboardURL == "" && webhook.Dashboard == own {
+		d.Log.Warn("the links in notices lead to this daemon's own address; set webhook.dashboard_url if people on call cannot reach it")
+	}
+	sender, err := notify.Follow(context.Background(), webhook, d.Ledger, d.Scores.Incidents(), d.Log)
 	if err != nil {
 		return fmt.Errorf("webhook: %w", err)
 	}

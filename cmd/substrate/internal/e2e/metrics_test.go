@@ -105,7 +105,7 @@ func TestMetricsShowWhatIsFailing(t *testing.T) {
 	defer outside.Close()
 	s := serveWith(t, strings.ReplaceAll(`
 judges: {model: {url: URL/model, model: m}}
-webhook: {url: URL/hook, secret: hush}
+webhook: {url: URL/hook, secret: a-secret-that-is-long-enough}
 sources: [{name: class, feed: {url: URL/feed, type: practice}}]`, "URL", outside.URL))
 	s.scrape("").lacks(t, "source_up")
 
