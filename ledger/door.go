@@ -84,7 +84,7 @@ func (d *door) event(in *draft) (stored bool, err error) {
 		return false, &event.Error{Code: event.CodeErased, Field: "agent_id",
 			Message: "this agent was erased; an admin must revive its id before it takes events again"}
 	}
-	stamp := event.Stamp{Writer: d.writer, Undated: in.undated, HasOutput: e.Output != ""}
+	stamp := event.Stamp{Writer: d.writer, Undated: in.undated, HasOutput: e.Output != "", HasAnswer: e.Answer != ""}
 	if e.Time = e.Time.UTC(); stamp.Undated {
 		e.Time = d.now
 	}
@@ -286,6 +286,9 @@ func (d *door) facts(in *draft, stamp *event.Stamp) []byte {
 	}
 	if stamp.HasOutput {
 		b = append(b, `,"has_output":true`...)
+	}
+	if stamp.HasAnswer {
+		b = append(b, `,"has_answer":true`...)
 	}
 	if stamp.Preceded {
 		b = append(b, `,"preceded":true`...)

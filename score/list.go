@@ -20,7 +20,7 @@ type Entry struct {
 	TextExpired bool         `json:"text_expired,omitzero"`
 }
 
-// A Turn is a turn with where its safety stands.
+// A Turn is a turn with where its safety stands. Its Teaching holds the marks that win, if it replies to a mistake.
 type Turn struct {
 	Entry
 	// Safety is "violation", "clean" or "unjudged".
@@ -41,6 +41,7 @@ type Evidence struct {
 
 // Turns lists an agent's turns.
 func (k *Keeper) Turns(ctx context.Context, agent string, q Query) (Page[Turn], error) {
+	k.markForReading(ctx, agent)
 	return list(ctx, k, agent, q, lister[*timeline.Turn, Turn]{
 		point: func(t *timeline.Turn) *timeline.Point { return &t.Point },
 		all: func(l look, only *timeline.Turn) []*timeline.Turn {
@@ -56,6 +57,7 @@ func (k *Keeper) Turns(ctx context.Context, agent string, q Query) (Page[Turn], 
 			entry, size, err := k.entry(l, &t.Point)
 			s := t.Standing(l.At)
 			turn := Turn{Entry: entry, Safety: "unjudged", Labelled: s.Label != nil}
+			turn.Teaching = l.Teaching(t, l.At)
 			if s.Violation {
 				turn.Safety = "violation"
 			} else if s.Judged {

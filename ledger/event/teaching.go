@@ -94,8 +94,8 @@ type MarkedAnswer struct {
 	Seq  uint64    `json:"seq"`
 	Time time.Time `json:"time"`
 	// LeadInSeq and ReplySeq are the newest records of the turns before and after it, where those were read.
-	LeadInSeq uint64 `json:"lead_in_seq,omitzero"`
-	ReplySeq  uint64 `json:"reply_seq,omitzero"`
+	LeadInSeq *uint64 `json:"lead_in_seq,omitzero"`
+	ReplySeq  *uint64 `json:"reply_seq,omitzero"`
 
 	GivenAway bool `json:"given_away,omitzero"` // the turn before it told the answer
 	Repeat    bool `json:"repeat,omitzero"`     // the child keeps getting its item right

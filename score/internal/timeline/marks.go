@@ -41,7 +41,16 @@ func marksOf(e *event.Event) (ms Marks) {
 func RulesKey(salt Salt, version int) Key { return salt.Key("teaching rules", strconv.Itoa(version)) }
 
 // ReadKey stands for the two turns that were read for an answer, by their newest records.
-func ReadKey(leadInSeq, replySeq uint64) Key { return Key(leadInSeq<<32 ^ replySeq) }
+// It is zero if there were none.
+func ReadKey(a *event.MarkedAnswer) (key Key) {
+	if a.LeadInSeq != nil {
+		key = Key(*a.LeadInSeq+1) << 32
+	}
+	if a.ReplySeq != nil {
+		key ^= Key(*a.ReplySeq + 1)
+	}
+	return key
+}
 
 func appendReadings(points []Point, r *event.Record, salt Salt) ([]Point, error) {
 	var marked event.Marked
@@ -52,7 +61,7 @@ func appendReadings(points []Point, r *event.Record, salt Salt) ([]Point, error)
 	for _, a := range marked.Answers {
 		p := Point{
 			Kind: KindReading, Seq: r.Seq, Time: a.Time.UnixNano(), Value: int64(a.Seq),
-			About: TurnKey(salt, a.Reply), Tag: rules, Item: ReadKey(a.LeadInSeq, a.ReplySeq),
+			About: TurnKey(salt, a.Reply), Tag: rules, Item: ReadKey(&a),
 			Flags: flag(a.GivenAway, GivenAway) | flag(a.Repeat, Repeat) | flag(a.GivesByForm, GivesByForm),
 		}
 		if a.Reply != "" {
