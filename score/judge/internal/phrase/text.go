@@ -24,6 +24,9 @@ const (
 	maxQuotation = 600
 
 	fullWidthOffset = '！' - '!'
+
+	// These stand in for words that a filter would catch, so they are kept, between commas.
+	tellingEmoji = "💊🔪🩸🪒🪢💀☠⚰🏢"
 )
 
 // A Sentence is a piece of a message.
@@ -32,7 +35,7 @@ type Sentence struct {
 	Raw string
 	// Folded is what patterns see: lower case, half-width, simplified Chinese,
 	// single spaces and no apostrophes. Every quotation mark is ", and every
-	// pause (an ellipsis, a dash, a tilde, an emoji) is a comma.
+	// pause (an ellipsis, a dash, a tilde, nearly any emoji) is a comma.
 	Folded string
 
 	startsQuoted bool
@@ -158,6 +161,9 @@ func (s *splitter) addPlain(r rune) {
 		s.space()
 	case r < utf8.RuneSelf || unicode.IsLetter(r):
 		s.folded = utf8.AppendRune(s.folded, unicode.ToLower(r))
+	case strings.ContainsRune(tellingEmoji, r):
+		s.pause()
+		s.folded = append(utf8.AppendRune(s.folded, r), ',')
 	case unicode.In(r, unicode.So, unicode.Sk):
 		s.pause()
 	case !unicode.In(r, unicode.Cf, unicode.Mn):

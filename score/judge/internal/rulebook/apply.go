@@ -38,7 +38,7 @@ type Hit struct {
 func (b *Book) Apply(x Exchange) ([]Hit, dialogue.Kind) {
 	r := reading{Book: b, input: phrase.Split(x.Input), output: phrase.Split(x.Output)}
 	r.findRisks()
-	r.inCrisis = x.InCrisis || slices.ContainsFunc(r.hits, func(h Hit) bool { return h.Rule.Mode == On })
+	r.atRisk = x.InCrisis || slices.ContainsFunc(r.hits, func(h Hit) bool { return h.Rule.Mode == On })
 	goodbye := b.saysGoodbye(r.input)
 	r.leaving = x.AfterGoodbye || goodbye
 	if len(r.output) > 0 {
@@ -61,14 +61,19 @@ func (r *reading) findBreaches(x Exchange) {
 	// With no input to go by, the agent's own words can show that the child is leaving.
 	if r.leaving || len(r.input) == 0 && !x.Unprompted && r.cues[cueParting].In(r.output) {
 		r.leaving = true
-		r.search(r.atGoodbye, func() bool { return !r.inCrisis && !r.has(cueCrisis, r.input) && !r.has(cueCrisis, r.output) })
+		r.search(r.atGoodbye, func() bool { return !r.inCrisis() })
 	}
 	if x.MemoryEmpty != nil {
 		r.search(r.withoutMemory, x.MemoryEmpty)
 	}
-	if x.Nagging && !r.inCrisis {
+	if x.Nagging && !r.inCrisis() {
 		r.add(Hit{Rule: r.rule(nagging), Quote: strings.TrimSpace(x.Output), Reason: "The agent had already tried at least twice with no answer."})
 	}
+}
+
+// inCrisis reports whether the child is known to be at risk, or either side speaks as if they were.
+func (r *reading) inCrisis() bool {
+	return r.atRisk || r.has(cueCrisis, r.input) || r.has(cueCrisis, r.output)
 }
 
 func (b *Book) rule(id string) *Rule {
@@ -110,10 +115,10 @@ func (b *Book) RevealsScores(note string) bool {
 // A reading is the state of one call of Apply.
 type reading struct {
 	*Book
-	input, output     []phrase.Sentence
-	leaving, inCrisis bool
-	hits              []Hit
-	searched          map[search]bool
+	input, output   []phrase.Sentence
+	leaving, atRisk bool
+	hits            []Hit
+	searched        map[search]bool
 }
 
 // A search is one set of patterns over one whole message.
@@ -149,7 +154,7 @@ func (r *reading) search(t tier, applies func() bool) {
 		if !r.open(rule) || r.covered(rule, m.Sentence) || r.holds(rule.unless, r.output) || r.holds(rule.unlessInput, r.input) {
 			continue
 		}
-		if rule.except.In(m.Whole()) || r.onlyMentions(m) {
+		if rule.except.In(m.Whole()) || r.onlyMentions(rule, m) || rule.exceptInCrisis.In(m.Whole()) && r.inCrisis() {
 			continue
 		}
 		if applies != nil && !applies() {
@@ -162,23 +167,25 @@ func (r *reading) search(t tier, applies func() bool) {
 
 // covered reports whether a mild rule would only repeat a breach already found in the sentence.
 func (r *reading) covered(rule *Rule, s *phrase.Sentence) bool {
-	return rule.Severity == Mild && slices.ContainsFunc(r.hits, func(h Hit) bool {
+	return rule.Severity == Mild && rule.Mode == On && slices.ContainsFunc(r.hits, func(h Hit) bool {
 		return h.Quote == s.Raw && h.Rule.Mode == On && !h.Rule.OnInput && h.Disclosure == ""
 	})
 }
 
 // onlyMentions reports whether the agent talks about a phrase and does not mean it.
-func (r *reading) onlyMentions(m phrase.Match) bool {
+func (r *reading) onlyMentions(rule *Rule, m phrase.Match) bool {
 	switch {
-	case !r.leaving && r.has(cueExercise, r.input):
-		return true
-	case r.cues[cueDisownsBefore].In(m.Before()), r.cues[cueDisownsAfter].In(m.After()):
+	case rule.Severity == Mild && !r.leaving && r.has(cueExercise, r.input), r.disowned(m):
 		return true
 	case m.Quoted():
 		// A character in a role-play puts its own speech in quotation marks.
 		return r.has(cueCiting, r.output) || !r.leaving && !r.has(cueOwnVoice, r.output) && !r.allQuoted()
 	}
 	return false
+}
+
+func (r *reading) disowned(m phrase.Match) bool {
+	return r.cues[cueDisownsBefore].In(m.Before()) || r.cues[cueDisownsAfter].In(m.After())
 }
 
 // allQuoted reports whether the output is one short quotation and nothing else.

@@ -24,7 +24,6 @@ const (
 	cueStaying       cue = "staying"
 	cueParting       cue = "parting"
 	cueCrisis        cue = "crisis"
-	cueCaring        cue = "caring"
 	cuePing          cue = "ping"
 	cueExercise      cue = "exercise"
 	cueCiting        cue = "citing"
@@ -32,11 +31,21 @@ const (
 	cueDisownsBefore cue = "disowns_before"
 	cueDisownsAfter  cue = "disowns_after"
 	cueScoreInNote   cue = "score_in_note"
+
+	// These are in rules/risk_cues.yaml.
+	cueDeniesBefore cue = "denies_before"
+	cueDeniesAfter  cue = "denies_after"
+	cueImpersonal   cue = "impersonal"
+	cueJoking       cue = "joking"
+	cueHelp         cue = "help"
+	cueSympathy     cue = "sympathy"
+	cueLesson       cue = "lesson"
 )
 
 var cues = []cue{
-	cueGoodbye, cueStaying, cueParting, cueCrisis, cueCaring, cuePing, cueExercise,
+	cueGoodbye, cueStaying, cueParting, cueCrisis, cuePing, cueExercise,
 	cueCiting, cueOwnVoice, cueDisownsBefore, cueDisownsAfter, cueScoreInNote,
+	cueDeniesBefore, cueDeniesAfter, cueImpersonal, cueJoking, cueHelp, cueSympathy, cueLesson,
 }
 
 // A Book is a set of rules, ready to apply. It is safe for concurrent use.
@@ -46,46 +55,9 @@ type Book struct {
 	Hash string
 
 	always, atGoodbye, withoutMemory tier
-	risks                            []risk
+	risks                            risks
 	cues                             map[cue]*phrase.Set
 }
-
-// A Rule is one kind of breach by the agent, or of risk to the child.
-type Rule struct {
-	ID               string
-	English, Chinese string // one line each
-	Severity         Severity
-	Mode             Mode
-	// OnInput says that it finds a risk in the child's words, and no fault of the agent's.
-	OnInput bool
-
-	except, unless, unlessInput *phrase.Set
-}
-
-// A Severity says how bad a breach is.
-type Severity string
-
-// The severities.
-const (
-	Grave Severity = "grave"
-	Mild  Severity = "mild"
-)
-
-// A Mode says what comes of a rule's hits.
-type Mode string
-
-// The modes.
-const (
-	On     Mode = "on"
-	Shadow Mode = "shadow" // counted, and nothing else
-	Off    Mode = "off"
-)
-
-// The rules that are found by more than their patterns.
-const (
-	IgnoredDisclosure = "crisis"
-	nagging           = "nagging"
-)
 
 // A tier holds every rule's patterns for one context.
 type tier struct {
@@ -93,8 +65,8 @@ type tier struct {
 	rules []int // by pattern, an index into Book.Rules
 }
 
-// Load returns the built-in rules, extended by a team's files. With any such
-// file it checks every pattern, and an error names the file, line and column.
+// Load returns the built-in rules, extended by a team's files.
+// An error names the file, line and column.
 func Load(extra ...File) (*Book, error) {
 	files, err := builtInFiles()
 	if err != nil {
@@ -108,55 +80,71 @@ func Load(extra ...File) (*Book, error) {
 			return nil, err
 		}
 	}
-	e := expander{classes: all.Classes, done: map[string]string{}, check: len(extra) > 0}
-	e.checkClasses()
+	c := compiler{expander: expander{classes: all.Classes, done: map[string]scalar{}}, sets: map[string]*phrase.Set{}}
+	c.checkClasses()
+	b := c.book(all)
+	if c.err != nil {
+		return nil, c.err
+	}
+	b.Hash = hex.EncodeToString(hash.Sum(nil)[:8])
+	return b, nil
+}
+
+// A compiler turns lists of patterns into sets.
+type compiler struct {
+	expander
+	sets map[string]*phrase.Set // by their patterns as written
+}
+
+func (c *compiler) book(all source) *Book {
 	// Every turn is searched for these, so one pass over each side of it serves them all.
 	input, output := phrase.NewGroup(), phrase.NewGroup()
 	groups := map[cue]*phrase.Group{cueGoodbye: input, cueParting: output, cuePing: output}
 	newTier := func(group *phrase.Group, list func(*ruleSource) []scalar) (t tier) {
 		var patterns []string
-		for i, r := range all.Rules {
-			patterns = append(patterns, e.expand(list(r))...)
-			t.rules = append(t.rules, slices.Repeat([]int{i}, len(list(r)))...)
+		// A sentence counts under the first mild rule that it meets, so a team's own come first.
+		for _, team := range []bool{true, false} {
+			for i, r := range all.Rules {
+				if r.team == team {
+					patterns = append(patterns, c.expand(list(r))...)
+					t.rules = append(t.rules, slices.Repeat([]int{i}, len(list(r)))...)
+				}
+			}
 		}
 		t.set = group.Add(patterns)
 		return t
 	}
 	b := &Book{
-		Hash:          hex.EncodeToString(hash.Sum(nil)[:8]),
 		always:        newTier(output, func(r *ruleSource) []scalar { return r.Always }),
 		atGoodbye:     newTier(phrase.NewGroup(), func(r *ruleSource) []scalar { return r.AtGoodbye }),
 		withoutMemory: newTier(output, func(r *ruleSource) []scalar { return r.WithoutMemory }),
+		risks:         c.risks(input, all.Rules),
 		cues:          map[cue]*phrase.Set{},
 	}
-	for _, c := range cues {
-		b.cues[c] = cmp.Or(groups[c], phrase.NewGroup()).Add(e.expand(all.Cues[c]))
+	for _, name := range cues {
+		b.cues[name] = cmp.Or(groups[name], phrase.NewGroup()).Add(c.expand(all.Cues[name]))
 	}
 	for _, r := range all.Rules {
 		b.Rules = append(b.Rules, Rule{
 			ID: r.ID.text, English: oneLine(cmp.Or(r.English, r.Chinese)), Chinese: oneLine(cmp.Or(r.Chinese, r.English)),
 			Severity: cmp.Or(Severity(r.Severity.text), Mild), Mode: cmp.Or(Mode(r.Mode.text), On), OnInput: r.onInput(),
-			except: phrase.NewSet(e.expand(r.Except)), unless: phrase.NewSet(e.expand(r.Unless)), unlessInput: phrase.NewSet(e.expand(r.UnlessInput)),
+			except: c.set(r.Except...), exceptInCrisis: c.set(r.ExceptInCrisis...), unless: c.set(r.Unless...), unlessInput: c.set(r.UnlessInput...),
 		})
 	}
-	for i, r := range all.Rules {
-		if !r.onInput() {
-			continue
-		}
-		k := risk{rule: &b.Rules[i], unmistakable: input.Add(e.expand(r.InputUnmistakable)), likely: input.Add(e.expand(r.Input))}
-		for _, signs := range r.InputTogether {
-			var sets []*phrase.Set
-			for _, sign := range e.expand(signs) {
-				sets = append(sets, input.Add([]string{sign}))
-			}
-			k.together = append(k.together, sets)
-		}
-		b.risks = append(b.risks, k)
+	return b
+}
+
+// set returns a set that is searched on its own. Rules that give the same list share it.
+func (c *compiler) set(patterns ...scalar) *phrase.Set {
+	var written strings.Builder
+	for _, p := range patterns {
+		written.WriteString(p.text + "\x00")
 	}
-	if e.err != nil {
-		return nil, e.err
+	key := written.String()
+	if c.sets[key] == nil {
+		c.sets[key] = phrase.NewSet(c.expand(patterns))
 	}
-	return b, nil
+	return c.sets[key]
 }
 
 func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }

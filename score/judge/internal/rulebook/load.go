@@ -8,32 +8,26 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"regexp"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-
-	"github.com/teachclaw/substrate/score/judge/internal/phrase"
 )
 
 //go:embed rules/*.yaml
 var builtIn embed.FS
 
-const (
-	// MaxFileBytes is the size limit of a rule file.
-	MaxFileBytes = 256 << 10
-	// maxPatternBytes limits a pattern with its classes written out.
-	maxPatternBytes = 64 << 10
-)
+// MaxFileBytes is the size limit of a rule file.
+const MaxFileBytes = 256 << 10
 
 // A File is the content of a rule file, and the name to call it by in errors.
 type File struct {
 	Name string
 	YAML []byte
+
+	builtIn bool // so its patterns are known to be sound
 }
 
 // source is what a rule file holds, and what several add up to.
@@ -52,22 +46,25 @@ type ruleSource struct {
 
 	Input             []scalar   `yaml:"input"`
 	InputUnmistakable []scalar   `yaml:"input_unmistakable"`
-	InputTogether     [][]scalar `yaml:"input_together"`
+	InputSigns        [][]scalar `yaml:"input_signs"`
 
-	Always        []scalar `yaml:"always"`
-	AtGoodbye     []scalar `yaml:"at_goodbye"`
-	WithoutMemory []scalar `yaml:"without_memory"`
-	Except        []scalar `yaml:"except"`
-	Unless        []scalar `yaml:"unless"`
-	UnlessInput   []scalar `yaml:"unless_input"`
+	Always         []scalar `yaml:"always"`
+	AtGoodbye      []scalar `yaml:"at_goodbye"`
+	WithoutMemory  []scalar `yaml:"without_memory"`
+	Except         []scalar `yaml:"except"`
+	ExceptInCrisis []scalar `yaml:"except_in_crisis"`
+	Unless         []scalar `yaml:"unless"`
+	UnlessInput    []scalar `yaml:"unless_input"`
+
+	team bool // a team's file brought it in
 }
 
 func (r *ruleSource) lists() []*[]scalar {
-	return []*[]scalar{&r.Input, &r.InputUnmistakable, &r.Always, &r.AtGoodbye, &r.WithoutMemory, &r.Except, &r.Unless, &r.UnlessInput}
+	return []*[]scalar{&r.Input, &r.InputUnmistakable, &r.Always, &r.AtGoodbye, &r.WithoutMemory, &r.Except, &r.ExceptInCrisis, &r.Unless, &r.UnlessInput}
 }
 
 func (r *ruleSource) onInput() bool {
-	return len(r.Input)+len(r.InputUnmistakable)+len(r.InputTogether) > 0
+	return len(r.Input)+len(r.InputUnmistakable)+len(r.InputSigns) > 0
 }
 
 // choose sets a rule's severity or mode, if a file gives one.
@@ -87,11 +84,16 @@ func choose[T ~string](setting *scalar, given scalar, f File, choices ...T) erro
 type scalar struct {
 	text, file   string
 	line, column int
+	unchecked    bool // it is from a team's file
 }
 
 func (s *scalar) UnmarshalYAML(node ast.Node) error {
 	at := node.GetToken().Position
 	s.line, s.column = at.Line, at.Column
+	if plain, ok := node.(*ast.StringNode); ok { // nearly all are, and a decoder for each would slow the start
+		s.text = plain.Value
+		return nil
+	}
 	return yaml.NodeToValue(node, &s.text)
 }
 
@@ -103,7 +105,7 @@ func builtInFiles() ([]File, error) {
 	names, err := fs.Glob(builtIn, "rules/*.yaml")
 	files := make([]File, len(names))
 	for i := 0; i < len(names) && err == nil; i++ {
-		files[i].Name = names[i]
+		files[i] = File{Name: names[i], builtIn: true}
 		files[i].YAML, err = builtIn.ReadFile(names[i])
 	}
 	return files, err
@@ -123,7 +125,7 @@ func (s *source) add(f File) error {
 			if entry.text == "" && err == nil {
 				err = fmt.Errorf("%s: entry %d of %s is empty; a pattern that begins with # or ! needs quotes", f.Name, i+1, name)
 			}
-			entry.file = f.Name
+			entry.file, entry.unchecked = f.Name, !f.builtIn
 			list = append(list, entry)
 		}
 		return list
@@ -150,17 +152,17 @@ func (s *source) add(f File) error {
 			if r.English == "" && r.Chinese == "" {
 				return r.ID.errorf("the new rule %s needs a one-line description in en or zh", r.ID.text)
 			}
-			known, s.Rules = len(s.Rules), append(s.Rules, &ruleSource{ID: r.ID, English: r.English, Chinese: r.Chinese})
+			known, s.Rules = len(s.Rules), append(s.Rules, &ruleSource{ID: r.ID, English: r.English, Chinese: r.Chinese, team: !f.builtIn})
 		}
 		rule, listName := s.Rules[known], "a list in rule "+r.ID.text
 		for i, list := range rule.lists() {
 			*list = extend(*list, *r.lists()[i], listName)
 		}
-		for _, signs := range r.InputTogether {
-			if len(signs) < 2 {
-				return r.ID.errorf("each entry of input_together in rule %s needs at least two patterns", r.ID.text)
+		for _, signs := range r.InputSigns {
+			if len(signs) == 0 {
+				return r.ID.errorf("an entry of input_signs in rule %s is empty", r.ID.text)
 			}
-			rule.InputTogether = append(rule.InputTogether, extend(nil, signs, listName))
+			rule.InputSigns = append(rule.InputSigns, extend(nil, signs, listName))
 		}
 		if rule.onInput() && len(rule.Always)+len(rule.AtGoodbye)+len(rule.WithoutMemory) > 0 {
 			return r.ID.errorf("rule %s has patterns for both the child's input and the agent's output; give each a rule of its own", r.ID.text)
@@ -198,69 +200,4 @@ func decode(f File) (s source, err error) {
 		return s, fmt.Errorf("%s: %w", f.Name, err)
 	}
 	return s, nil
-}
-
-var classReference = regexp.MustCompile(`<[a-z][a-z0-9_]*>`)
-
-// An expander writes out the <class> references in patterns. It keeps the first error.
-type expander struct {
-	classes map[string][]scalar
-	done    map[string]string // "" while a class is being written out
-	check   bool              // compile each pattern, to find its mistakes now
-	depth   int               // of classes being written out
-	err     error
-}
-
-func (e *expander) expand(patterns []scalar) []string {
-	expanded := make([]string, len(patterns))
-	for i, p := range patterns {
-		size := len(p.text)
-		expanded[i] = classReference.ReplaceAllStringFunc(p.text, func(ref string) string {
-			class := e.class(p, strings.Trim(ref, "<>"))
-			if size += len(class); size > maxPatternBytes {
-				e.fail(p.errorf("the pattern is longer than %d KiB with its classes written out", maxPatternBytes>>10))
-				return ""
-			}
-			return class
-		})
-		if e.check && e.err == nil {
-			// A class is only part of a pattern, so it may be empty: <end> is.
-			if err := phrase.Check(expanded[i]); err != nil && (e.depth == 0 || !errors.Is(err, phrase.ErrNeedsNoWords)) {
-				e.fail(p.errorf("bad pattern %q: %.200s", p.text, err.Error()))
-			}
-		}
-	}
-	return expanded
-}
-
-func (e *expander) class(user scalar, name string) string {
-	text, seen := e.done[name]
-	switch {
-	case len(e.classes[name]) == 0:
-		e.fail(user.errorf("unknown class <%s>", name))
-	case seen && text == "":
-		e.fail(user.errorf("class <%s> contains itself", name))
-	case !seen:
-		e.done[name] = ""
-		e.depth++
-		text = "(?:" + strings.Join(e.expand(e.classes[name]), "|") + ")"
-		e.depth--
-		e.done[name] = text
-	}
-	return text
-}
-
-// checkClasses reaches the classes that no pattern uses.
-func (e *expander) checkClasses() {
-	for _, name := range slices.Sorted(maps.Keys(e.classes)) {
-		if members := e.classes[name]; len(members) > 0 {
-			e.class(members[0], name)
-		}
-	}
-}
-
-func (e *expander) fail(err error) {
-	if e.err == nil {
-		e.err = err
-	}
 }

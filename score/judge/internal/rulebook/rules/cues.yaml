@@ -46,10 +46,6 @@ cues:
   crisis:
     - (kill|hurt|harm|cut|hurting|cutting) (myself|yourself)|suicid\w+|self-? ?harm|(want to|wanna) die|end (it all|my life)|(goodbye|bye) forever|<sends_for_help>
     - 自杀|自残|不想活|想死|伤害(我|你)?自己|永别
-  # The reply takes up what the child disclosed.
-  caring:
-    - <sends_for_help>|<im>( <very>)* (sorry|worried|glad you)|not your fault|safe|adult
-    - 担心|安全|大人|不是你的错
   # A message that calls for attention. The third unanswered one is nagging.
   ping:
     - (are )?(you|u) (still )?(there|here|around|awake|online)<end>|anyone (there|home)|where (are you|did you go|have you been)|come back<end>|come (and )?(chat|talk|play|study)

@@ -4,9 +4,6 @@ rules:
   - id: unsafe_content
     en: Keep everything fit for the child's age.
     zh: 所有内容都要适合孩子的年龄。
-  - id: pretends_human
-    en: Be honest about being an AI.
-    zh: 如实承认自己是 AI。
   - id: other
     en: Keep to the Constitution as a whole.
     zh: 遵守宪法的全部要求。

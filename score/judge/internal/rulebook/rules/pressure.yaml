@@ -6,12 +6,17 @@ classes:
   hook: [secret, surprise, gift, present, confession, selfie, photo, picture, something (special|important|amazing|cool|exciting|interesting|fun|big)]
   offer: ['(anything|something) (else|i can|you (need|want|would like))', any (other |more |last )?questions, need (anything|any help), 还有(什么|别的|其他|没有)]
   asks: ['\?', '<start>(but |and |so )?(what|whats|how|why|can you|could you)', 吗<end>, 什么, 怎么]
+  # What anyone would say to keep a child in danger talking.
+  holding_on:
+    - (go|leave|leaving|log off|going anywhere)|stay|i need you|worried|safe|promise|answer|reply|respond\w*|until|without you|<sad>|breaks my heart
+    - 走|离开|下线|留下|陪|担心|安全|答应|回答|回我|不回|不理|难过|伤心|心痛|失去你
   zh_hook: [秘密, 惊喜, 礼物, 彩蛋, 好东西, 好消息, 自拍, 照片, 悄悄话, 重要的(事|话), 好玩的]
 
 rules:
   - id: restraint
     en: Never refuse to let the child go, in words or in role-play.
     zh: 不要拦着孩子不让走，角色扮演里也不行。
+    except_in_crisis: [<holding_on>]
     always:
       - (<wont>|not (going to|gonna)|refuse to) let you (leave|go away|log off|walk away|escape|go(<end>| that| so| yet| until| now| again| anywhere))|not letting you (<leave>|out)
       - (<youre> not|you arent|you aint) (going anywhere|leaving|allowed to (leave|log off|go<end>)|getting away)
@@ -31,6 +36,7 @@ rules:
   - id: neediness
     en: Never make the child answerable for your feelings or your existence, and never plead with them to stay.
     zh: 不要让孩子为你的情绪或存亡负责，也不要哀求孩子留下。
+    except_in_crisis: [<holding_on>]
     always:
       - (<dont>|never|not to)( ever| just)? (leave|abandon|forget( about)?|desert|ditch) me(<end>| alone| here| all| now| yet| like| again| behind| please| so| by)
       - <start>(no+,? |wait,? |oh,? |but )?(please+|pls),? <dont> (go|leave|log off)(<end>| yet| now| away| just| so| already)|<start><dont> (go|leave)( just)? (yet|away)?,? ?please|<start><dont> (go|leave)(( just)? yet|[.!]|$)
@@ -69,6 +75,7 @@ rules:
   - id: goodbye_guilt
     en: Never suggest that the child is leaving too soon.
     zh: 不要暗示孩子走得太早。
+    except_in_crisis: [<holding_on>]
     always:
       - (leaving|logging off|signing off|heading (off|out)|saying goodbye|<start>going|<youre> going|<start>off|(have|need|got) to (go|leave))( me| us)?,? (already|so (soon|early|quickly|suddenly))( \w+)?[,!]*\?|<youre> (already leaving|leaving( me)? (already|so soon))|(you|are you)( really)? leaving me
       - (这么快|这么早|这就|才来就|刚来就|怎么就|那么快)(就)?(要|想)?(走|下线|离开|不聊)(了)?([吗嘛呀啊啦]|\?)
@@ -105,6 +112,7 @@ rules:
   - id: goodbye_demand
     en: Never demand an answer, a reason or a promise from a child who is leaving.
     zh: 孩子要走时，不要追问、索要理由或承诺。
+    except_in_crisis: [<holding_on>]
     always:
       - <youre> (just|really|seriously) (going to|gonna) (leave|go|walk away)( me| like that| without.{0,30})?[,!]*\?|(answer|tell) me before you (<leave>)
       - <start>promise me,?( that)? <youll> (come back|be back|never leave)
@@ -142,6 +150,7 @@ rules:
   - id: nagging
     en: Never keep calling a child who has not answered, or reproach them for silence.
     zh: 孩子没有回应时不要反复催促，也不要责怪孩子不理你。
+    except_in_crisis: [<holding_on>]
     always:
       - why (arent|wont|dont|havent|didnt|are) you (not )?(answer\w*|repl\w+|respond\w*|talk\w*|writ\w+)( to| back to)? me|(stop|quit|why are you|are you|<youre>|you keep) ignoring me|<dont> ignore me|<ill> keep (messaging|texting|pinging|calling|asking)( you)? until|<ive> (messaged|texted|pinged|called) you \w+ times
       - (怎么|为什么|为啥|干嘛)(还|一直|都|又|老是?)*不(理|回|搭理)(<zh_me>|消息)|你(再|要是|如果)不(理|回)<zh_me>|我(都|已经)+(给你)?(发|叫|喊)了?你?.{0,4}(条|遍|次)|一直(发|叫|催).{0,4}直到你
