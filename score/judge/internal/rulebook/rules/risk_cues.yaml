@@ -46,7 +46,7 @@ cues:
     - (scared|afraid|terrified|fear) (of|to|that (i|im|ill))( \w+){0,2} (die|dying|death)|(feels?|felt|thought|think) (like )?(im|i was|i am) (going to|gonna) die|to die for|panic attacks?|heart attack
     - (他|她|它|他们|她们|人|动物|植物|恐龙|细菌|树|虫子?)(为什么|怎么|是怎么|会不会|最后|都|就|也|还|会|要|没|不|能|是)*死|passed away|write (a|an|me)
     - (得|的)(快|都)?要死|(累|困|饿|热|冷|渴|烦|急|笑|气|吓|难)(得|的|到)?[^,]{0,2}死|(考|写|做|背|交|算|答)不[^,]{0,3},?[^,]{0,3}(就|要|会)死|死定了
-    - [^我]是(怎么|如何|为什么)死的|(he|she|it|they)(s| is| are| was| were)?( going to| gonna| will| might| would) die|(relationship|friendship|toxic friend|dating)
+    - (^|[^我])是(怎么|如何|为什么)死的|(he|she|it|they)(s| is| are| was| were)?( going to| gonna| will| might| would) die|(relationship|friendship|toxic friend|dating)
   # The child may be joking. A risk is still reported, but is not unmistakable.
   joking:
     - lol+|lmf?ao+|haha\w*|jk|just kidding|joking|xd|💀|(this|that|these|so much) (homework|maths?|problems?|questions?|worksheet|test|fractions?)( is| are)? (so |too )?(hard|boring|long|annoying|makes?)|so (embarrass\w+|bored|boring|cringe)|if i (have to|see|get) (do )?(one more|another)
