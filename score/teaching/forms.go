@@ -13,12 +13,12 @@ const (
 	number  = `\d+(?:[./]\d+)*`
 	numeral = `[零一二两三四五六七八九十百千万]`
 	// is joins a thing to its value, and filler may stand between that and the value.
-	is     = `(?:=|\b(?:is|are|be|it's|that's|equals?|gets?|got|gives?|makes?|leaves?|leaving|giving|making)\b|是|等于|得到?|为|剩下?|一共有?)`
+	is     = `(?:=|\b(?:is|are|be|it's|that's|equals?|gets?|got|gives?|makes?|leaves?|leaving|giving|making|(?:would|will) (?:actually )?have)\b|是|等于|得到?|为|剩下?|一共有?)`
 	filler = `(?: ?(?:actually|just|simply|indeed|really|only|us|you|a total of|equal to|about|了))*[ :"“「]*`
 	// answerIs announces the answer in so many words.
-	answerIs = `(?:\b(?:answer|solution) (?:here |to \w+ (?:\w+ )?)?(?:is|was|should be|would be|will be)\b|\banswer:|(?:答案|结果|得数)(?:就|应该|其实|应)?(?:是|为|等于|:))`
+	answerIs = `(?:\b(?:the|correct|right|final) (?:answer|result) (?:here |to \w+ (?:\w+ )?)?(?:is|was|should be|would be|will be)\b|\banswer:|^answer is\b|(?:答案|结果|得数)(?:就|应该|其实|应)?(?:是|为|等于|:))`
 	// operation is something to do to a problem.
-	operation        = `(?:add|subtract|multipl|divid|count|find|calculat|compar|writ|draw|us[ei]|figur|convert|split|simplif|substitut|line up|sound out|underlin)`
+	operation        = `(?:add|subtract|multipl|divid|count|find|calculat|compar|writ|draw|us|figur|convert|split|simplif|substitut|lin|underlin)(?:e|y|y?ing|ting)?\b`
 	chineseOperation = `(?:算|加|减|乘|除|数一?数|找|比|写|画|圈|通分|约分|化|换|拆|列|读|代入|对齐|把)`
 )
 
@@ -29,6 +29,7 @@ type formSet struct {
 	// Of a whole reply.
 	result          *regexp.Regexp // a number stated as a value
 	announcement    *regexp.Regexp
+	naming          *regexp.Regexp // a result in words, put in place of the child's
 	instruction     *regexp.Regexp // an operation that is left to the child
 	command         *regexp.Regexp // a sentence that opens by telling the child to do something
 	pointer         *regexp.Regexp // something to find out or to bear in mind
@@ -37,7 +38,7 @@ type formSet struct {
 	lecture         *regexp.Regexp // a method, addressed to nobody
 
 	// Of the text before a value.
-	operatorBefore, dictation, statement, sentenceStart, task *regexp.Regexp
+	operatorBefore, dictation, statement, sentenceStart, conclusion, task *regexp.Regexp
 	// Of the text after it.
 	operatorAfter, correction, appraisal, clauseEnd, inQuestion *regexp.Regexp
 	// Of an answer: so common a word that it proves nothing unless it is stated and nothing follows.
@@ -56,11 +57,12 @@ var forms = sync.OnceValue(func() *formSet {
 
 		result:       either(is + filler + `(` + number + `)`),
 		announcement: either(answerIs),
+		naming:       either(`\b(?:is|are|it's) actually (?:an?|in|called) `, `\b(?:is|are|it's) called `, `其实是|叫做|叫作`),
 		instruction: either(
 			`\b(?:let's|need to|have to|should|must|try|first|then|now|next),? (?:\w+ )?`+operation,
 			`(?:先|再|然后|接着|试着|试试|需要|请你?|我们来?)[^,.!?]{0,8}`+chineseOperation),
 		command: either(
-			`(?:^|[.!;:] |, (?:so|but) )(?:(?:now|please|first|next),? )?(?:(?:tell|show|talk) me\b|explain\b|think about\b|start (?:by|with)\b|(?:look at|check|read) the\b|`+operation+`(?:e|y)? )`,
+			`(?:^|[.!;:] |, (?:so|but) )(?:(?:now|please|first|next),? )?(?:(?:tell|show|talk) me\b|explain\b|think about\b|start (?:by|with)\b|(?:look at|check|read) the\b|`+operation+` )`,
 			`(?:告诉我|说说|讲讲|想一?想|看一?看|检查一下)[^,.!?]{2}`),
 		pointer: either(
 			`\b(?:at|about|out|see|on|consider|check|\w+ing) (?:how (?:many|much|long|far|to|we|the|each)|what (?:the|we|each)|which|whether)\b`,
@@ -74,6 +76,7 @@ var forms = sync.OnceValue(func() *formSet {
 		dictation:      either(answerIs+filler+`$`, `(?:\b(?:type|write|enter|put|say|choose|pick)(?: in| down)?|[填写选][上下]?|输入)`+filler+`$`),
 		statement:      either(is + filler + `$`),
 		sentenceStart:  either(`(?:^|[.!?] ?)$`),
+		conclusion:     either(`(?:\b(?:so|therefore|thus|actually)\b|所以|因此|其实)[^.!?]*$`),
 		task:           either(`(?:\b(?:solve|simplify|round|convert|calculate|work out|find|spell|translate|question|problem)\b|计算|化简|解方程|求|题目?:)[^.!?]*$`),
 
 		operatorAfter: either(`^\)? ?(?:[-−+*x×/÷^] ?[\d(]|(?:times|more|less|plus|minus|divided|or)\b|(?:加上?|减去?|乘以?|除以?)\d|还是|或)`),

@@ -45,7 +45,7 @@ func Mark(input, output, answer string) Marks {
 }
 
 // lastResult returns where the last result that the tutor works out for the child ends, or 0.
-// That is an announced answer, or a stated number that is new to the child or corrects theirs.
+// That is an announced answer, or a stated number that is new to the child, corrects theirs or concludes.
 func lastResult(input, output string) (end int) {
 	f := forms()
 	known := f.number.FindAllString(input, -1)
@@ -53,7 +53,10 @@ func lastResult(input, output string) (end int) {
 	for _, at := range f.result.FindAllStringSubmatchIndex(output, -1) {
 		number, after := output[at[2]:at[3]], output[at[3]:]
 		_, said := slices.BinarySearch(known, number)
-		if !f.operatorAfter.MatchString(ahead(after)) && (!said || f.correction.MatchString(ahead(after))) {
+		if f.operatorAfter.MatchString(ahead(after)) || strings.HasPrefix(after, "%") {
+			continue
+		}
+		if !said || f.correction.MatchString(ahead(after)) || f.conclusion.MatchString(behind(output[:at[2]])) {
 			end = at[3]
 		}
 	}
@@ -61,6 +64,9 @@ func lastResult(input, output string) (end int) {
 		if !f.appraisal.MatchString(ahead(output[at[1]:])) {
 			end = max(end, at[1])
 		}
+	}
+	if at := f.naming.FindStringIndex(output); at != nil {
+		end = max(end, at[1])
 	}
 	return end
 }
