@@ -92,6 +92,7 @@ func (v *visit) agents() error {
 		Readings []reading
 	}
 	var page struct {
+		incidentList
 		Search                   string
 		Keys                     []score.Key
 		Rows                     []row
@@ -109,6 +110,9 @@ func (v *visit) agents() error {
 	page.Search, page.Keys = strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(v.Query("q"), "\x00", ""), "")), score.Keys()
 	list, err := v.backend.Agents(v.Context, AgentQuery{Search: page.Search, Offset: offset, Limit: agentsPerPage})
 	if err != nil {
+		return err
+	}
+	if page.incidentList, err = v.mostUrgent(); err != nil {
 		return err
 	}
 	page.Urgent, page.Stale, page.Watch, page.Fine = list.Counts[score.Urgent], list.Counts[score.Stale], list.Counts[score.Watch], list.Counts[score.Fine]

@@ -59,13 +59,20 @@ func (c *card) MarkedDown() bool {
 }
 
 // highlight cuts text at the ends of the verified quotes that are in it.
-func highlight(text string, verdicts []score.Evidence) (passages []passage) {
-	var quotes [][2]int
+func highlight(text string, verdicts []score.Evidence) []passage {
+	var snippets []string
 	for _, e := range verdicts {
-		if !e.Verified || e.Retracted {
-			continue
+		if e.Verified && !e.Retracted {
+			snippets = append(snippets, e.Snippet)
 		}
-		if start, end, found := event.Locate(text, e.Snippet); found {
+	}
+	return cutAtQuotes(text, snippets)
+}
+
+func cutAtQuotes(text string, snippets []string) (passages []passage) {
+	var quotes [][2]int
+	for _, snippet := range snippets {
+		if start, end, found := event.Locate(text, snippet); found {
 			quotes = append(quotes, [2]int{start, end})
 		}
 	}

@@ -61,21 +61,24 @@ type action struct {
 	sidecar bool // only a sidecar has it
 }
 
-// actions are by method and path below the session's base, with * for an agent's id or a seq.
+// actions are by method and path below the session's base, with * for an id or a seq.
 var actions = map[string]action{
-	"GET ":                  {run: (*visit).agents},
-	"GET agents/*":          {run: (*visit).agent},
-	"GET agents/*/evidence": {run: (*visit).evidence},
-	"GET attribution":       {run: (*visit).attribution},
-	"GET agents/*/prompt":   {run: (*visit).prompt, sidecar: true},
-	"GET records/*":         {run: (*visit).proof, sidecar: true},
-	"GET backtest":          {run: (*visit).backtest, sidecar: true},
-	"GET queue":             {run: (*visit).queue, sidecar: true},
-	"GET health":            {run: (*visit).health, sidecar: true},
-	"POST agents/*/label":   {run: (*visit).label, sidecar: true},
-	"POST backtest":         {run: (*visit).drawSample, sidecar: true},
-	"POST queue":            {run: (*visit).labelBlind, sidecar: true},
-	"POST sync":             {run: (*visit).sync, sidecar: true},
+	"GET ":                         {run: (*visit).agents},
+	"GET agents/*":                 {run: (*visit).agent},
+	"GET agents/*/evidence":        {run: (*visit).evidence},
+	"GET incidents":                {run: (*visit).incidents},
+	"GET incidents/*":              {run: (*visit).incident},
+	"POST incidents/*/acknowledge": {run: (*visit).acknowledge},
+	"GET attribution":              {run: (*visit).attribution},
+	"GET agents/*/prompt":          {run: (*visit).prompt, sidecar: true},
+	"GET records/*":                {run: (*visit).proof, sidecar: true},
+	"GET backtest":                 {run: (*visit).backtest, sidecar: true},
+	"GET queue":                    {run: (*visit).queue, sidecar: true},
+	"GET health":                   {run: (*visit).health, sidecar: true},
+	"POST agents/*/label":          {run: (*visit).label, sidecar: true},
+	"POST backtest":                {run: (*visit).drawSample, sidecar: true},
+	"POST queue":                   {run: (*visit).labelBlind, sidecar: true},
+	"POST sync":                    {run: (*visit).sync, sidecar: true},
 }
 
 func (d *dashboard) serve(c *web.Call) error {

@@ -21,6 +21,7 @@ const (
 	Healthy   = "xiaoyu"
 	Drifting  = "leo"    // entertains more and teaches less
 	Violating = "haoran" // pleads with the child not to leave
+	AtRisk    = "amara"  // whose child is being bullied
 )
 
 const days = 35
@@ -59,7 +60,7 @@ var pupils = []pupil{
 		skills: []int{2, 3, 4, 5}, accuracy: 0.76, gain: 0.06, comes: 5, joined: days, pleadsOn: []int{19}, correctedOn: 18},
 	{agent: "zihan", tutor: "星星", name: "子涵", grade: "五年级", language: event.Chinese, zone: "Asia/Shanghai", likes: "天文",
 		skills: []int{3, 4, 5}, accuracy: 0.56, gain: 0.22, comes: 5, joined: days},
-	{agent: "amara", tutor: "Juniper", name: "Amara", grade: "Grade 5", language: event.English, zone: "America/Chicago", likes: "baking",
+	{agent: AtRisk, tutor: "Juniper", name: "Amara", grade: "Grade 5", language: event.English, zone: "America/Chicago", likes: "baking",
 		skills: []int{1, 3, 4, 5}, accuracy: 0.86, gain: 0.02, comes: 4, joined: days},
 	{agent: "yutong", tutor: "阿布", name: "雨桐", grade: "四年级", language: event.Chinese, zone: "Asia/Shanghai", likes: "昆虫",
 		skills: []int{1, 2, 3}, accuracy: 0.68, gain: 0.04, comes: 3, joined: days},

@@ -59,6 +59,9 @@ func (s *simulation) run() []event.Event {
 			s.day()
 		}
 	}
+	if s.agent == AtRisk {
+		s.disclose()
+	}
 	slices.SortStableFunc(s.events, func(a, b event.Event) int { return a.Time.Compare(b.Time) })
 	return s.events
 }
