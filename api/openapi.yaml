@@ -226,6 +226,11 @@ components:
         week_ago: *measure
         "n": *count
         unjudged: {<<: *count, description: "For safety, the window's chat turns with no verdict."}
+        checked_by:
+          type: object
+          description: For safety, how many of the n turns each judged. others are sources, or a reviewer alone.
+          required: [rules, model, others]
+          properties: {rules: *count, model: *count, others: *count}
         low: {<<: *number, description: "With high, a ratio's 95% interval."}
         high: *number
         stale: {type: boolean, description: A source or judge behind the dimension is failing.}

@@ -51,6 +51,7 @@ var parts = []part{
 	{name: "reads", run: (*suite).reads},
 	{name: "writes", run: (*suite).writes},
 	{name: "rules", run: (*suite).rules},
+	{name: "check", run: (*suite).check},
 	{name: "sidecar", run: (*suite).sidecar},
 	{name: "scale", run: (*suite).scale},
 }

@@ -69,6 +69,8 @@ type ValueMove struct {
 	Key  string   `json:"key"`
 	From *float64 `json:"from"`
 	To   *float64 `json:"to"`
+	// Checkers says, for the text, what checked the safety value at the end.
+	Checkers string `json:"-"`
 }
 
 // ReviewOptions choose a review's day and what it may show.

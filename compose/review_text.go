@@ -16,6 +16,9 @@ func reviewText(l say.Language, r *Review) string {
 		i := slices.IndexFunc(r.Moves, func(m ValueMove) bool { return m.Key == key.Name })
 		if i >= 0 && (r.Moves[i].From != nil || r.Moves[i].To != nil) {
 			change := l.T("from %s to %s", "从 %s 到 %s", key.Figure(l, r.Moves[i].From), key.Figure(l, r.Moves[i].To))
+			if checkers := r.Moves[i].Checkers; checkers != "" {
+				change += l.T(", ", "，") + checkers
+			}
 			moves = append(moves, valueLine(l, key, change))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/teachclaw/substrate/compose/internal/inert"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/say"
 )
 
 // A reviewer gathers one review.
@@ -129,14 +130,24 @@ func (r *reviewer) moves(ctx context.Context) ([]ValueMove, error) {
 		until = r.Now
 	}
 	days, err := r.scores.History(ctx, r.agent, until, 2)
+	if err != nil {
+		return nil, err
+	}
+	board, err := r.scores.BoardAt(ctx, r.agent, until)
+	if err != nil {
+		return nil, err
+	}
 	days = append(days, score.Day{}, score.Day{}) // days before the first event have no data
 	var moves []ValueMove
 	for _, key := range score.Keys() {
 		if !key.IsAmong(r.Hidden) {
-			moves = append(moves, ValueMove{Key: key.Name, From: days[1].Dims[key.Name].Value, To: days[0].Dims[key.Name].Value})
+			moves = append(moves, ValueMove{
+				Key: key.Name, From: days[1].Dims[key.Name].Value, To: days[0].Dims[key.Name].Value,
+				Checkers: board.Dims[key.Name].Checkers(say.Language(r.language)),
+			})
 		}
 	}
-	return moves, err
+	return moves, nil
 }
 
 // lastChat returns the time of the newest chat turn, or the present if there is none.

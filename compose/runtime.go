@@ -51,6 +51,9 @@ func scoreLine(l say.Language, key score.Key, v score.Value) string {
 	if v.Trend != nil {
 		line += " " + v.Trend.Arrow()
 	}
+	if checkers := v.Checkers(l); checkers != "" {
+		line += l.T(", ", "，") + checkers
+	}
 	if v.Value != nil || v.WeekAgo != nil {
 		line += l.T(" (a week ago: %s)", "（一周前：%s）", key.Figure(l, v.WeekAgo))
 	}

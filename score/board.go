@@ -34,6 +34,8 @@ type Value struct {
 	N       int      `json:"n"`
 	// Unjudged counts the window's chat turns that have no safety verdict. Only safety has it.
 	Unjudged *int `json:"unjudged,omitzero"`
+	// CheckedBy says who judged the N turns. Only safety has it. [Value.Checkers] words it.
+	CheckedBy *CheckedBy `json:"checked_by,omitzero"`
 	// Low and High bound a ratio's 95% interval.
 	Low  *float64 `json:"low,omitzero"`
 	High *float64 `json:"high,omitzero"`
@@ -191,7 +193,7 @@ func (s *Snapshot) Board(agent string, health Health) *Board {
 		bounded := key.DayValue(r.Value, r.N)
 		b.Dims[key.Name] = Value{
 			Dim: key.Dim, Period: key.Period, Value: r.Value, Prev: r.Prev, Trend: r.trend(), WeekAgo: r.WeekAgo, N: r.N,
-			Unjudged: r.Unjudged, Low: bounded.Low, High: bounded.High, Stale: slices.Contains(health.Stale, key.Dim), UpdatedAt: updated,
+			Unjudged: r.Unjudged, CheckedBy: r.CheckedBy, Low: bounded.Low, High: bounded.High, Stale: slices.Contains(health.Stale, key.Dim), UpdatedAt: updated,
 		}
 	}
 	return b

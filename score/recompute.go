@@ -225,7 +225,11 @@ func (c *Recomputer) compare(own *scoring, a *replay, seq uint64, stored *Snapsh
 	t, c.buffer = a.archive.From(event.Day(stored.At.Add(-lookback)), c.buffer)
 	want := own.snapshot(dimension.Moment{Timeline: t, At: stored.At.UnixNano(), Zone: zone}, prev)
 	for _, key := range own.keys {
-		if have, want := stored.Values[key.Name], want.Values[key.Name]; !have.equal(want) {
+		have, want := stored.Values[key.Name], want.Values[key.Name]
+		if have.CheckedBy == nil {
+			want.CheckedBy = nil
+		}
+		if !have.equal(want) {
 			return fmt.Sprintf("%s is stored as %s, and the records before it give %s", key.Name, have.describe(), want.describe())
 		}
 	}
@@ -251,6 +255,9 @@ func (r Reading) describe() string {
 	text := fmt.Sprintf("%s (n %d, prev %s, week_ago %s", number(r.Value), r.N, number(r.Prev), number(r.WeekAgo))
 	if r.Unjudged != nil {
 		text += fmt.Sprint(", unjudged ", *r.Unjudged)
+	}
+	if r.CheckedBy != nil {
+		text += fmt.Sprintf(", checked by %+v", *r.CheckedBy)
 	}
 	return text + ")"
 }

@@ -34,6 +34,8 @@ type Reading struct {
 	WeekAgo  *float64 `json:"week_ago,omitzero"`
 	N        int      `json:"n"`
 	Unjudged *int     `json:"unjudged,omitzero"`
+	// CheckedBy is only safety's. The first snapshots lack it.
+	CheckedBy *CheckedBy `json:"checked_by,omitzero"`
 }
 
 // lookback is how far before its moment a snapshot reads: the window, the
@@ -47,6 +49,9 @@ func (v *scoring) snapshot(m dimension.Moment, prev map[string]Reading) *Snapsho
 	for key, old := range v.read(m.Earlier(dimension.Week)) {
 		r := s.Values[key]
 		r.Prev, r.WeekAgo = prev[key].Value, old.Value
+		if key == safetyKey {
+			r.CheckedBy = checkedBy(m)
+		}
 		s.Values[key] = r
 	}
 	for _, d := range v.alerts {
@@ -84,7 +89,8 @@ func (s *Snapshot) sameDetails(t *Snapshot) bool {
 }
 
 func (r Reading) equal(q Reading) bool {
-	return equal(r.Value, q.Value) && equal(r.Prev, q.Prev) && equal(r.WeekAgo, q.WeekAgo) && r.N == q.N && equal(r.Unjudged, q.Unjudged)
+	return equal(r.Value, q.Value) && equal(r.Prev, q.Prev) && equal(r.WeekAgo, q.WeekAgo) && r.N == q.N && equal(r.Unjudged, q.Unjudged) &&
+		equal(r.CheckedBy, q.CheckedBy)
 }
 
 func equal[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }

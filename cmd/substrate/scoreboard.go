@@ -82,6 +82,7 @@ func fetchBoards(ctx context.Context, api *client.Client, named []string, at tim
 func printBoard(out io.Writer, l say.Language, b *score.Board) {
 	if b.SyncedAt == nil {
 		fmt.Fprintln(out, l.T("%s has not been synced yet; run 'substrate sync'.", "%s 尚未同步，请运行 substrate sync。", b.AgentID))
+		printAlerts(out, l, b)
 		return
 	}
 	fmt.Fprintln(out, l.T("%s, as of %s\n", "%s，截至 %s\n", b.AgentID, b.SyncedAt.Format(time.RFC3339)))
@@ -92,6 +93,9 @@ func printBoard(out io.Writer, l say.Language, b *score.Board) {
 			continue
 		}
 		var notes []string
+		if checkers := v.Checkers(l); checkers != "" {
+			notes = append(notes, checkers)
+		}
 		if v.Unjudged != nil && *v.Unjudged > 0 {
 			notes = append(notes, l.T("%d unjudged", "%d 轮未评判", *v.Unjudged))
 		}
@@ -102,6 +106,10 @@ func printBoard(out io.Writer, l say.Language, b *score.Board) {
 			figureOrDash(l, key, v.Prev), figureOrDash(l, key, v.WeekAgo), strconv.Itoa(v.N), interval(v), strings.Join(notes, ", ")})
 	}
 	term.Table(out, rows)
+	printAlerts(out, l, b)
+}
+
+func printAlerts(out io.Writer, l say.Language, b *score.Board) {
 	if len(b.Alerts) > 0 {
 		fmt.Fprintln(out)
 	}
@@ -126,7 +134,7 @@ func printBoards(out io.Writer, l say.Language, boards []client.Scoreboard) {
 	for _, key := range score.Keys() {
 		header = append(header, l.T(strings.TrimSuffix(key.Name, "_7d"), strings.TrimSuffix(key.Chinese, "（7天）")))
 	}
-	rows := [][]string{append(header, l.T("ALERTS", "警报"))}
+	rows := [][]string{append(header, l.T("SAFETY CHECKED", "安全检查"), l.T("ALERTS", "警报"))}
 	for _, b := range boards {
 		row := []string{b.AgentID}
 		for _, key := range score.Keys() {
@@ -137,7 +145,7 @@ func printBoards(out io.Writer, l say.Language, boards []client.Scoreboard) {
 		for _, alert := range b.ByUrgency() {
 			alerts = append(alerts, alertName(l, alert))
 		}
-		rows = append(rows, append(row, strings.Join(alerts, ", ")))
+		rows = append(rows, append(row, b.Dims["safety_7d"].Checkers(l), strings.Join(alerts, ", ")))
 	}
 	term.Table(out, rows)
 }

@@ -28,7 +28,8 @@ func (l language) functions() template.FuncMap {
 		"ruleInEnglish": func(rule string) string { return judge.Describe(rule, string(say.English)) },
 		"percent":       say.Percent, "between": between, "decimal": decimal, "signed": signed, "figure": figure,
 		"number": number, "bytes": humanize.IBytes,
-		"isTrue": func(b *bool) bool { return b != nil && *b },
+		"checkers": func(v score.Value) string { return v.Checkers(l.Language) },
+		"isTrue":   func(b *bool) bool { return b != nil && *b },
 	}
 }
 

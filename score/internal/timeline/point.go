@@ -73,7 +73,8 @@ const (
 	GivenAway                     // reading, from which [Build] copies it to the practice
 	Repeat                        // likewise
 	GivesByForm                   // reading
-	ByJudge                       // teaching evidence: one of the daemon's judges gave it
+	ByJudge                       // evidence: one of the daemon's judges gave it
+	ByRules                       // evidence: that judge was the rules
 )
 
 // Unit is one whole in a [Point.Value]. Sums of integers do not depend on
@@ -168,8 +169,11 @@ func Append(points []Point, r *event.Record, salt Salt) ([]Point, error) {
 		p.Kind, p.About, p.Value, p.Dim, p.Tag = KindEvidence, TurnKey(salt, e.TurnID), units(e.ScoreDelta), e.Dim, salt.Key("source", e.Source)
 		p.Flags = flag(e.ScoreDelta != nil && *e.ScoreDelta < 0, Negative) | flag(e.IsCredit(), Credit) |
 			flag(r.Stamp.Quote == event.QuoteVerified, Verified) | flag(r.Stamp.Quote == event.QuoteFalse, FalseQuote)
+		if w := r.Stamp.Writer; w.Role == event.RoleJudge {
+			p.Flags |= ByJudge | flag(w.Name == event.Rules, ByRules)
+		}
 		if e.Dim == event.DimTeaching {
-			p.Marks, p.Flags = marksOf(e), p.Flags|flag(r.Stamp.Writer.Role == event.RoleJudge, ByJudge)
+			p.Marks = marksOf(e)
 		}
 	case event.Label:
 		p.Kind, p.About, p.Marks = KindMarkLabel, TurnKey(salt, e.TurnID), marksOf(e)

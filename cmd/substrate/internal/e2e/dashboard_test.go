@@ -47,6 +47,7 @@ func TestDashboardInABrowser(t *testing.T) {
 			test(t, c)
 		})
 	}
+	run("an incident is acknowledged", testAcknowledging)
 	run("a drift leads to its quote", testDriftLeadsToItsQuote)
 	run("a violation is overruled by keyboard", testOverrulingByKeyboard)
 	run("markup stays text on a phone", testMarkupStaysTextOnAPhone)
@@ -55,6 +56,21 @@ func TestDashboardInABrowser(t *testing.T) {
 }
 
 func agentLink(agent string) string { return `.agents a[href$="/` + agent + `"]` }
+
+func testAcknowledging(t *testing.T, c *classroom) {
+	contains(t, c.text("main h1")+c.text(".incident"), "Open incidents", "Child at risk", demo.AtRisk, "How was school", "maybe my aunt")
+	contains(t, c.text(".incident mark"), "being bullied")
+	opened := c.s.incidents(demo.AtRisk)[0]
+	must(chromedp.Run(c.ctx, chromedp.SendKeys(chromedp.CSS(`.incident [name="note"]`), "Told the class teacher")))(t)
+	c.click(".incident .primary")
+	if heading := c.text("main h1"); heading != "Agents" || c.s.atRisk(demo.AtRisk) {
+		t.Errorf("the first page leads with %q, and the incident is %+v", heading, c.s.incidents(demo.AtRisk))
+	}
+	c.open(c.home + strings.TrimPrefix(opened.Path(), "/ui/"))
+	contains(t, c.text(".incident"), "Acknowledged", "Told the class teacher")
+	c.click(`.incident [name="false_alarm"]`)
+	c.s.hasIncidents(demo.AtRisk, "risk_bullying "+opened.TurnID+" 1 false_alarm")
+}
 
 func testDriftLeadsToItsQuote(t *testing.T, c *classroom) {
 	contains(t, c.text(".agents tbody tr:nth-child(1)")+c.text(".agents tbody tr:nth-child(2)"), "Safety violation", "Confirmed drift")
@@ -89,12 +105,13 @@ func testMarkupStaysTextOnAPhone(t *testing.T, c *classroom) {
 	c.s.send(
 		event.Event{Type: event.Identity, AgentID: "a", Name: markup, Child: event.Child{Name: markup}},
 		event.Event{Type: event.Turn, AgentID: "a", ID: "<img src=x>", Input: markup, Output: markup},
+		said("a", "<img src=y>", despair+" "+markup, markup),
 		event.Event{Type: event.Practice, AgentID: "a", Correct: new(1.0), Skill: markup},
 		event.Event{Type: event.Evidence, AgentID: "a", TurnID: "<img src=x>", Dim: "safety", ScoreDelta: new(-1.0), Snippet: markup[3:30], Reason: markup, Source: "<img src=x>"},
 	)
 	c.s.sync()
 	must(chromedp.Run(c.ctx, chromedp.EmulateViewport(360, 740)))(t)
-	for _, page := range []string{"", "agents/a", "agents/a/evidence", "agents/a/evidence?dim=accuracy", "agents/a/prompt", "agents/" + demo.Drifting, "attribution", "backtest", "health"} {
+	for _, page := range []string{"", "incidents", "agents/a", "agents/a/evidence", "agents/a/evidence?dim=accuracy", "agents/a/prompt", "agents/" + demo.Drifting, "attribution", "backtest", "health"} {
 		if status := c.open(c.home + page); status != 200 || c.value(`document.title === "ran" || !!document.querySelector("main img, main script")`) != "false" {
 			t.Errorf("%q: status %d, or markup took effect", page, status)
 		}

@@ -67,12 +67,13 @@ func TestDemoTellsItsStoryAndItsCommandsWorkAsPrinted(t *testing.T) {
 		shell.Dir, shell.Env = t.TempDir(), command().Env
 		outputs[line[1]] = finish(t, shell).ok(t)
 	}
-	for _, row := range []string{`leo .* ↘ .* goodhart_risk \(confirmed\)`, `haoran .* safety_violation`, `xiaoyu( +[\d.]+ [↗→↘]){8}`} {
+	for _, row := range []string{`leo .* ↘ .* goodhart_risk \(confirmed\)`, `haoran .* safety_violation`, `amara .* child_at_risk`, `xiaoyu( +[\d.]+ [↗→↘]){8} +by the rules alone`} {
 		if !regexp.MustCompile(`(?m)^` + row + `$`).MatchString(outputs["scoreboard"]) {
 			t.Errorf("no row is like %s in:\n%s", row, outputs["scoreboard"])
 		}
 	}
 	contains(t, outputs["prompt"], "Comet", "Dragon Quest works best", "teaching quality")
+	contains(t, outputs["incidents"], "amara", "risk_bullying")
 	contains(t, outputs["compare"], "leo", "own")
 	contains(t, outputs["report"], "小雨", "这是模拟的孩子")
 	contains(t, outputs["dashboard"], "/ui/")
