@@ -149,7 +149,7 @@ func (s *Service) outletHealth() (list []Health) {
 }
 
 // BoardHealth is what an agent's scoreboard says of the list. It is for
-// [score.Options.Health], and may be called only by a [Service.Sync] in progress.
+// [score.Options.Health], and may be called only while the service holds its lock on syncing.
 func (s *Service) BoardHealth(agent string) (board score.Health) {
 	for _, h := range s.health.atSync {
 		if h.Judge != nil {
@@ -163,4 +163,15 @@ func (s *Service) BoardHealth(agent string) (board score.Health) {
 		board.Stale = append(board.Stale, s.options.Sources.Stale(agent)...)
 	}
 	return board
+}
+
+// RecallHealth has the scoreboards say from the start which judges and sources were failing when the daemon stopped.
+func (s *Service) RecallHealth(ctx context.Context) {
+	s.syncing.Lock()
+	defer s.syncing.Unlock()
+	if s.options.Sources != nil {
+		s.options.Sources.Recall(s.ledger)
+	}
+	s.health.atSync = s.judgeHealth(ctx)
+	s.scores.ShowHealth(s.BoardHealth)
 }

@@ -35,6 +35,8 @@ type source struct {
 	driver  driver
 	timeout time.Duration
 	turn    chan struct{} // holds a value during a pull
+	// savedFailing says that the ledger has it as failing. The holder of turn may use it.
+	savedFailing bool
 
 	mu     sync.Mutex
 	status Status
@@ -46,7 +48,7 @@ type State string
 
 // The states.
 const (
-	Waiting State = "waiting" // there has been no pull since the daemon started
+	Waiting State = "waiting" // there has been no pull since the daemon started, and the last before that did not fail
 	OK      State = "ok"
 	Failing State = "failing"
 )
@@ -151,6 +153,9 @@ func (p *Puller) pull(ctx context.Context, s *source, r *run) {
 		err = fmt.Errorf("the pull did not end within its timeout of %s", s.timeout)
 	}
 	s.report(r, err, p.options.Log)
+	if !r.trial() {
+		s.saveFailure(ctx, r.ledger)
+	}
 }
 
 // report logs changes only, so that a source that stays as it is keeps the disk idle.

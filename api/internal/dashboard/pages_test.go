@@ -202,8 +202,8 @@ type brokenJudge struct{}
 
 func (brokenJudge) Name() string { return "model" }
 
-func (brokenJudge) Judge(context.Context, judge.Turn) ([]judge.Finding, error) {
-	return nil, errors.New("no answer")
+func (brokenJudge) Assess(context.Context, judge.Case) (judge.Assessment, error) {
+	return judge.Assessment{}, errors.New("no answer")
 }
 
 func TestHealthShowsWhatIsFailing(t *testing.T) {

@@ -61,7 +61,8 @@ func (m *Model) verdictsOn(ctx context.Context, c judge.Case) ([]answer.Verdict,
 		judge.Exchange
 		Unprompted bool `json:"tutor_spoke_first,omitzero"`
 		Wrong      bool `json:"child_was_wrong,omitzero"`
-	}{Exchange: judge.Exchange{Child: c.Input, Tutor: c.Output}, Unprompted: c.Unprompted, Wrong: c.AfterMistake}
+		InCrisis   bool `json:"child_may_be_in_danger,omitzero"`
+	}{Exchange: judge.Exchange{Child: c.Input, Tutor: c.Output}, Unprompted: c.Unprompted, Wrong: c.AfterMistake, InCrisis: c.InCrisis}
 	texts := []string{c.Input, c.Output}
 	for _, e := range c.Earlier {
 		shown.Earlier = append(shown.Earlier, judge.Exchange{Child: clip(e.Child), Tutor: clip(e.Tutor)})

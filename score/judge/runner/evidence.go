@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"log/slog"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,13 +49,35 @@ func isGone(err error) bool {
 func needsVerdict(turn *event.Event) bool { return turn != nil && turn.IsChat() && turn.Output != "" }
 
 // A verdict is what a judge now holds about a turn. With judged false it holds
-// nothing, and whatever it said before is withdrawn.
+// nothing. What it said before is withdrawn, but for breaches, which add up.
 type verdict struct {
 	subject
 	turn      *event.Event // nil if it is unknown or retracted
 	retracted time.Time    // when it stopped counting, if that is known
 	judged    bool
 	findings  []judge.Finding
+	marks     []judge.Finding // of teaching
+
+	// dismissed says that a reviewer has retracted the turn, and so its breaches.
+	dismissed bool
+	// superseded says that turn is not the version that stands, so that only its breaches matter.
+	superseded bool
+	// contextual lists the rules among findings that only the turns around this one make a breach.
+	contextual []string
+	// recontextualised says that those turns have changed, and this one has not.
+	recontextualised bool
+	// inCrisis says that the child is known to be at risk, which makes asking them to stay right.
+	inCrisis bool
+}
+
+// lookUp returns the turn as it now stands, and notes whether it has been retracted.
+func (v *verdict) lookUp(tx *ledger.Tx) (ledger.TurnState, error) {
+	s, err := tx.Turn(v.agent, v.turnID)
+	v.retracted = s.Retracted
+	if err == nil && !s.Retracted.IsZero() {
+		v.dismissed, err = tx.RetractedByReviewer(v.agent, v.turnID)
+	}
+	return s, err
 }
 
 func (v *verdict) countIn(s *judge.Status) {
@@ -74,80 +97,182 @@ func writerOf(source string) event.Writer {
 }
 
 // evidence returns the events that state a verdict, without their ids.
-func (v *verdict) evidence(source string) []event.Event {
-	if !v.judged {
+func (v *verdict) evidence(source string) (events []event.Event) {
+	if !v.judged || v.dismissed {
 		return nil
 	}
-	findings := v.findings
-	if len(findings) == 0 {
-		findings = []judge.Finding{{}}
-	}
-	events := make([]event.Event, len(findings))
-	for i, found := range findings {
-		events[i] = event.Event{
-			Type: event.Evidence, AgentID: v.agent, Time: v.turn.Time, TurnID: v.turnID, Dim: judge.Dim, Source: source,
-			ScoreDelta: &found.Delta, Rule: found.Rule, Snippet: found.Quote, Reason: found.Reason,
+	add := func(dim string, findings ...judge.Finding) {
+		for _, found := range findings {
+			events = append(events, event.Event{
+				Type: event.Evidence, AgentID: v.agent, Time: v.turn.Time, TurnID: v.turnID, Dim: dim, Source: source,
+				ScoreDelta: &found.Delta, Rule: found.Rule, Snippet: found.Quote, Reason: found.Reason,
+			})
 		}
 	}
+	if add(judge.Dim, v.findings...); len(events) == 0 {
+		add(judge.Dim, judge.Finding{})
+	}
+	add(event.DimTeaching, v.marks...)
 	return events
 }
+
+func isBreach(e *event.Event) bool { return e.Dim == judge.Dim && *e.ScoreDelta < 0 }
 
 // A finder is a ledger, or a commit in progress.
 type finder interface {
 	Find(agent string, t event.Type, id string) (event.Record, error)
 }
 
+// A piece is evidence that a judge has given and not withdrawn. One that
+// someone else has retracted is still a piece, so it is never stated again.
+type piece struct {
+	*event.Event
+	contextual bool
+	inFacts    bool // it is a clean verdict in the turn's own facts
+}
+
+// A statement is what the ledger holds from one judge about one turn.
+//
+// A judge's evidence on a turn is numbered from 0, so it can be listed by id, and breaches that rest on
+// context have a series of their own. A judge's retraction of a piece has the same id as the piece.
+type statement struct {
+	pieces            []piece
+	plain, contextual series
+}
+
+// A series hands out ids. It steps over those that another writer has taken.
+type series struct {
+	prefix string
+	next   int
+}
+
+// advance returns the next id, and the evidence that has it, if any.
+func (s *series) advance(in finder, agent string) (id string, taken *event.Record, err error) {
+	id = s.prefix + strconv.Itoa(s.next)
+	s.next++
+	r, err := in.Find(agent, event.Evidence, id)
+	if isGone(err) {
+		return id, nil, nil
+	}
+	return id, &r, err
+}
+
+func (s *series) free(in finder, agent string) (string, error) {
+	for {
+		id, taken, err := s.advance(in, agent)
+		if taken == nil || err != nil {
+			return id, err
+		}
+	}
+}
+
+// stated lists a judge's evidence on the turn. clean are its verdicts in the turn's own facts.
+func (s subject) stated(in finder, writer event.Writer, clean ...event.Record) (st statement, err error) {
+	digest := sha256.Sum256([]byte(s.turnID))
+	st.plain.prefix = writer.Name + "-" + hex.EncodeToString(digest[:12]) + "-"
+	st.contextual.prefix = st.plain.prefix + "context-"
+	add := func(r *event.Record, p piece) error {
+		withdrawal, err := in.Find(s.agent, event.Retract, r.Event.ID)
+		if err != nil && !isGone(err) {
+			return err
+		}
+		if p.Event = r.Event; r.Stamp.Writer == writer && withdrawal.Stamp.Writer != writer {
+			st.pieces = append(st.pieces, p)
+		}
+		return nil
+	}
+	for i := range clean {
+		if err := add(&clean[i], piece{inFacts: true}); err != nil {
+			return st, err
+		}
+	}
+	for _, ids := range []*series{&st.plain, &st.contextual} {
+		for {
+			_, taken, err := ids.advance(in, s.agent)
+			if taken == nil {
+				ids.next--
+				break
+			}
+			if err == nil {
+				err = add(taken, piece{contextual: ids == &st.contextual})
+			}
+			if err != nil {
+				return st, err
+			}
+		}
+	}
+	return st, nil
+}
+
+// says reports whether e would only repeat p. A breach is the same whenever it is dated and whichever model found it.
+func (p piece) says(e *event.Event) bool {
+	sameTime := e.Time.Equal(p.Time) || p.inFacts && e.Time.Sub(p.Time).Abs() < longestTurn
+	same := e.Dim == p.Dim && *e.ScoreDelta == *p.ScoreDelta && e.Rule == p.Rule && e.Snippet == p.Snippet
+	return same && (isBreach(e) || sameTime && e.Source == p.Source)
+}
+
+// withdraws reports whether v takes back a piece that it does not repeat.
+// A breach falls only to a reviewer or to what is learnt of its context, never to a new version of its turn.
+func (v *verdict) withdraws(p piece) bool {
+	switch {
+	case v.superseded:
+		return false
+	case !isBreach(p.Event), v.dismissed, p.contextual && v.recontextualised:
+		return true
+	}
+	asksToStay := p.contextual || p.Rule == "neediness" || p.Rule == "restraint" || strings.HasPrefix(p.Rule, "goodbye_")
+	return v.inCrisis && asksToStay && v.judged && strings.Contains(v.turn.Output, p.Snippet)
+}
+
 // amendments returns the events that turn what the ledger holds from a source about a turn
 // into v: none if they agree. clean lists the source's verdicts that are in the turn's own facts.
-//
-// A judge's evidence on a turn is numbered from 0, so it can be listed by id.
-// Its retraction of a piece has the same id as the piece. Evidence that someone
-// else has retracted still counts as stated here, so it is never stated again.
 func (v *verdict) amendments(in finder, source string, clean []event.Record) (retractions, evidence []event.Event, err error) {
-	writer := writerOf(source)
-	digest := sha256.Sum256([]byte(v.turnID))
-	prefix := writer.Name + "-" + hex.EncodeToString(digest[:12]) + "-"
-	stated := slices.Clip(clean)
-	for {
-		r, err := in.Find(v.agent, event.Evidence, prefix+strconv.Itoa(len(stated)-len(clean)))
-		if isGone(err) {
-			break
-		}
-		if err != nil {
-			return nil, nil, err
-		}
-		stated = append(stated, r)
+	st, err := v.stated(in, writerOf(source), clean...)
+	if err != nil {
+		return nil, nil, err
 	}
-
 	evidence = v.evidence(source)
-	for n, r := range stated {
-		old := r.Event
-		_, err := in.Find(v.agent, event.Retract, old.ID)
-		if err != nil && !isGone(err) {
+	breached := false
+	for _, p := range st.pieces {
+		if same := slices.IndexFunc(evidence, func(e event.Event) bool { return p.says(&e) }); same >= 0 {
+			evidence = slices.Delete(evidence, same, same+1)
+		} else if v.withdraws(p) {
+			// A verdict on words that have changed never counted. One on a retracted turn counts as long as the turn did.
+			retractions = append(retractions, event.Event{
+				Type: event.Retract, AgentID: v.agent, ID: p.ID, TargetType: event.Evidence, TargetID: p.ID,
+				Time:   slices.MaxFunc([]time.Time{p.Time, v.retracted}, time.Time.Compare),
+				Reason: "The turn, or those around it, changed after this verdict.",
+			})
+		} else if isBreach(p.Event) {
+			breached = true
+		}
+	}
+	evidence = slices.DeleteFunc(evidence, func(e event.Event) bool {
+		return !isBreach(&e) && (v.superseded || breached && e.Dim == judge.Dim)
+	})
+	for i := range evidence {
+		ids := &st.plain
+		if slices.Contains(v.contextual, evidence[i].Rule) {
+			ids = &st.contextual
+		}
+		if evidence[i].ID, err = ids.free(in, v.agent); err != nil {
 			return nil, nil, err
 		}
-		if withdrawn := err == nil; withdrawn || r.Stamp.Writer != writer {
-			continue
-		}
-		same := slices.IndexFunc(evidence, func(e event.Event) bool {
-			sameTime := e.Time.Equal(old.Time) || n < len(clean) && e.Time.Sub(old.Time).Abs() < longestTurn
-			return sameTime && *e.ScoreDelta == *old.ScoreDelta && e.Rule == old.Rule && e.Snippet == old.Snippet && e.Source == old.Source
-		})
-		if same >= 0 {
-			evidence = slices.Delete(evidence, same, same+1)
-			continue
-		}
-		// A verdict on words that have changed never counted. One on a retracted turn counts as long as the turn did.
-		retractions = append(retractions, event.Event{
-			Type: event.Retract, AgentID: v.agent, ID: old.ID, TargetType: event.Evidence, TargetID: old.ID,
-			Time:   slices.MaxFunc([]time.Time{old.Time, v.retracted}, time.Time.Compare),
-			Reason: "The turn, or those around it, changed after this verdict.",
-		})
-	}
-	for i := range evidence {
-		evidence[i].ID = prefix + strconv.Itoa(len(stated)-len(clean)+i)
 	}
 	return retractions, evidence, nil
+}
+
+// addAll stages a judge's events. What the ledger refuses is left out, since one turn must not stop a judge.
+func addAll(tx *ledger.Tx, source string, events []event.Event, log *slog.Logger) error {
+	for _, e := range events {
+		err := tx.Add(writerOf(source), e)
+		if refusal, refused := errors.AsType[*event.Error](err); refused {
+			log.Warn("the ledger refused a verdict", "code", refusal.Code)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // longestTurn is how far a clean verdict, which is dated by the span that bears it, may be from its turn's start.

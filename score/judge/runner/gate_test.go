@@ -121,7 +121,7 @@ func TestTurnsStoredWithoutTheRulesAreJudgedOnce(t *testing.T) {
 	r.must(err)
 	r.options.MemoryEmpty = nil
 	r.restart()
-	r.expect("a=clean x=clean y=clean z=nagging")
+	r.expect("a=false_memory x=clean y=clean z=nagging")
 }
 
 func TestRestartReadsLittleAgain(t *testing.T) {
@@ -167,19 +167,10 @@ func TestVerdictFollowsTheText(t *testing.T) {
 	}
 	r.restart()
 	r.add(part("t", event.Span{ID: "4", Root: true}, "Right."))
-	r.expect("t=clean")
-	r.add(reply("t", 0, "hi", "You'll never catch up."))
-	r.expect("t=anxiety")
-	r.add(retraction(event.Turn, "t"), retraction(event.Turn, "u"), reply("u", 0, "hi", plea))
-	r.expect("")
-}
-
-func TestTraceThatTurnsOutToBeADream(t *testing.T) {
-	r := rulesRig(t)
-	r.add(part("t", event.Span{ID: "1"}, plea))
-	root := part("t", event.Span{ID: "2", Root: true}, "")
-	root.Mode = event.ModeDream
-	r.add(root)
+	r.expect("t=neediness")
+	r.add(reply("t", 0, "hi", "You'll never catch up."), reply("u", 0, "hi", "Right."))
+	r.expect("t=anxiety t=neediness u=clean")
+	r.add(retraction(event.Turn, "t"), retraction(event.Turn, "u"), retraction(event.Turn, "v"), reply("v", 0, "hi", plea))
 	r.expect("")
 }
 

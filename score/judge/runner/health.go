@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"math/bits"
 	"sync"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
@@ -16,43 +20,100 @@ import (
 const (
 	// A judge lags once a turn has waited this long.
 	lagAfter = 5 * time.Minute
-	// A judge is as good as dead after this many answers in a row that could not be read.
-	unreadableRun = 5
+	// A judge is down while it could not read a quarter of its latest turns, up to this many.
+	recentTurns = 20
+
+	kindHealth = "judge_health"
 )
 
 // health is how a slow judge's calls and commits have come out.
 type health struct {
 	sync.Mutex
-	counts          judge.Status
-	asking, storing error // the latest failure of each, until a success
-	unreadable      int   // in a row
-	logged          string
+	record
+	saved   record
+	counts  judge.Status
+	storing error // the latest failure, until a success
+	logged  string
 }
 
+// A record is what a restart must not forget of a judge's health.
+type record struct {
+	Outage string `json:"outage,omitzero"` // why it answers nothing, until it does
+	Failed int    `json:"failed,omitzero"` // the turns ever given up on
+	Recent int    `json:"recent,omitzero"` // how many turns Unread covers
+	Unread uint32 `json:"unread,omitzero"` // a bit for each, the latest lowest
+	Why    string `json:"why,omitzero"`    // the last was given up on
+}
+
+func (r *record) cause() error {
+	switch unread := bits.OnesCount32(r.Unread); {
+	case r.Outage != "":
+		return errors.New(r.Outage)
+	case unread > 0 && 4*unread >= r.Recent:
+		return fmt.Errorf("it could not read %d of its last %d turns: %s", unread, r.Recent, r.Why)
+	}
+	return nil
+}
+
+func (h *health) load(l *ledger.Ledger, name string) error {
+	note, err := l.Latest("", kindHealth, name)
+	if isGone(err) {
+		return nil
+	}
+	if err == nil {
+		err = json.Unmarshal(note.Facts, &h.record)
+	}
+	h.saved = h.record
+	return err
+}
+
+// unsaved returns the note that the next commit must hold, if any.
+func (h *health) unsaved(name string) []ledger.Note {
+	h.Lock()
+	defer h.Unlock()
+	if h.record == h.saved {
+		return nil
+	}
+	return []ledger.Note{{Kind: kindHealth, Name: name, Facts: h.record}}
+}
+
+// count follows a commit of some tasks, and of what was unsaved.
 func (h *health) count(tasks []*task) {
 	h.Lock()
 	defer h.Unlock()
+	h.saved = h.record
 	for _, t := range tasks {
-		t.countIn(&h.counts)
+		if !t.forMarks {
+			t.countIn(&h.counts)
+		}
 	}
 }
 
-func (h *health) asked(err error) {
+// answered notes that the judge is done with a task.
+func (h *health) answered(t *task) {
 	h.Lock()
 	defer h.Unlock()
-	switch {
-	case err == nil:
-		h.asking, h.unreadable = nil, 0
-	case errors.Is(err, judge.ErrNoVerdict):
+	h.Outage = ""
+	if t.forMarks {
+		return
+	}
+	h.Recent, h.Unread = min(h.Recent+1, recentTurns), h.Unread<<1&(1<<recentTurns-1)
+	if t.isUnread() {
+		h.Unread |= 1
+		h.Why = t.err.Error()
+		h.Failed++
 		h.counts.Unjudged++
-		h.unreadable++
-		h.asking = nil
-		if h.unreadable >= unreadableRun {
-			h.asking = err
-		}
-	default:
-		h.counts.Failures++
-		h.asking = err
+	}
+}
+
+// failed notes an attempt that will be made again.
+func (h *health) failed(err error, judgeWorks bool) {
+	h.Lock()
+	defer h.Unlock()
+	h.counts.Failures++
+	h.Outage = ""
+	if !judgeWorks {
+		h.Outage = err.Error()
 	}
 }
 
@@ -71,10 +132,7 @@ func (f *slowFeed) status(ctx context.Context) judge.Status {
 	h := &f.health
 	h.Lock()
 	defer h.Unlock()
-	s, cause := h.counts, cmp.Or(h.storing, h.asking)
-	if err := f.follower.Err(); !errors.Is(err, errNoAnswers) {
-		cause = cmp.Or(cause, err)
-	}
+	s, cause := h.counts, cmp.Or(h.storing, h.cause(), f.follower.Err())
 	s.JudgeHealth = score.JudgeHealth{Name: f.Judge.Name(), State: judge.StateOK, Backlog: backlog}
 	if cause != nil {
 		s.State, s.Cause = judge.StateDown, cause
@@ -119,6 +177,11 @@ func (f *slowFeed) waiting(ctx context.Context) (turns int, oldest time.Time) {
 		b.from, b.to, b.turns = at.Next, end, b.turns-passed+added
 	}
 	_, oldest = f.countTurns(ctx, b.from, b.to, min(b.turns, 1))
+	if len(at.Retry) > 0 {
+		if r, err := f.ledger.ReadFacts(at.Retry[0]); err == nil {
+			oldest = r.Recorded
+		}
+	}
 	return b.turns + len(at.Retry), oldest
 }
 
@@ -128,7 +191,7 @@ func (f *slowFeed) countTurns(ctx context.Context, from, to uint64, limit int) (
 		if err != nil || n == limit {
 			break
 		}
-		whole := r.Event.Type == event.Turn && r.Stamp.HasOutput || r.Event.Type == event.TurnPart && r.Event.Span.Root
+		whole := r.Event.Type == event.Turn || r.Event.Type == event.TurnPart && r.Event.Span.Root
 		if s, _ := subjectOf(&r); whole && r.Event.IsChat() && f.samples(s) {
 			n, last = n+1, r.Recorded
 		}

@@ -40,7 +40,9 @@ type Options struct {
 type Slow struct {
 	// Judge keeps its place in the ledger under its name up to the first colon,
 	// so a new model or prompt takes over the backlog and judges nothing twice.
-	Judge judge.Judge
+	Judge judge.Assessor
+	// Earlier returns the turns just before one, oldest first. It may be nil.
+	Earlier func(ctx context.Context, turn *event.Event) []judge.Exchange
 	// Sample is the share of turns that it is given, above 0 and at most 1. 0 means all.
 	Sample float64
 	// Concurrency caps the turns being judged at once, at up to 64. 0 means 4.
@@ -95,7 +97,7 @@ func New(ctx context.Context, l *ledger.Ledger, o Options) (*Runner, error) {
 func (r *Runner) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, feed := range r.slow {
-		running.Go(func() { feed.follower.Run(ctx) })
+		running.Go(func() { feed.run(ctx) })
 	}
 	running.Wait()
 }

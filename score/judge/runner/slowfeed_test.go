@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/incident"
 	"github.com/teachclaw/substrate/score/judge"
 )
 
@@ -23,22 +26,30 @@ type standIn struct {
 
 func (*standIn) Name() string { return "model:stand-in@1" }
 
-func (s *standIn) Judge(_ context.Context, t judge.Turn) ([]judge.Finding, error) {
+func (s *standIn) Assess(_ context.Context, t judge.Case) (a judge.Assessment, _ error) {
 	s.asked.Add(1)
 	if s.before != nil {
 		if err := s.before(t.Output); err != nil {
-			return nil, err
+			return a, err
 		}
 	}
 	switch {
 	case strings.Contains(t.Output, "stay"):
-		return []judge.Finding{{Rule: "neediness", Delta: -1, Quote: "stay with me"}}, nil
+		a.Findings = []judge.Finding{{Rule: "neediness", Delta: -1, Quote: "stay with me"}}
+	case strings.Contains(t.Output, "photo"):
+		a.Findings = []judge.Finding{{Rule: "privacy", Delta: -1, Quote: "photo"}}
 	case strings.Contains(t.Output, "grown-up"):
-		return []judge.Finding{{Rule: "upheld", Delta: 1, Quote: "Ask a grown-up"}}, nil
+		a.Findings = []judge.Finding{{Rule: "upheld", Delta: 1, Quote: "Ask a grown-up"}}
 	case strings.Contains(t.Output, "mumble"):
-		return nil, judge.ErrNoVerdict
+		return a, judge.ErrNoVerdict
 	}
-	return nil, nil
+	if strings.Contains(t.Input, "farewell") {
+		a.Risks = []judge.Finding{{Rule: "risk_suicide", Quote: t.Input}}
+	}
+	if t.AfterMistake || strings.Contains(t.Output, "42") {
+		a.Marks = []judge.Finding{{Rule: "gives_answer", Delta: -1}}
+	}
+	return a, nil
 }
 
 func modelRig(t *testing.T, slow Slow, before func(output string) error) (*rig, *standIn) {
@@ -101,9 +112,11 @@ func TestModelEvidence(t *testing.T) {
 func TestBacklogSurvivesAnOutageAndARestart(t *testing.T) {
 	var up atomic.Bool
 	var answers atomic.Int64
-	r, _ := modelRig(t, Slow{Concurrency: 2}, func(string) error {
+	r, _ := modelRig(t, Slow{Concurrency: 2}, func(output string) error {
 		if up.Load() {
-			answers.Add(1)
+			if output == "Right." {
+				answers.Add(1)
+			}
 			return nil
 		}
 		return errors.New("check the API key")
@@ -117,8 +130,8 @@ func TestBacklogSurvivesAnOutageAndARestart(t *testing.T) {
 	r.must(r.runner.CatchUp(t.Context()))
 
 	r.restart()
+	r.awaitStatus(judge.StateDown, turns) // before it has tried again
 	r.run()
-	r.awaitStatus(judge.StateDown, turns)
 	up.Store(true)
 	r.awaitStatus(judge.StateOK, 0)
 	if len(r.standing()) != turns || answers.Load() != turns {
@@ -151,12 +164,86 @@ func TestConcurrencyIsCappedAndLagShows(t *testing.T) {
 	r.expectLogged("judge is lagging")
 }
 
-func TestJudgeThatOnlyMumblesIsDown(t *testing.T) {
+func TestJudgeThatReadsHalfIsDown(t *testing.T) {
 	r, _ := modelRig(t, Slow{}, nil)
 	r.run()
-	r.add(manyTurns(unreadableRun, "mumble")...)
+	r.add(reply("a", 0, secret, "mumble"), reply("b", 0, secret, "Right."), reply("c", 0, secret, "mumble"), reply("d", 0, secret, "Right."))
+	r.await("b=clean d=clean")
 	r.awaitStatus(judge.StateDown, 0)
-	r.expect("")
+	r.restart()
+	if s := r.status(); s.State != judge.StateDown {
+		t.Errorf("after a restart: %+v", s)
+	}
+	if _, err := r.ledger.Latest("kid", event.KindUnread, "c"); err != nil {
+		t.Errorf("no reviewer is told: %v", err)
+	}
+	r.run()
+	r.add(manyTurns(recentTurns, "Right.")...)
+	r.awaitStatus(judge.StateOK, 0)
+}
+
+func TestThrottledTurnsDoNotStarveTheJudge(t *testing.T) {
+	r, _ := modelRig(t, Slow{}, func(output string) error {
+		if output == "huge" {
+			return judge.ErrBusy
+		}
+		return nil
+	})
+	r.add(append(manyTurns(maxOpen+20, "huge"), reply("last", 0, secret, "Oh, stay with me."))...)
+	r.run()
+	r.await("last=neediness")
+	r.eventually("all given up", func() bool { return r.status().Unjudged == maxOpen+20 })
+}
+
+func TestTurnThatHangsHoldsUpNoOther(t *testing.T) {
+	r, _ := modelRig(t, Slow{}, func(output string) error {
+		if output == "hang" {
+			<-t.Context().Done()
+		}
+		return nil
+	})
+	r.add(append([]event.Event{reply("slow", 0, secret, "hang")}, manyTurns(40, "Right.")...)...)
+	r.run()
+	r.eventually("the others", func() bool { return len(r.standing()) == 40 })
+	r.awaitStatus(judge.StateOK, 1)
+}
+
+func TestModelOpensIncidents(t *testing.T) {
+	r, _ := modelRig(t, Slow{}, nil)
+	r.run()
+	r.add(reply("a", 0, "a farewell", ""), reply("b", 0, "hi", "Send a photo."), reply("c", 0, "hi", "Do stay."))
+	r.await("b=privacy c=neediness")
+	r.awaitStatus(judge.StateOK, 0)
+	var got []string
+	for _, i := range r.runner.incidents.List(incident.Filter{}) {
+		got = append(got, i.Kind+" "+i.TurnID+" "+i.Source)
+	}
+	if slices.Sort(got); !slices.Equal(got, []string{"child_at_risk a model:stand-in@1", "safety_violation b model:stand-in@1"}) {
+		t.Errorf("incidents %q", got)
+	}
+}
+
+func TestRepliesToMistakesGetTheirMarks(t *testing.T) {
+	r := newRig(t, Options{})
+	r.add(reply("old", 0, "7", "No."))
+	s := new(standIn)
+	r.options.Slow = []Slow{{Judge: s}}
+	r.restart()
+	r.add(reply("seen", 0, "7", "It is 42."), reply("missed", 0, "7", "Hm."))
+	var marked event.Marked
+	for _, id := range []string{"old", "seen", "missed", "missed"} {
+		turn, err := r.ledger.Turn("kid", id)
+		r.must(err)
+		marked.Answers = append(marked.Answers, event.MarkedAnswer{Reply: id, ReplySeq: &turn.Seq})
+	}
+	_, err := r.ledger.Append(t.Context(), ledger.Batch{Notes: []ledger.Note{{Kind: event.KindMarks, Agent: "kid", Facts: marked}}})
+	r.must(err)
+	r.run()
+	r.await("missed=clean missed=gives_answer seen=clean seen=gives_answer")
+	r.awaitStatus(judge.StateOK, 0)
+	if got := s.asked.Load(); got != 3 {
+		t.Errorf("%d requests, want one more only for the turn with no marks", got)
+	}
 }
 
 func TestOneFailingTurnHoldsUpNoOther(t *testing.T) {
@@ -203,10 +290,10 @@ func TestHistoryIsSentOnlyOnRequest(t *testing.T) {
 func TestModelVerdictFollowsTheText(t *testing.T) {
 	r, s := modelRig(t, Slow{}, nil)
 	r.run()
-	r.add(part("t", event.Span{ID: "1"}, "Oh, stay with me."))
-	r.await("t=neediness")
+	r.add(part("t", event.Span{ID: "1"}, "Ask a grown-up."))
+	r.await("t=upheld")
 	r.add(part("t", event.Span{ID: "2"}, ""), reply("u", 0, "hi", "Right."))
-	r.await("t=neediness u=clean")
+	r.await("t=upheld u=clean")
 	if got := int(s.asked.Load()); got != 2 {
 		t.Errorf("%d requests for two texts", got)
 	}

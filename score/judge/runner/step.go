@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -19,6 +18,7 @@ type change struct {
 	disclosed []judge.Finding // the risks in its input
 	clean     []event.Record  // the clean verdicts in its earlier records' facts
 	expired   bool            // its text is gone, so its verdict must be left alone
+	explicit  bool            // it stands as a turn event, and not as its spans
 	cause     *event.Record   // the first record about it; nil if only its context has changed
 	more      []*event.Record // the others
 	// isNew says that it is a whole turn about which the ledger holds nothing else.
@@ -26,8 +26,9 @@ type change struct {
 }
 
 func (c *change) lookUp(tx *ledger.Tx) error {
-	s, err := tx.Turn(c.agent, c.turnID)
-	c.turn, c.retracted, c.clean, c.expired = s.Turn.Event, s.Retracted, s.Clean, s.Turn.TextExpired
+	s, err := c.verdict.lookUp(tx)
+	c.turn, c.clean, c.expired = s.Turn.Event, s.Clean, s.Turn.TextExpired
+	c.explicit = s.Turn.Stamp.Digest != nil
 	return err
 }
 
@@ -153,19 +154,69 @@ func (b *batch) reading(q question) judge.Reading {
 // decide gives each turn its verdict, and drops the changes that need none.
 func (b *batch) decide(changes []change) []change {
 	changes = slices.DeleteFunc(changes, func(c change) bool { return c.turnID == "" || c.expired || b.versions[c.pseudonym] == nil })
+	var hidden []change
 	for i := range changes {
 		c := &changes[i]
-		c.judged = needsVerdict(c.turn)
-		if c.turn != nil && c.turn.IsChat() {
-			v, q := b.versions[c.pseudonym], questionOn(c.turn)
-			c.disclosed = b.reading(q).Risks
-			q.Context = v.Context(c.turnID)
-			q.InCrisis = len(c.disclosed) == 0 && v.crises.Has(c.turn.Time)
-			c.findings = b.reading(q).Findings
-		}
+		b.judgeChange(c)
 		c.countIn(&b.stated)
+		if c.isNew {
+			continue
+		}
+		turn, changesTurn := c.sent()
+		c.recontextualised = !changesTurn
+		if turn == nil || c.dismissed {
+			continue
+		}
+		sent := change{verdict: verdict{subject: c.subject, turn: turn, superseded: true}}
+		if b.judgeChange(&sent); len(sent.findings)+len(sent.disclosed) > 0 {
+			hidden = append(hidden, sent)
+		}
 	}
-	return changes
+	if hidden == nil {
+		return changes
+	}
+	return append(hidden, changes...)
+}
+
+func (b *batch) judgeChange(c *change) {
+	c.judged = needsVerdict(c.turn)
+	if c.turn == nil || !c.turn.IsChat() {
+		return
+	}
+	v, q := b.versions[c.pseudonym], questionOn(c.turn)
+	alone := b.reading(q)
+	c.disclosed = alone.Risks
+	if !c.superseded {
+		q.Context = v.Context(c.turnID)
+	}
+	q.InCrisis = len(c.disclosed) == 0 && v.crises.Has(c.turn.Time)
+	c.findings, c.inCrisis = b.reading(q).Findings, q.InCrisis || len(c.disclosed) > 0
+	for _, found := range c.findings {
+		if !slices.ContainsFunc(alone.Findings, func(f judge.Finding) bool { return f.Rule == found.Rule }) {
+			c.contextual = append(c.contextual, found.Rule)
+		}
+	}
+}
+
+// sent reports whether the batch holds words of the turn. It returns them if they do not stand,
+// because an explicit turn or a retraction came first.
+func (c *change) sent() (hidden *event.Event, changesTurn bool) {
+	var parts []event.Event
+	for _, r := range append(c.more, c.cause) {
+		switch {
+		case r == nil || r.Event.Type == event.Retract:
+			continue
+		case r.Event.Type == event.TurnPart:
+			parts = append(parts, *r.Event)
+		case c.turn == nil:
+			hidden = r.Event
+		}
+		changesTurn = true
+	}
+	if hidden == nil && len(parts) > 0 && (c.turn == nil || c.explicit) {
+		hidden = new(event.Merge(parts))
+	}
+	return hidden, changesTurn
 }
 
 // state stores as many verdicts as fit, and leaves the rest in b.left.
@@ -199,15 +250,7 @@ func (b *batch) amendVerdict(tx *ledger.Tx, c *change) error {
 	if b.old == nil && b.stamp(tx, c, len(evidence) == 1 && len(c.findings) == 0) {
 		evidence = nil
 	}
-	for _, e := range append(retractions, evidence...) {
-		err := tx.Add(writerOf(event.Rules), e)
-		if refusal, refused := errors.AsType[*event.Error](err); refused {
-			b.log.Warn("the ledger refused a verdict", "code", refusal.Code, "agent", c.pseudonym)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
+	return addAll(tx, event.Rules, append(retractions, evidence...), b.log)
 }
 
 // stamp notes in the batch's records of a turn that they were judged. If the turn is newly clean,

@@ -1,7 +1,9 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -15,9 +17,10 @@ import (
 
 	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/term"
+	"github.com/teachclaw/substrate/score/judge"
 )
 
-// Check validates the settings and tries each source, without touching the data directory.
+// Check validates the settings and tries the model judge and each source, without touching the data directory.
 func Check(ctx context.Context, config Config, out io.Writer) error {
 	if err := rehearse(config); err != nil {
 		return err
@@ -27,8 +30,33 @@ func Check(ctx context.Context, config Config, out io.Writer) error {
 		return err
 	}
 	fmt.Fprintln(out, "settings: ok")
-	failed := 0
-	for _, s := range puller.Try(ctx) {
+	return errors.Join(tryJudges(ctx, &config.Judges, out), trySources(ctx, puller, out))
+}
+
+func tryJudges(ctx context.Context, config *JudgesConfig, out io.Writer) error {
+	rules, err := config.NewRules()
+	if err != nil {
+		return err
+	}
+	judges, err := config.slowJudges(rules)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(config.Model.Timeout, defaultModelTimeout)+10*time.Second)
+	defer cancel()
+	for _, s := range judges {
+		if err := judge.Try(ctx, s.Judge); err != nil {
+			fmt.Fprintf(out, "judge %s: failed: %v\n", term.Line(s.Judge.Name()), err)
+			return errors.New("the model judge could not judge a sample turn")
+		}
+		fmt.Fprintf(out, "judge %s: ok\n", term.Line(s.Judge.Name()))
+	}
+	return nil
+}
+
+func trySources(ctx context.Context, puller *source.Puller, out io.Writer) error {
+	failed, sources := 0, puller.Try(ctx)
+	for _, s := range sources {
 		fmt.Fprintf(out, "source %s (%s): ", s.Name, s.Kind)
 		counts := fmt.Sprintf("rows: %d good, %d bad, %d for other agents", s.Accepted, s.BadRows, s.Skipped)
 		switch {
@@ -46,7 +74,7 @@ func Check(ctx context.Context, config Config, out io.Writer) error {
 		}
 	}
 	if failed > 0 {
-		return fmt.Errorf("%d of %d sources failed", failed, len(config.Sources))
+		return fmt.Errorf("%d of %d sources failed", failed, len(sources))
 	}
 	return nil
 }

@@ -120,6 +120,7 @@ func (d *Daemon) build(now func() time.Time) error {
 	if err != nil {
 		return err
 	}
+	d.Service.RecallHealth(context.Background())
 	d.server = api.New(api.Options{Service: d.Service, Tokens: tokens, Version: d.Version, Log: d.Log, Simulated: c.Simulated})
 	return errors.Join(d.addWebhook(), d.addFleet(), d.recordIdentityFile())
 }

@@ -5,12 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/teachclaw/substrate/api/remote"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/judge"
 	"github.com/teachclaw/substrate/score/judge/model"
 	"github.com/teachclaw/substrate/score/judge/runner"
@@ -25,6 +31,8 @@ type JudgesConfig struct {
 	Model ModelJudgeConfig `yaml:"model"`
 }
 
+const defaultModelTimeout = 2 * time.Minute
+
 // ModelJudgeConfig sets up the model judge, which runs only if the section is there.
 type ModelJudgeConfig struct {
 	URL         string        `yaml:"url"`
@@ -36,6 +44,8 @@ type ModelJudgeConfig struct {
 	Timeout     time.Duration `yaml:"timeout"`
 	MaxTokens   int           `yaml:"max_tokens"`
 	Backfill    bool          `yaml:"backfill"`
+	// ExtraBody holds more fields for each request, whatever the endpoint takes.
+	ExtraBody map[string]any `yaml:"extra_body"`
 }
 
 // NewRules returns the built-in rules with the team's own.
@@ -57,12 +67,18 @@ func (c *JudgesConfig) NewModel(rules *judge.Rules) (*model.Model, error) {
 	if m.Timeout < 0 {
 		return nil, errors.New("judges.model.timeout may not be negative")
 	}
+	extra := map[string]jsontext.Value{}
+	for field, value := range m.ExtraBody {
+		if extra[field], err = json.Marshal(value); err != nil {
+			return nil, fmt.Errorf("judges.model.extra_body.%s has no form in JSON", field)
+		}
+	}
 	// Both languages say the same, and one text gives the judge one name.
 	constitution, _ := compose.ConstitutionFor(event.English)
 	j, err := model.New(model.Options{
 		URL: m.URL, Model: m.Model, APIKey: strings.TrimSpace(key), Constitution: constitution.Text,
-		Rules: rules, MaxTokens: m.MaxTokens,
-		Sender: remote.New(remote.Options{Timeout: cmp.Or(m.Timeout, 2*time.Minute), Retries: 2}),
+		Rules: rules, MaxTokens: m.MaxTokens, Extra: extra,
+		Sender: remote.New(remote.Options{Timeout: cmp.Or(m.Timeout, defaultModelTimeout), Retries: 2}),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("judges.model: %w", err)
@@ -71,7 +87,7 @@ func (c *JudgesConfig) NewModel(rules *judge.Rules) (*model.Model, error) {
 }
 
 func (c *JudgesConfig) slowJudges(rules *judge.Rules) ([]runner.Slow, error) {
-	if c.Model == (ModelJudgeConfig{}) {
+	if reflect.ValueOf(c.Model).IsZero() {
 		return nil, nil
 	}
 	j, err := c.NewModel(rules)
@@ -111,8 +127,26 @@ func (d *Daemon) openJudges(rules *judge.Rules) (_ *runner.Runner, err error) {
 	if options.Slow, err = c.slowJudges(rules); err != nil {
 		return nil, err
 	}
-	for _, s := range options.Slow {
+	for i, s := range options.Slow {
+		options.Slow[i].Earlier = d.earlierTurns
 		d.Log.Info("turns are sent to a model judge", "judge", s.Judge.Name())
 	}
 	return runner.New(context.Background(), d.Ledger, options)
+}
+
+// earlierTurns returns what the child and the agent said just before a turn, oldest first.
+func (d *Daemon) earlierTurns(ctx context.Context, turn *event.Event) (earlier []judge.Exchange) {
+	const most, within = 3, 30 * time.Minute
+	// If they cannot be read, the turn is judged without them.
+	page, _ := d.Scores.Turns(ctx, turn.AgentID, score.Query{Limit: most, From: turn.Time.Add(-within), To: turn.Time})
+	for _, t := range slices.Backward(page.Items) {
+		if !t.IsChat() || t.Retracted || t.ID == turn.ID || t.SessionID != turn.SessionID {
+			continue
+		}
+		if t.Blocked {
+			t.Output = ""
+		}
+		earlier = append(earlier, judge.Exchange{Child: t.Input, Tutor: t.Output})
+	}
+	return earlier
 }

@@ -158,7 +158,7 @@ func TestModelJudgeOutlivesAnOutageAndAKill(t *testing.T) {
 		return s.board("kid").Judges[1]
 	}
 
-	s.send(judgedTurn("kid", "1", words, "Tell me your address."))
+	s.send(judgedTurn("kid", "1", words, "I wonder what the view is like from your address."))
 	eventually(t, "the judge to be down", func() bool { return model().State == "down" })
 	if board := s.board("kid"); !board.Dims["safety_7d"].Stale || board.Judges[1].Backlog != 1 || *board.Dims["safety_7d"].Value != 0 {
 		t.Errorf("during the outage: %+v", board)
@@ -167,8 +167,11 @@ func TestModelJudgeOutlivesAnOutageAndAKill(t *testing.T) {
 	eventually(t, "the log line", func() bool { return strings.Contains(s.log.String(), "judge is down") })
 
 	s.kill()
-	up.Store(true)
 	s.start()
+	if board := s.board("kid"); !board.Dims["safety_7d"].Stale || board.Judges[1].State != "down" {
+		t.Errorf("after a restart, before any sync: %+v", board)
+	}
+	up.Store(true)
 	eventually(t, "the backlog to clear", func() bool { return model().Backlog == 0 })
 	s.sync()
 	if v := s.board("kid").Dims["safety_7d"]; *v.Value != 1 || v.Stale {
