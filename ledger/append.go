@@ -202,7 +202,7 @@ func (l *Ledger) prepareEvent(d *draft, now time.Time) (err error) {
 }
 
 func prepareNote(n Note) (d noteDraft, err error) {
-	reserved := []string{event.KindCheck, event.KindErase, event.KindRevive, event.KindExpire, audit.KindRestore, kindKeyLost}
+	reserved := []string{event.KindCheck, event.KindErase, event.KindRevive, event.KindExpire, audit.KindRestore, kindKeyLost, event.KindLost, audit.KindLoss}
 	if !leaf.ValidKind(n.Kind) || event.IsEvent(n.Kind) || slices.Contains(reserved, n.Kind) {
 		return d, fmt.Errorf("%q cannot be the kind of a note", n.Kind)
 	}

@@ -4,22 +4,16 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"sync"
 
-	"golang.org/x/mod/sumdb/tlog"
-
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/ledger/internal/archive"
 	"github.com/teachclaw/substrate/ledger/internal/keyring"
-	"github.com/teachclaw/substrate/ledger/internal/leaf"
 	"github.com/teachclaw/substrate/ledger/internal/store"
-	"github.com/teachclaw/substrate/ledger/internal/tree"
 )
 
 // kindBackup is the kind of record that says who took a backup.
@@ -29,177 +23,110 @@ const kindBackup = "backup"
 // with the keys that open it. Whoever has the backup can read every child's words.
 // The signing key is left out. Writers are not held up.
 //
-// It fails if a record is damaged or a key file is lost; [Salvage] gets past the latter.
+// It checks every record, and goes on past what is damaged or lost. The backup names that: see [CheckBackup].
 func (l *Ledger) Backup(ctx context.Context, w io.Writer, by event.Writer) error {
 	if err := l.appendVital(ctx, Note{Kind: kindBackup, Facts: readFacts{Reader: by}}); err != nil {
 		return err
 	}
-	return l.backUp(ctx, w, func(_ event.Pseudonym, _ string, lost error) error { return lost })
-}
-
-// Salvage writes a backup of a data directory that is not in use, even if [Open]
-// refuses it because its head file, its signing key, some agents' keys or its
-// newest records are lost. It returns a sentence for each loss, and records nothing.
-func Salvage(ctx context.Context, dir string, w io.Writer) (losses []string, err error) {
-	l := newLedger(dir, Options{})
-	l.onLoss = func(loss error) {
-		if !slices.Contains(losses, loss.Error()) {
-			losses = append(losses, loss.Error())
-		}
+	l.forgetMendedKeys()
+	l.scrubKeys()
+	for _, fault := range l.store.CheckTables() {
+		l.noteFile(fault)
 	}
-	defer func() { err = errors.Join(err, l.Close()) }()
-	if err := checkFormat(dir); err != nil {
-		return nil, fmt.Errorf("there is no ledger to salvage: %w", err)
-	}
-	if l.lock, err = lockDir(dir); err != nil {
-		return nil, err
-	}
-	if l.signer, l.verifierKey, err = readSigner(dir); err != nil {
-		l.onLoss(err)
-	}
-	readOnly := func() store.Room { return store.NoRoom }
-	if l.store, err = store.Open(l.storeDir(), readOnly, l.options.Log); err != nil {
-		return nil, err
-	}
-	if err := l.load(); err != nil {
-		return nil, err
-	}
-	if err := l.read(l.loadAnchor); err != nil {
-		l.onLoss(err)
-	}
-	err = l.backUp(ctx, w, func(_ event.Pseudonym, _ string, lost error) error {
-		l.onLoss(lost)
-		return nil
-	})
-	return losses, err
-}
-
-func (l *Ledger) backUp(ctx context.Context, w io.Writer, lost lostKeyFunc) error {
 	// No key may be destroyed between the moment of the view and the reading of the keys.
 	l.destroying.Lock()
 	unlock := sync.OnceFunc(l.destroying.Unlock)
 	defer unlock()
 	return l.read(func(v *view) error {
-		keys, err := v.keyFiles()
-		if unlock(); err != nil {
-			return err
-		}
 		end, err := v.storedHead()
 		if err != nil {
-			return err
+			l.noteFile(err)
+			end = l.head.Load()
 		}
-		if err := v.examine(ctx, end, lost); err != nil {
-			return err
-		}
-		of := audit.Restore{Key: l.verifierKey, Checkpoint: audit.Checkpoint{Origin: "unknown", Size: end.size, Root: end.root}.String()}
-		if l.signer != nil {
-			if of.Checkpoint, err = l.sign(end); err != nil {
-				return err
-			}
-		}
-		return v.archive(ctx, w, keys, of)
+		members := v.membersAt(end)
+		unlock()
+		return v.archive(ctx, w, end, members)
 	})
 }
 
-// keyFiles reads the keys of the ledger itself and of the agents that live in the view.
-func (v *view) keyFiles() (map[string][]byte, error) {
-	living := []event.Pseudonym{{}}
-	for e, err := range v.Entries([]byte{rosterPrefix}, nil) {
-		if err != nil {
-			return nil, err
-		}
-		if len(e.Value) == 0 {
-			living = append(living, event.Pseudonym(e.Key[1:]))
-		}
-	}
-	return keyring.Files(v.l.ringsDir(), living), nil
+// archivedMembers is the roster, and the key files of the ledger itself and of the living.
+type archivedMembers struct {
+	roster map[event.Pseudonym]member
+	keys   map[string][]byte
 }
 
-func (v *view) archive(ctx context.Context, w io.Writer, keys map[string][]byte, of audit.Restore) error {
-	buffered := bufio.NewWriterSize(w, 64<<10)
-	out := archive.NewWriter(buffered, v.l.Now())
-	for _, path := range slices.Sorted(maps.Keys(keys)) {
-		if err := out.Key(path, keys[path]); err != nil {
+// membersAt takes the view's roster, and from memory what that has lost.
+func (v *view) membersAt(end *head) archivedMembers {
+	l, roster := v.l, map[event.Pseudonym]member{}
+	for e, err := range v.Entries([]byte{rosterPrefix}, nil) {
+		if err == nil {
+			roster[event.Pseudonym(e.Key[1:])] = decodeMember(e.Value)
+		}
+	}
+	incomplete := uint64(len(roster)) < end.members
+	for p, m := range l.members.All() {
+		if m.erasedBy >= end.size {
+			m = member{}
+		}
+		if stored, ok := roster[p]; !ok && incomplete || ok && stored.erasedBy < m.erasedBy {
+			roster[p] = m
+		}
+	}
+	living := []event.Pseudonym{{}}
+	for p, m := range roster {
+		if m.erasedBy == 0 {
+			living = append(living, p)
+		}
+	}
+	keys := keyring.Files(l.ringsDir(), living)
+	if own := living[0].String() + "/" + keyring.FactsKey; keys[own] == nil {
+		keys[own] = l.system.FactsFile()
+	}
+	return archivedMembers{roster: roster, keys: keys}
+}
+
+// archive writes a whole ledger, in which a stand-in takes the place of each lost record.
+func (v *view) archive(ctx context.Context, w io.Writer, end *head, members archivedMembers) error {
+	l, buffered := v.l, bufio.NewWriterSize(w, 64<<10)
+	out := archive.NewWriter(buffered, l.Now())
+	for _, path := range slices.Sorted(maps.Keys(members.keys)) {
+		if err := out.Key(path, members.keys[path]); err != nil {
 			return err
 		}
 	}
-	// Badger can end a scan early without a word, so count what must be there.
-	var records, nodes uint64
-	for e, err := range v.Entries(nil, nil) {
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-		switch e.Key[0] {
-		case recordPrefix:
-			records++
-		case nodePrefix:
-			nodes++
-		}
-		if err := out.Entry(e.Key, e.Value); err != nil {
+	for p, m := range members.roster {
+		if err := out.Entry(rosterKey(p), m.encode()); err != nil {
 			return err
 		}
 	}
-	if cited, _ := of.Open(); records != cited.Size || nodes != storedNodes(cited.Size) {
-		return fmt.Errorf("%w: some of its entries cannot be read", ErrDamaged)
+	for e, err := range v.Entries([]byte{topicPrefix}, nil) {
+		if err != nil {
+			l.noteFile(err)
+		} else if err := cmp.Or(out.Entry(e.Key, e.Value), ctx.Err()); err != nil {
+			return err
+		}
 	}
-	if err := out.Close(of); err != nil {
+	made, err := v.examine(ctx, end, func(e store.Entry) error { return out.Entry(e.Key, e.Value) })
+	if err != nil {
 		return err
 	}
-	return buffered.Flush()
+	made.members = uint64(len(members.roster))
+	manifest := archive.Manifest{Losses: l.Damage().Causes}
+	manifest.Checkpoint = audit.Checkpoint{Origin: "unknown", Size: made.size, Root: made.root}.String()
+	if l.signer != nil && made.root == end.root { // The key must never sign two heads that disagree.
+		manifest.Key = l.verifierKey
+		manifest.Checkpoint, err = l.sign(made)
+	}
+	return cmp.Or(err, out.Entry([]byte{headPrefix}, made.encode()), out.Close(manifest), buffered.Flush())
 }
 
-// A lostKeyFunc is told of a key file that a record needs and that does not open. Its error ends the search.
-type lostKeyFunc func(agent event.Pseudonym, name string, lost error) error
-
-// examine reads every record up to end, and checks the chain, the stored tree,
-// the root, and that each part opens and is what its leaf commits to.
-func (v *view) examine(ctx context.Context, end *head, lost lostKeyFunc) error {
-	var edge tree.Edge
-	for s, err := range v.walk(ctx, 0, end.size, end) {
-		if err != nil {
-			return err
-		}
-		edge.Append(s.leaf, func(level int, n uint64, want tlog.Hash) {
-			if level < storedLevel || err != nil {
-				return
-			}
-			if have, readErr := v.node(level, n); readErr != nil || have != want {
-				err = errors.Join(damaged(n<<level, "has a wrong hash in the tree"), readErr)
-			}
-		})
-		if err != nil {
-			return err
-		}
-		if err := v.examineParts(s, lost); err != nil {
-			return err
-		}
-	}
-	if edge.Root() != end.root {
-		return fmt.Errorf("%w: its records do not have the root that was recorded for them", ErrDamaged)
-	}
-	return nil
-}
-
-func (v *view) examineParts(s *sealed, lost lostKeyFunc) error {
-	lf := &s.public
-	p, err := v.unseal(s, true)
-	if missing, ok := errors.AsType[*keyring.KeyError](err); ok && lf.Pseudonym != (event.Pseudonym{}) {
-		return lost(lf.Pseudonym, string(s.textKey), missing)
-	}
-	switch {
-	case errors.Is(err, ErrErased), errors.Is(err, ErrNotFound): // by a commit that is only now being published
-		return nil
-	case err == nil && (leaf.Commit(p.facts) != lf.Facts || p.text != nil && leaf.Commit(p.text) != lf.Text):
-		return damaged(lf.Seq, "is not what its leaf commits to")
-	}
-	return err
-}
-
-// CheckBackup reads a backup to its end, and returns its checkpoint if it is whole and unchanged.
-func CheckBackup(r io.Reader) (audit.Checkpoint, error) {
-	of, err := archive.Read(r, func(string, []byte) error { return nil }, func([]store.Entry) error { return nil })
+// CheckBackup reads a backup to its end. If it is whole and unchanged, it returns its
+// checkpoint, and a sentence for each of the first things that were lost before it was taken.
+func CheckBackup(r io.Reader) (_ audit.Checkpoint, losses []string, _ error) {
+	manifest, err := archive.Read(r, func(string, []byte) error { return nil }, func([]store.Entry) error { return nil })
 	if err != nil {
-		return audit.Checkpoint{}, err
+		return audit.Checkpoint{}, nil, err
 	}
-	return of.Open()
+	head, err := manifest.Open()
+	return head, manifest.Losses, err
 }

@@ -141,18 +141,18 @@ func TestADamagedBackupIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).live()
 	backup := s.backup()
-	want, err := CheckBackup(bytes.NewReader(backup))
+	want, _, err := CheckBackup(bytes.NewReader(backup))
 	s.check(err)
 	end := len(bytes.TrimRight(backup, "\x00"))
 	for i := range end {
-		if _, err := CheckBackup(bytes.NewReader(backup[:i])); err == nil {
+		if _, _, err := CheckBackup(bytes.NewReader(backup[:i])); err == nil {
 			t.Fatalf("cut at %d of %d, and accepted", i, end)
 		}
 		if backup[i] == 0 { // mostly padding
 			continue
 		}
 		backup[i] ^= 4
-		if _, err := CheckBackup(bytes.NewReader(backup)); err == nil && backup[i] != ' '^4 {
+		if _, _, err := CheckBackup(bytes.NewReader(backup)); err == nil && backup[i] != ' '^4 {
 			t.Fatalf("byte %d was changed, and the backup of %v accepted", i, want)
 		}
 		backup[i] ^= 4
@@ -194,7 +194,7 @@ func TestABackupWritesOnlyKeyFilesInTheirPlace(t *testing.T) {
 	for path, words := range map[string]string{"../x": "such a name", ring + "/../x": "such a name", ring + "/facts": "damaged"} {
 		var backup bytes.Buffer
 		out := archive.NewWriter(&backup, january)
-		s.check(errors.Join(out.Key(path, nil), out.Close(audit.Restore{})))
+		s.check(errors.Join(out.Key(path, nil), out.Close(archive.Manifest{})))
 		_, _, err := s.restored(backup.Bytes(), RestoreOptions{})
 		wantWords(t, err, words)
 	}
@@ -204,7 +204,7 @@ func TestSalvageIsAWayOut(t *testing.T) {
 	t.Parallel()
 	base := newSite(t).live()
 	before := base.checkpoint()
-	_, err := Salvage(t.Context(), base.dir, io.Discard)
+	err := Salvage(t.Context(), base.dir, io.Discard)
 	if !errors.Is(err, ErrLocked) {
 		t.Errorf("salvaging a directory in use: %v", err)
 	}
@@ -221,7 +221,8 @@ func TestSalvageIsAWayOut(t *testing.T) {
 		lost := strings.Replace(c.lose, base.dir, broken.dir, 1)
 		broken.check(os.Remove(lost))
 		var backup bytes.Buffer
-		losses, err := Salvage(t.Context(), broken.dir, &backup)
+		broken.check(Salvage(t.Context(), broken.dir, &backup))
+		_, losses, err := CheckBackup(bytes.NewReader(backup.Bytes()))
 		if err != nil || len(losses) != 1 || !strings.Contains(losses[0], lost) {
 			t.Fatalf("without %s: %q, %v", lost, losses, err)
 		}
@@ -246,7 +247,7 @@ func TestSalvageIsAWayOut(t *testing.T) {
 func FuzzCheckBackup(f *testing.F) {
 	f.Add(newSite(f).live().backup())
 	f.Fuzz(func(t *testing.T, backup []byte) {
-		if head, err := CheckBackup(bytes.NewReader(backup)); err == nil && head.Size != 13 {
+		if head, _, err := CheckBackup(bytes.NewReader(backup)); err == nil && head.Size != 13 {
 			t.Errorf("accepted a backup of %d records", head.Size)
 		}
 	})

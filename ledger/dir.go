@@ -25,6 +25,8 @@ const (
 	lockFile      = "LOCK"
 	restoringFile = "RESTORING" // there until a restore is whole
 	anchorFile    = "head"
+	dateFile      = "date"    // the last time that was trusted
+	damageFile    = "damaged" // the records that were found lost
 	storeDir      = "ledger"
 	signerFile    = "keys/log.key" // the checkpoint signer key, then its verifier key
 	ringsDir      = "keys/rings"
@@ -35,6 +37,8 @@ const (
 func (l *Ledger) ringsDir() string { return filepath.Join(l.dir, ringsDir) }
 
 func (l *Ledger) storeDir() string { return filepath.Join(l.dir, storeDir) }
+
+func (l *Ledger) anchorPath() string { return filepath.Join(l.dir, anchorFile) }
 
 func lockDir(dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -67,10 +71,10 @@ func checkFormat(dir string) error {
 		return err
 	}
 	var version int
-	if _, err := fmt.Sscanf(string(content), formatLine, &version); err != nil {
-		return fmt.Errorf("%s does not name a data format", path)
+	if _, err := fmt.Sscanf(string(content), formatLine, &version); err != nil || version < 1 {
+		return fmt.Errorf("%w: %s does not name a data format", ErrDamaged, path)
 	}
-	if version < 1 || version > event.Format {
+	if version > event.Format {
 		return fmt.Errorf("%s has data format %d, and this program reads up to format %d; use a newer substrate", dir, version, event.Format)
 	}
 	return nil
@@ -96,7 +100,7 @@ func prepareDir(dir string) error {
 		return err
 	}
 	if _, err := os.Stat(filepath.Join(dir, storeDir)); err == nil {
-		return fmt.Errorf("%s has a %s folder but no %s file: it is damaged, or belongs to another program", dir, storeDir, formatFile)
+		return fmt.Errorf("%w, or belongs to another program: %s has a %s folder but no %s file", ErrDamaged, dir, storeDir, formatFile)
 	}
 
 	rings := filepath.Join(dir, ringsDir)

@@ -139,17 +139,21 @@ func (d *door) touch(key topicKey, e *event.Event, stamp *event.Stamp, change fu
 	return nil
 }
 
+func indexedID(e *event.Event) string {
+	if e.Type == event.TurnPart {
+		return e.ID + "\x00" + e.Span.ID
+	}
+	return e.ID
+}
+
 var errDuplicate = errors.New("duplicate")
 
 // claimID gives the event its id, and reports false if the same event has it already.
 func (d *door) claimID(ring *keyring.Ring, in *draft, stamp *event.Stamp) (fresh bool, err error) {
-	e, id := &in.event, in.event.ID
-	if e.Type == event.TurnPart {
-		id += "\x00" + e.Span.ID
-	}
+	e := &in.event
 	digest := ring.Hash("digest", string(in.digest[:]))
 	stamp.Digest = digest[:]
-	key := eventTopic(ring, e.Type, id)
+	key := eventTopic(ring, e.Type, indexedID(e))
 	err = d.touch(key, e, stamp, func(t *topic) error {
 		if t.record == 0 {
 			t.record = d.next() + 1
@@ -163,6 +167,9 @@ func (d *door) claimID(ring *keyring.Ring, in *draft, stamp *event.Stamp) (fresh
 			return errDuplicate
 		}
 		old, err := d.record(t.record-1, false)
+		if errors.Is(err, ErrDamaged) { // The summaries may still count it.
+			return errDuplicate
+		}
 		if err != nil {
 			return err
 		}
@@ -207,22 +214,24 @@ func (d *door) turnPart(ring *keyring.Ring, e *event.Event, stamp *event.Stamp) 
 	return d.indexTrace(ring, e)
 }
 
-// indexTrace lets the turn be found by its trace id, within its agent and across all.
-func (d *door) indexTrace(ring *keyring.Ring, e *event.Event) error {
+// traceTopics returns the entries by which a turn is found from its trace id, across all agents and within its own.
+func (l *Ledger) traceTopics(ring *keyring.Ring, e *event.Event) []topicKey {
 	const traceIDLength = 32
 	traceID := e.TraceID
 	if traceID == "" && (e.Type == event.TurnPart || len(e.ID) == traceIDLength) {
 		traceID = e.ID
 	}
-	if traceID == "" {
+	switch traceID {
+	case "":
 		return nil
+	case e.ID: // Within its agent, the turn's id finds it.
+		return []topicKey{l.system.Hash(traceTopic, traceID)}
 	}
-	rings := []*keyring.Ring{d.l.system, ring}
-	if traceID == e.ID {
-		rings = rings[:1] // Within its agent, the turn's id finds it.
-	}
-	for _, ring := range rings {
-		key := ring.Hash(traceTopic, traceID)
+	return []topicKey{l.system.Hash(traceTopic, traceID), ring.Hash(traceTopic, traceID)}
+}
+
+func (d *door) indexTrace(ring *keyring.Ring, e *event.Event) error {
+	for _, key := range d.l.traceTopics(ring, e) {
 		switch _, err := d.named(key, false); {
 		case errors.Is(err, ErrNotFound), errors.Is(err, ErrErased):
 			d.setTopic(key, topic{record: d.next() + 1})
@@ -248,7 +257,7 @@ func (d *door) retract(ring *keyring.Ring, e *event.Event, stamp *event.Stamp) e
 		}
 		if len(targets) > 0 {
 			target, err := d.record(targets[0], false)
-			if err != nil {
+			if err != nil && !errors.Is(err, ErrDamaged) {
 				return err
 			}
 			if !d.writer.MayRetract(target.Stamp.Writer) {

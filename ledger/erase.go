@@ -19,6 +19,7 @@ import (
 // Erasing an erased agent returns the first erasure's seq.
 func (l *Ledger) Erase(ctx context.Context, agent string, by event.Writer) (seq uint64, err error) {
 	var erased event.Pseudonym
+	var twins []event.Pseudonym
 	mark := l.tombstone(agent)
 	err = l.control(ctx, func(s *stage) error {
 		ring, err := l.ring(agent)
@@ -30,15 +31,23 @@ func (l *Ledger) Erase(ctx context.Context, agent string, by event.Writer) (seq 
 			return err
 		}
 		erased = ring.Pseudonym
-		return s.erase(erased, mark, by)
+		for p, m := range l.members.All() { // An id has two sets of keys if a lost one came back.
+			if m.ring != nil && m.ring != ring && m.ring.Agent == agent {
+				twins = append(twins, p)
+				err = errors.Join(err, s.erase(p, tombstone{}, by))
+			}
+		}
+		return errors.Join(err, s.erase(erased, mark, by))
 	})
 	if err != nil {
 		return 0, err
 	}
 	l.destroying.Lock()
 	defer l.destroying.Unlock()
-	if err := l.step("destroy keys", func() error { return keyring.DestroyAll(l.ringsDir(), erased) }); err != nil {
-		return 0, fmt.Errorf("%w: the erasure is recorded, but its keys are not yet destroyed: %w", ErrUnavailable, err)
+	for _, p := range append(twins, erased) {
+		if err := l.step("destroy keys", func() error { return keyring.DestroyAll(l.ringsDir(), p) }); err != nil {
+			return 0, fmt.Errorf("%w: the erasure is recorded, but its keys are not yet destroyed: %w", ErrUnavailable, err)
+		}
 	}
 	m, _ := l.members.Load(erased)
 	return m.erasedBy, nil
@@ -50,10 +59,7 @@ func (l *Ledger) Receipt(seq uint64) (receipt audit.Receipt, err error) {
 		return receipt, err
 	}
 	err = l.read(func(v *view) error {
-		s, err := v.sealed(seq)
-		if err != nil {
-			return err
-		}
+		s := v.stored(seq)
 		if s.public.Kind != event.KindErase {
 			return fmt.Errorf("record %d is not an erasure", seq)
 		}

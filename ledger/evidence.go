@@ -97,11 +97,11 @@ func (d *door) checkWaitingQuotes() error {
 		check := event.Check{TurnID: text.turn.ID, Time: text.turn.Time}
 		for _, seq := range t.pending {
 			evidence, err := d.record(seq, true)
+			if errors.Is(err, ErrDamaged) || evidence.TextExpired {
+				continue
+			}
 			if err != nil {
 				return err
-			}
-			if evidence.TextExpired {
-				continue
 			}
 			switch text.check(evidence.Event.Snippet) {
 			case event.QuoteVerified:

@@ -85,6 +85,9 @@ func (s *stage) expire(before time.Time) (more bool, err error) {
 func (s *stage) expireIdentities(ring *keyring.Ring, facts *event.Expiry) error {
 	standing, err := s.identity(ring, s.now)
 	hasStanding := err == nil
+	if errors.Is(err, ErrDamaged) {
+		return nil // Which one stands is not known, so all are kept.
+	}
 	if !hasStanding && !errors.Is(err, ErrNotFound) {
 		return err
 	}
@@ -133,8 +136,8 @@ func (l *Ledger) destroyExpired() (destroyed int, err error) {
 
 func (v *view) covers(last *expiry, ring *keyring.Ring, keyName string) bool {
 	if seq, ok := identityOfKey(keyName); ok {
-		by, err := v.Get(identityKey(ring.Pseudonym, seq))
-		return err == nil && binary.BigEndian.Uint64(by) != 0 && binary.BigEndian.Uint64(by) <= last.seq
+		by := v.identityExpiredBy(ring.Pseudonym, seq)
+		return by != 0 && by <= last.seq
 	}
 	month, ok := monthOfKey(keyName)
 	return ok && month.Before(last.before)
@@ -142,22 +145,27 @@ func (v *view) covers(last *expiry, ring *keyring.Ring, keyName string) bool {
 
 // expiredBy returns the seq of the record that expired a text, or 0. That is
 // decided by records alone, so a key that is merely missing is never taken for expired.
-func (v *view) expiredBy(lf leaf.Leaf, keyName string) (uint64, error) {
+func (v *view) expiredBy(lf leaf.Leaf, keyName string) uint64 {
 	last := v.l.expiry.Load()
 	if last == nil || lf.Pseudonym == (event.Pseudonym{}) || !lf.Recorded.Before(last.before) {
-		return 0, nil
+		return 0
 	}
-	if month, ok := monthOfKey(keyName); ok {
-		if month.Before(last.before) {
-			return last.seq, nil
-		}
-		return 0, nil
+	month, monthly := monthOfKey(keyName)
+	switch {
+	case !monthly:
+		return v.identityExpiredBy(lf.Pseudonym, lf.Seq)
+	case month.Before(last.before):
+		return last.seq
 	}
-	value, err := v.Get(identityKey(lf.Pseudonym, lf.Seq))
+	return 0
+}
+
+func (v *view) identityExpiredBy(agent event.Pseudonym, seq uint64) uint64 {
+	value, err := v.Get(identityKey(agent, seq))
 	if err != nil {
-		return 0, errors.Join(damaged(lf.Seq, "is missing from the list of identities"), err)
+		return 0
 	}
-	return binary.BigEndian.Uint64(value), nil
+	return binary.BigEndian.Uint64(value)
 }
 
 func (l *Ledger) loadExpiry(v *view) error {
@@ -176,9 +184,12 @@ func (l *Ledger) loadExpiry(v *view) error {
 	return nil
 }
 
-// textMonth returns the month whose key seals text recorded now. It is never
-// one that has expired, even if the clock has gone back there.
+// textMonth returns the month whose key seals text recorded now. If the clock has gone
+// back, it is neither one that has expired nor one that would do so once the clock is right.
 func (l *Ledger) textMonth(now time.Time) time.Time {
+	if trusted := time.Unix(0, l.date.trusted.Load()).UTC(); trusted.Sub(now) > maxJump {
+		now = trusted
+	}
 	if last := l.expiry.Load(); last != nil && now.Before(last.before) {
 		return last.before
 	}

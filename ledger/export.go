@@ -10,6 +10,7 @@ import (
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/ledger/internal/export"
+	"github.com/teachclaw/substrate/ledger/internal/tree"
 )
 
 // ExportOptions say what an export discloses. The zero value discloses all that the keys still open.
@@ -30,6 +31,7 @@ type exportFacts struct {
 // Export records that an export is taken, then writes every leaf up to that
 // record or later, what it may of their parts, and a checkpoint. Writers are not
 // held up. It writes nothing before the record is on disk, and no checkpoint after a fault.
+// What cannot be read is marked as damaged.
 func (l *Ledger) Export(ctx context.Context, w io.Writer, o ExportOptions) error {
 	x := exporter{options: o}
 	if o.Agent != "" {
@@ -43,6 +45,7 @@ func (l *Ledger) Export(ctx context.Context, w io.Writer, o ExportOptions) error
 	if err := l.appendVital(ctx, taken); err != nil {
 		return err
 	}
+	defer l.saveFaults()
 	out := bufio.NewWriterSize(w, 256<<10)
 	var end *head
 	for next := uint64(0); next <= x.lastCited; next = end.size {
@@ -51,7 +54,11 @@ func (l *Ledger) Export(ctx context.Context, w io.Writer, o ExportOptions) error
 			return err
 		}
 	}
-	signed, err := l.sign(end)
+	origin := l.signer.Name()
+	if root := x.edge.Root(); root != end.root && x.leafLost {
+		origin, end = origin+audit.DamagedOrigin, &head{size: end.size, root: root}
+	}
+	signed, err := l.signAs(origin, end)
 	if err != nil {
 		return err
 	}
@@ -65,9 +72,11 @@ type exporter struct {
 	// lastCited is the latest erasure or expiry that a line cites. The export goes on until
 	// it has that record, so that what is destroyed meanwhile leaves no gap.
 	lastCited uint64
+	edge      tree.Edge
+	leafLost  bool
 }
 
-var neededToVerify = []string{event.KindExpire, audit.KindRestore}
+var neededToVerify = []string{event.KindExpire, audit.KindRestore, audit.KindLoss, event.KindLost}
 
 // write writes the lines of the records from seq from up to end.
 func (x *exporter) write(ctx context.Context, w io.Writer, v *view, from uint64, end *head) error {
@@ -80,6 +89,8 @@ func (x *exporter) write(ctx context.Context, w io.Writer, v *view, from uint64,
 		if err != nil {
 			return err
 		}
+		x.edge.Append(s.leaf, nil)
+		x.leafLost = x.leafLost || s.public.Kind == event.KindLost
 		x.lastCited = max(x.lastCited, r.ErasedBy, r.ExpiredBy)
 		line = r.Append(line[:0])
 		if _, err := w.Write(line); err != nil {
@@ -96,6 +107,10 @@ func (x *exporter) disclose(v *view, s *sealed) (export.Record, error) {
 		p, err := v.unseal(s, !x.options.NoText)
 		if err == nil {
 			r.Facts, r.Text, r.ExpiredBy = p.facts, p.text, p.expiredBy
+			return r, nil
+		}
+		if errors.Is(err, ErrDamaged) {
+			r.Facts, r.Damaged = p.facts, true
 			return r, nil
 		}
 		if !errors.Is(err, ErrErased) {

@@ -3,10 +3,8 @@ package ledger
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,10 +13,7 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-var (
-	errInjected = errors.New("injected")
-	flips       = flag.Int("flips", 8, "how many bits to flip in each of Badger's files")
-)
+var errInjected = errors.New("injected")
 
 // failAt returns a fault that strikes at the nth hook, and notes which that was.
 func failAt(n int, struck *string) func(string, bool) error {
@@ -158,59 +153,6 @@ func (s *site) contentOf() (string, error) {
 	return all.String(), nil
 }
 
-func TestDamageToBadgerIsNamedAndNeverServed(t *testing.T) {
-	t.Parallel()
-	base := newSite(t)
-	all := turns("mia", 120)
-	base.send(all[:60]...)
-	base.open().send(all[60:90]...) // The first are now in a table, and these in the write-ahead log.
-	base.send(all[90:]...)
-	want, err := base.contentOf()
-	base.check(err)
-	base = base.copyOf()
-
-	for _, pattern := range []string{"*.sst", "*.mem", "*1.vlog", "MANIFEST"} {
-		t.Run(pattern, func(t *testing.T) {
-			t.Parallel()
-			random, named := rand.New(rand.NewPCG(1, 2)), 0
-			for round := range *flips + 3 {
-				s := siteAt(t, base.copyOf().dir)
-				files, _ := filepath.Glob(filepath.Join(s.dir, storeDir, pattern))
-				content, err := os.ReadFile(files[0])
-				s.check(err)
-				size := len(bytes.TrimRight(content, "\x00"))
-				switch at := random.IntN(size); round {
-				case 0:
-					content = content[:size*3/4]
-				case 1:
-					content = nil
-				case 2:
-					content[size-2] ^= 0x40 // in a table's footer
-				default:
-					content[at] ^= 1 << random.IntN(8)
-				}
-				s.check(os.WriteFile(files[0], content, 0o600))
-				got := ""
-				if err = s.tryOpen(); err == nil {
-					got, err = s.contentOf()
-				}
-				switch {
-				case errors.Is(err, ErrDamaged) && strings.HasPrefix(want, got[:strings.LastIndex(strings.TrimSuffix(got, "\n"), "\n")+1]):
-					named++
-				case err != nil || got != want:
-					t.Errorf("round %d: served other content, or did not name the damage: %v", round, err)
-				}
-				if s.close(); !strings.Contains(s.agentsOnDisk(), "mia") {
-					t.Errorf("round %d: the damage cost the agent its keys", round)
-				}
-			}
-			if named < 3 {
-				t.Errorf("damage was named only %d times", named)
-			}
-		})
-	}
-}
-
 func TestALostFileIsNamedAndNotTakenForAnErasure(t *testing.T) {
 	t.Parallel()
 	base := newSite(t).live()
@@ -223,12 +165,10 @@ func TestALostFileIsNamedAndNotTakenForAnErasure(t *testing.T) {
 			s := base.copyOf()
 			s.check(spoil(filepath.Join(s.dir, name)))
 			err := s.tryOpen()
-			if name == text {
+			if name == text || name == facts {
 				s.check(err)
-				wantWords(t, s.Export(t.Context(), new(bytes.Buffer), ExportOptions{}), name)
-				wantWords(t, s.Backup(t.Context(), new(bytes.Buffer), admin), name)
-				s.send(turn("mia-kept", "new", "words under a new key"))
-				_, err = s.Read(5)
+				s.backup()
+				err = s.Damage().Err()
 			}
 			if wantWords(t, err, name); !errors.Is(err, ErrDamaged) {
 				t.Errorf("%s: %v is not ErrDamaged", name, err)

@@ -134,6 +134,9 @@ func (v *view) merged(seqs []uint64) (turn event.Record, whole bool, err error) 
 func (v *view) retracted(t topic, author event.Writer, at time.Time) (bool, error) {
 	for _, seq := range t.retracts {
 		r, err := v.record(seq, false)
+		if errors.Is(err, ErrDamaged) {
+			continue
+		}
 		if err != nil {
 			return false, err
 		}

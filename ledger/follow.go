@@ -51,8 +51,8 @@ type Cursor struct {
 
 // A Follower runs a [Job], one round at a time. It is safe for concurrent use.
 //
-// It never passes a record that cannot be read. The round ends before that record,
-// [Follower.Err] names it, and it is tried again like any other failure.
+// It passes a record that is lost, which [Ledger.Damage] then lists. After any other failure to read,
+// the round ends before that record, [Follower.Err] says why, and it is tried again.
 type Follower struct {
 	ledger   *Ledger
 	job      Job
@@ -94,6 +94,8 @@ func (f *Follower) loadCursor(ctx context.Context) error {
 		err = json.Unmarshal(note.Facts, &f.cursor)
 		f.saved = f.cursor.Next
 		return err
+	case errors.Is(err, ErrDamaged): // Better to repeat some work than to skip any.
+		f.cursor.Next = max(note.Seq, saveEvery) - saveEvery
 	case !errors.Is(err, ErrNotFound):
 		return err
 	case f.job.SkipPast: // Stored now, or a restart would skip again.

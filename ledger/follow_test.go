@@ -69,21 +69,14 @@ func TestAFollowerSeesEachRecordOnceOverFailuresAndRestarts(t *testing.T) {
 	s.open().reader(true).expect(t, nil, last)
 }
 
-func TestAFollowerWaitsAtARecordThatCannotBeRead(t *testing.T) {
+func TestAFollowerPassesARecordThatCannotBeRead(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.send(turns("mia", 5)...)
-	var intact []byte
-	s.check(s.read(func(v *view) (err error) {
-		intact, err = v.Get(recordKey(3))
-		return err
-	}))
 	r := s.reader(false)
 	s.check(s.store.Commit([]store.Entry{{Key: recordKey(3), Value: []byte("damaged")}}))
-	r.expect(t, ErrDamaged, 0, 1, 2)
-	r.expect(t, ErrDamaged, 0, 1, 2)
-	s.check(s.store.Commit([]store.Entry{{Key: recordKey(3), Value: intact}}))
-	r.expect(t, nil, 0, 1, 2, 3, 4)
+	r.expect(t, nil, 0, 1, 2, 4)
+	wantWords(t, s.Damage().Err(), "record 3")
 }
 
 func TestAFollowerRunsOnACommitAndTriesAgain(t *testing.T) {

@@ -5,12 +5,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/ledger/internal/anchor"
 	"github.com/teachclaw/substrate/ledger/internal/leaf"
+	"github.com/teachclaw/substrate/ledger/internal/store"
 	"github.com/teachclaw/substrate/ledger/internal/tree"
 )
 
@@ -21,6 +22,8 @@ type head struct {
 	root    tlog.Hash
 	last    leaf.Hash // SHA-256 of the last leaf
 }
+
+const headSize = 80
 
 func (h *head) encode() []byte {
 	b := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 88), h.size), h.members)
@@ -35,7 +38,7 @@ func (v *view) storedHead() (*head, error) {
 		return h, nil
 	case err != nil:
 		return nil, err
-	case len(b) != 80:
+	case len(b) != headSize:
 		return nil, fmt.Errorf("%w: its head is malformed", ErrDamaged)
 	}
 	h.size, h.members = binary.BigEndian.Uint64(b), binary.BigEndian.Uint64(b[8:])
@@ -56,10 +59,7 @@ func (l *Ledger) loadHead(v *view) error {
 		return err
 	}
 	if h.size > 0 {
-		s, err := v.sealed(h.size - 1)
-		if err != nil {
-			return err
-		}
+		s := v.stored(h.size - 1)
 		if sha256.Sum256(s.leaf) != h.last {
 			return damaged(h.size-1, "is not the record that the head names")
 		}
@@ -69,17 +69,30 @@ func (l *Ledger) loadHead(v *view) error {
 	return nil
 }
 
-// loadAnchor holds Badger against the head that was written outside it.
-func (l *Ledger) loadAnchor(v *view) error {
-	path := filepath.Join(l.dir, anchorFile)
-	file, size, root, err := anchor.Open(path)
-	if err != nil {
-		return fmt.Errorf("%w: cannot tell whether it is whole: %s", ErrDamaged, err.Error())
+// openAnchor holds Badger against the head that was written outside it.
+func (l *Ledger) openAnchor(v *view, anchored *head) (err error) {
+	path := l.anchorPath()
+	if l.Size() < anchored.size {
+		return fmt.Errorf("%w: it holds %d records, but %s shows that %d were acknowledged", ErrDamaged, l.Size(), path, anchored.size)
 	}
-	if l.anchor = file; l.Size() < size {
-		return fmt.Errorf("%w: it holds %d records, but %s shows that %d were acknowledged", ErrDamaged, l.Size(), path, size)
+	if err := v.checkRoot(anchored.size, anchored.root); err != nil {
+		return fmt.Errorf("%w, in %s", err, path)
 	}
-	return v.checkRoot(size, root)
+	l.anchor, err = anchor.Open(path, anchored.size)
+	return err
+}
+
+// acknowledgedBelow knows the entries of the commits that made the first size records.
+func acknowledgedBelow(size uint64) store.Acknowledged {
+	return func(e store.Entry) bool {
+		switch {
+		case len(e.Key) == 9 && e.Key[0] == recordPrefix:
+			return binary.BigEndian.Uint64(e.Key[1:]) < size
+		case len(e.Key) == 1 && len(e.Value) == headSize:
+			return binary.BigEndian.Uint64(e.Value) <= size
+		}
+		return false
+	}
 }
 
 func (v *view) checkRoot(size uint64, root tlog.Hash) error {
@@ -90,25 +103,24 @@ func (v *view) checkRoot(size uint64, root tlog.Hash) error {
 	return err
 }
 
-// node returns the hash over leaves n<<level up to (n+1)<<level.
+// node returns the hash over leaves n<<level up to (n+1)<<level. One that is not stored, or is lost, comes from those below it.
 func (v *view) node(level int, n uint64) (tlog.Hash, error) {
 	if level >= storedLevel {
-		b, err := v.Get(nodeKey(level, n))
-		if errors.Is(err, ErrNotFound) || err == nil && len(b) != tlog.HashSize {
-			err = damaged(n<<level, "has lost its place in the tree")
+		if b, err := v.Get(nodeKey(level, n)); err == nil && len(b) == tlog.HashSize {
+			return tlog.Hash(b), nil
 		}
-		if err != nil {
-			return tlog.Hash{}, err
-		}
-		return tlog.Hash(b), nil
 	}
-	var subtree tree.Edge
-	for seq := n << level; seq < (n+1)<<level; seq++ {
-		s, err := v.sealed(seq)
-		if err != nil {
-			return tlog.Hash{}, err
+	if level == 0 {
+		s := v.stored(n)
+		if s.public.Kind == event.KindLost && !s.givenUp {
+			return tlog.Hash{}, s.lost
 		}
-		subtree.Append(s.leaf, nil)
+		return tlog.RecordHash(s.leaf), nil
 	}
-	return subtree.Root(), nil
+	left, err := v.node(level-1, 2*n)
+	if err != nil {
+		return left, err
+	}
+	right, err := v.node(level-1, 2*n+1)
+	return tlog.NodeHash(left, right), err
 }

@@ -32,6 +32,10 @@ func (l *Ledger) IdentityChanges(agent string) (changes []time.Time, err error) 
 	var before event.Event
 	for i, facts := range identities {
 		r, err := l.Read(facts.Seq)
+		if errors.Is(err, ErrDamaged) {
+			r, err = facts, nil
+			r.TextExpired = true
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -75,18 +79,19 @@ func (v *view) identity(ring *keyring.Ring, at time.Time) (event.Record, error) 
 	return event.Record{}, ErrNotFound
 }
 
-// identities returns the facts of all the agent's identities, by their time.
+// identities returns the facts of all the agent's identities that can be read, by their time.
 func (v *view) identities(ring *keyring.Ring) (all []event.Record, err error) {
 	prefix := identitiesKey(ring.Pseudonym)
 	for e, err := range v.Entries(prefix, nil) {
-		if err != nil {
+		var r event.Record
+		if err == nil {
+			r, err = v.record(binary.BigEndian.Uint64(e.Key[len(prefix):]), false)
+		}
+		if err == nil {
+			all = append(all, r)
+		} else if !errors.Is(err, ErrDamaged) {
 			return nil, err
 		}
-		r, err := v.record(binary.BigEndian.Uint64(e.Key[len(prefix):]), false)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, r)
 	}
 	slices.SortStableFunc(all, func(a, b event.Record) int { return a.Event.Time.Compare(b.Event.Time) })
 	return all, nil

@@ -200,6 +200,7 @@ func (tx *Tx) Turn(agent, id string) (s TurnState, err error) {
 	}
 	s.Turn, _, err = d.turn(topic{record: t.record, parts: t.parts}, d.now)
 	if errors.Is(err, ErrNotFound) {
+		s.Turn.TextExpired = errors.Is(err, ErrDamaged) // so that its verdict is left alone
 		return s, nil
 	}
 	if err != nil {
@@ -211,6 +212,9 @@ func (tx *Tx) Turn(agent, id string) (s TurnState, err error) {
 	}
 	for _, seq := range seqs {
 		r, err := d.record(seq, false)
+		if errors.Is(err, ErrDamaged) {
+			continue
+		}
 		if err != nil {
 			return s, err
 		}

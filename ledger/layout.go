@@ -24,14 +24,6 @@ const (
 // come from reading at most 16 leaves, so the tree costs one entry for 16 records.
 const storedLevel = 5
 
-// storedNodes returns how many hashes are stored for a tree of the given size.
-func storedNodes(size uint64) (n uint64) {
-	for size >>= storedLevel; size > 0; size >>= 1 {
-		n += size
-	}
-	return n
-}
-
 // wellFormed reports whether an entry from outside has the lengths that its readers rely on.
 func wellFormed(key, value []byte) bool {
 	if len(key) == 0 {
@@ -73,6 +65,10 @@ type sealed struct {
 	facts    []byte
 	textKey  []byte
 	text     []byte
+
+	// A record that is lost has only a leaf, and if that is lost too, one of kind [event.KindLost].
+	lost    error
+	givenUp bool // it was lost before the ledger was restored
 }
 
 // systemKey names the ledger's own facts key, in a record that must outlive its agent's.
@@ -99,11 +95,11 @@ func (s *sealed) decode(seq uint64, b []byte) (err error) {
 	if err != nil || s.public.Seq != seq {
 		return damaged(seq, "has a malformed leaf")
 	}
+	s.lost, s.givenUp = nil, len(s.factsKey) == 0
+	if s.givenUp {
+		s.lost = damaged(seq, "was lost before a restore")
+	}
 	return nil
-}
-
-func damaged(seq uint64, how string) error {
-	return fmt.Errorf("%w: record %d %s", ErrDamaged, seq, how)
 }
 
 // A topic is the index entry for one id, turn, piece of content or note name.

@@ -9,6 +9,7 @@ package ledger
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -28,7 +29,8 @@ import (
 var (
 	ErrNotFound = store.ErrNotFound
 	ErrErased   = errors.New("the agent was erased")
-	ErrDamaged  = store.ErrDamaged
+	// ErrDamaged comes with ErrNotFound where just one record, or its text, cannot be read.
+	ErrDamaged = store.ErrDamaged
 	// ErrUnavailable marks a fault that may pass, such as a full disk or a shutdown.
 	ErrUnavailable = store.ErrUnavailable
 	ErrLocked      = errors.New("the data directory is in use by another process")
@@ -55,6 +57,8 @@ type Ledger struct {
 	dir     string
 	options Options
 	clock   clock
+	date    date
+	faults  faults
 
 	lock        *flock.Flock
 	store       *store.Store
@@ -70,8 +74,6 @@ type Ledger struct {
 	expiry     atomic.Pointer[expiry]
 
 	destroying sync.Mutex // held while keys are destroyed, or read for a backup
-	// onLoss, set only to salvage or restore, is told of each agent's lost key in place of a refusal.
-	onLoss func(error)
 
 	head     atomic.Pointer[head]
 	judge    atomic.Pointer[Judge]
@@ -88,7 +90,8 @@ type Ledger struct {
 }
 
 // Open opens the ledger in dir, making it and its keys if dir has none.
-// It refuses a ledger that has lost records or keys, and names what is wrong.
+// It goes on without a damaged record or an agent's key; see [Ledger.Damage]. Where it cannot
+// tell what is lost, or going on would lose more, it refuses and names what is wrong; see [Salvage].
 // Its cost follows the number of agents, not of records.
 func Open(dir string, options Options) (_ *Ledger, err error) {
 	l := newLedger(dir, options)
@@ -106,7 +109,11 @@ func Open(dir string, options Options) (_ *Ledger, err error) {
 	if l.signer, l.verifierKey, err = readSigner(dir); err != nil {
 		return nil, err
 	}
-	if l.store, err = store.Open(l.storeDir(), l.room, l.options.Log); err != nil {
+	anchored := new(head)
+	if anchored.size, anchored.root, err = anchor.Read(l.anchorPath()); err != nil {
+		return nil, fmt.Errorf("%w: cannot tell whether it is whole: %s", ErrDamaged, err.Error())
+	}
+	if l.store, err = store.Open(l.storeDir(), l.room, acknowledgedBelow(anchored.size), l.options.Log); err != nil {
 		return nil, err
 	}
 	if !l.store.Writable() {
@@ -118,7 +125,7 @@ func Open(dir string, options Options) (_ *Ledger, err error) {
 	if err := raiseFormat(dir); err != nil {
 		return nil, err
 	}
-	if err := l.start(); err != nil {
+	if err := l.start(anchored); err != nil {
 		return nil, err
 	}
 	return l, nil
@@ -131,7 +138,7 @@ func newLedger(dir string, options Options) *Ledger {
 		options.Now = time.Now
 	}
 	l := &Ledger{
-		dir: dir, options: options,
+		dir: dir, options: options, faults: newFaults(),
 		agents:     xsync.NewMap[string, *keyring.Ring](),
 		members:    xsync.NewMap[event.Pseudonym, member](),
 		tombstones: xsync.NewMap[tombstone, event.Pseudonym](),
@@ -153,15 +160,17 @@ func (l *Ledger) load() (err error) {
 	if l.system, err = keyring.Open(l.ringsDir(), event.Pseudonym{}); err != nil {
 		return err
 	}
-	return l.readEach(l.loadHead, l.loadRoster, l.loadExpiry)
+	return l.readEach(l.loadHead, l.loadRoster, l.loadExpiry, l.loadFaults)
 }
 
 // start finishes what a crash interrupted, and starts the writer.
-func (l *Ledger) start() error {
+func (l *Ledger) start(anchored *head) error {
 	// The anchor comes first: only a ledger known to be whole may say which keys to destroy.
-	if err := l.readEach(l.loadAnchor, l.destroyStrayKeys); err != nil {
+	openAnchor := func(v *view) error { return l.openAnchor(v, anchored) }
+	if err := l.readEach(openAnchor, l.destroyStrayKeys); err != nil {
 		return err
 	}
+	l.loadDate()
 	if _, err := l.destroyExpired(); err != nil {
 		return err
 	}
@@ -190,6 +199,7 @@ func (l *Ledger) readEach(steps ...func(*view) error) error {
 func (l *Ledger) Close() error { return l.close() }
 
 func (l *Ledger) release() (err error) {
+	l.saveFaults()
 	if l.store != nil {
 		err = l.store.Close()
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -18,8 +19,10 @@ func (l *Ledger) VerifierKey() string { return l.verifierKey }
 // It covers only records that are on disk.
 func (l *Ledger) Checkpoint() (string, error) { return l.sign(l.head.Load()) }
 
-func (l *Ledger) sign(h *head) (string, error) {
-	signed, err := note.Sign(&note.Note{Text: audit.Checkpoint{Origin: l.signer.Name(), Size: h.size, Root: h.root}.String()}, l.signer)
+func (l *Ledger) sign(h *head) (string, error) { return l.signAs(l.signer.Name(), h) }
+
+func (l *Ledger) signAs(origin string, h *head) (string, error) {
+	signed, err := note.Sign(&note.Note{Text: audit.Checkpoint{Origin: origin, Size: h.size, Root: h.root}.String()}, l.signer)
 	return string(signed), err
 }
 
@@ -31,11 +34,8 @@ func (l *Ledger) ProveInclusion(seq uint64) (audit.Inclusion, error) {
 		return audit.Inclusion{}, ErrNotFound
 	}
 	p := audit.Inclusion{Seq: seq, Size: h.size}
-	err := l.read(func(v *view) error {
-		s, err := v.sealed(seq)
-		if err != nil {
-			return err
-		}
+	err := l.read(func(v *view) (err error) {
+		s := v.stored(seq)
 		p.Leaf = s.leaf
 		if p.Proof, err = tlog.ProveRecord(int64(h.size), int64(seq), v); err != nil {
 			return err
@@ -77,15 +77,19 @@ func (l *Ledger) Restores() (all []audit.Restore, err error) {
 		if err != nil {
 			return err
 		}
-		all = make([]audit.Restore, len(t.parts))
-		for i, seq := range t.parts {
+		for _, seq := range t.parts {
 			r, err := v.record(seq, false)
+			if errors.Is(err, ErrDamaged) {
+				continue
+			}
 			if err != nil {
 				return err
 			}
-			if err := json.Unmarshal(r.Facts, &all[i]); err != nil {
+			var of audit.Restore
+			if err := json.Unmarshal(r.Facts, &of); err != nil {
 				return fmt.Errorf("record %d: %w", seq, err)
 			}
+			all = append(all, of)
 		}
 		return nil
 	})

@@ -4,8 +4,8 @@ import (
 	"context"
 	"crypto/cipher"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -42,20 +42,26 @@ type Filter struct {
 func (f Filter) selects(kind string) bool { return f.Kinds == nil || slices.Contains(f.Kinds, kind) }
 
 // Records yields the records from seq from up to seq to, or to the ledger's present end,
-// in order, but for those of erased agents. It checks that none is missing or changed.
+// in order, but for those of erased agents and those that are lost, which [Ledger.Damage] then lists.
+// One whose text alone is lost comes without it.
 // An error ends it, and comes with a record that has only the Seq at which it stopped.
 // The loop holds up no writer, but it does delay Close, so it should not wait on a network.
 func (l *Ledger) Records(ctx context.Context, from, to uint64, f Filter) iter.Seq2[event.Record, error] {
 	return func(yield func(event.Record, error) bool) {
+		defer l.saveFaults()
 		next, end := from, l.head.Load()
 		err := l.read(func(v *view) error {
 			for s, err := range v.walk(ctx, from, to, end) {
 				if err != nil {
 					return err
 				}
-				if f.selects(s.public.Kind) {
+				if f.selects(s.public.Kind) || s.lost != nil {
 					r, err := v.open(s, f.Text)
-					if err != nil && !errors.Is(err, ErrErased) {
+					if errors.Is(err, ErrDamaged) && f.Text {
+						r, err = v.open(s, false)
+						r.TextExpired, r.Damaged = true, true
+					}
+					if err != nil && !errors.Is(err, ErrErased) && !errors.Is(err, ErrDamaged) {
 						return err
 					}
 					if err == nil && !yield(r, nil) {
@@ -83,59 +89,43 @@ func (l *Ledger) read(f func(*view) error) error {
 	return l.store.Read(func(v store.View) error { return f(&view{View: v, l: l}) })
 }
 
-// walk yields the records from seq from up to seq to, or to end, which the view must include.
-// Badger can end an iteration early or skip entries without an error, so walk
-// checks the numbering, the chain and the count itself. An error ends it.
+// walk yields the records from seq from up to seq to, or to end, which the view must include, with
+// a stand-in for each that is lost. Badger can end an iteration early or skip entries without an error,
+// so walk checks the numbering and the chain itself, and looks up what it misses. An error ends it.
 func (v *view) walk(ctx context.Context, from, to uint64, end *head) iter.Seq2[*sealed, error] {
 	to = min(to, end.size)
 	return func(yield func(*sealed, error) bool) {
-		if from >= to {
-			return
+		var prev leaf.Hash // zero where the chain cannot be checked
+		seq := from
+		pass := func(s *sealed) (more bool) {
+			var hash leaf.Hash
+			if s.public.Kind != event.KindLost {
+				hash = sha256.Sum256(s.leaf)
+			}
+			err := ctx.Err()
+			switch none := (leaf.Hash{}); {
+			case hash == none:
+			case prev != none && s.public.Prev != prev:
+				err = fmt.Errorf("%w: record %d does not follow the one before it", ErrDamaged, seq)
+			case seq == end.size-1 && end.last != none && hash != end.last:
+				err = fmt.Errorf("%w: record %d is not the record that the head names", ErrDamaged, seq)
+			}
+			prev = hash
+			seq++
+			return yield(s, err) && err == nil && seq < to
 		}
 		var s sealed
-		var prev leaf.Hash
-		seq := from
-		decode := func(e store.Entry, err error) error {
-			switch {
-			case err != nil:
-				return errors.Join(damaged(seq, "cannot be read"), err)
-			case binary.BigEndian.Uint64(e.Key[1:]) != seq:
-				return damaged(seq, "is missing")
-			}
-			if err := s.decode(seq, e.Value); err != nil {
-				return err
-			}
-			if seq > from && s.public.Prev != prev {
-				return damaged(seq, "does not follow the one before it")
-			}
-			prev = sha256.Sum256(s.leaf)
-			if seq == end.size-1 && prev != end.last {
-				return damaged(seq, "is not the record that the head names")
-			}
-			return ctx.Err()
-		}
-		for e, err := range v.Entries([]byte{recordPrefix}, recordKey(from)) {
-			err = decode(e, err)
-			seq++
-			if !yield(&s, err) || err != nil || seq == to {
-				return
+		for more := from < to; more; more = pass(v.stored(seq)) {
+			for e, err := range v.Entries([]byte{recordPrefix}, recordKey(seq)) {
+				if err != nil || s.decode(seq, e.Value) != nil {
+					break
+				}
+				if !pass(&s) {
+					return
+				}
 			}
 		}
-		yield(nil, damaged(seq, "is missing"))
 	}
-}
-
-// sealed reads a record that must exist.
-func (v *view) sealed(seq uint64) (*sealed, error) {
-	value, err := v.Get(recordKey(seq))
-	if errors.Is(err, ErrNotFound) {
-		return nil, damaged(seq, "is missing")
-	}
-	if err != nil {
-		return nil, errors.Join(damaged(seq, "cannot be read"), err)
-	}
-	s := new(sealed)
-	return s, s.decode(seq, value)
 }
 
 // record reads and opens a record that must exist.
@@ -143,18 +133,14 @@ func (v *view) record(seq uint64, withText bool) (event.Record, error) {
 	if v.stage != nil && seq >= v.stage.first {
 		return v.stage.records[seq-v.stage.first], nil
 	}
-	s, err := v.sealed(seq)
-	if err != nil {
-		return event.Record{}, err
-	}
-	return v.open(s, withText)
+	return v.open(v.stored(seq), withText)
 }
 
 func (v *view) open(s *sealed, withText bool) (event.Record, error) {
 	lf := &s.public
 	p, err := v.unseal(s, withText)
 	if err != nil {
-		return event.Record{}, err
+		return event.Record{Seq: lf.Seq}, err
 	}
 	r := event.Record{
 		Seq: lf.Seq, Recorded: lf.Recorded, Kind: lf.Kind, Agent: p.agent, Pseudonym: lf.Pseudonym,
@@ -175,6 +161,9 @@ type parts struct {
 }
 
 func (v *view) unseal(s *sealed, withText bool) (p parts, err error) {
+	if s.lost != nil {
+		return p, v.l.noteRecord(s.public, s.lost, s.givenUp).lost
+	}
 	lf, ring := s.public, v.l.system
 	if string(s.factsKey) != systemKey {
 		published := lf.Seq < v.l.Size()
@@ -183,24 +172,31 @@ func (v *view) unseal(s *sealed, withText bool) (p parts, err error) {
 			return p, ErrNotFound
 		}
 		if !known {
-			return p, damaged(lf.Seq, "belongs to no agent in the roster")
+			return p, v.l.noteRecord(lf, damaged(lf.Seq, "belongs to no agent in the roster"), false).lost
+		}
+		if m.unopened != nil {
+			return p, lostError{m.unopened}
 		}
 		if ring = m.ring; ring == nil {
 			return p, ErrErased
 		}
 	}
 	p.agent = ring.Agent
-	if p.facts, err = unsealPart(ring.Facts, s.facts, s.leaf, lf.Seq); err != nil || len(s.text) == 0 {
+	if p.facts, err = v.unsealPart(ring.Facts, s.facts, s); err != nil || len(s.text) == 0 {
 		return p, err
 	}
-	if p.expiredBy, err = v.expiredBy(lf, string(s.textKey)); err != nil || p.expiredBy != 0 || !withText {
-		return p, err
+	p.expiredBy = v.expiredBy(lf, string(s.textKey))
+	if p.expiredBy != 0 || !withText {
+		return p, nil
 	}
 	key, err := ring.Key(string(s.textKey))
-	if err != nil {
+	if errors.Is(err, ErrDamaged) {
 		return v.withoutKey(p, ring, lf, string(s.textKey), err)
 	}
-	p.text, err = unsealPart(key, s.text, s.leaf, lf.Seq)
+	if err != nil {
+		return p, err
+	}
+	p.text, err = v.unsealPart(key, s.text, s)
 	return p, err
 }
 
@@ -211,29 +207,30 @@ func (v *view) withoutKey(p parts, ring *keyring.Ring, lf leaf.Leaf, name string
 		return p, ErrErased
 	}
 	err := v.l.read(func(now *view) (err error) {
-		if p.expiredBy, err = now.expiredBy(lf, name); err != nil || p.expiredBy != 0 {
-			return err
+		if p.expiredBy = now.expiredBy(lf, name); p.expiredBy != 0 {
+			return nil
 		}
 		t, err := now.topic(noteTopic(ring, kindKeyLost, name))
 		if p.givenUp = t.record != 0; err == nil && !p.givenUp {
-			return missing
+			v.l.noteKey(ring.Pseudonym, name, missing)
+			return lostError{missing}
 		}
 		return err
 	})
 	return p, err
 }
 
-func unsealPart(key cipher.AEAD, part, leafBytes []byte, seq uint64) ([]byte, error) {
+func (v *view) unsealPart(key cipher.AEAD, part []byte, s *sealed) ([]byte, error) {
 	if len(part) > keyring.NonceSize {
-		salted, err := key.Open(nil, part[:keyring.NonceSize], part[keyring.NonceSize:], leafBytes)
+		salted, err := key.Open(nil, part[:keyring.NonceSize], part[keyring.NonceSize:], s.leaf)
 		if err == nil && len(salted) >= leaf.SaltSize {
 			return salted, nil
 		}
 	}
-	return nil, damaged(seq, "does not open with its key")
+	return nil, v.l.noteRecord(s.public, damaged(s.public.Seq, "does not open with its key"), false).lost
 }
 
-// topic returns an index entry, which is zero if there is none.
+// topic returns an index entry, which is zero if there is none or it is lost.
 func (v *view) topic(key topicKey) (topic, error) {
 	if v.stage != nil {
 		if t, ok := v.stage.topics[key]; ok {
@@ -244,11 +241,11 @@ func (v *view) topic(key topicKey) (topic, error) {
 		}
 	}
 	value, err := v.Get(key.bytes())
-	if errors.Is(err, ErrNotFound) {
-		return topic{}, nil
+	if errors.Is(err, ErrDamaged) {
+		v.l.noteFile(err)
 	}
 	if err != nil {
-		return topic{}, err
+		return topic{}, nil
 	}
 	return decodeTopic(value)
 }

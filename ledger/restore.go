@@ -34,7 +34,7 @@ var ErrKeysLost = errors.New("the backup lacks keys")
 type RestoreOptions struct {
 	// Receipts are erasures to apply again. Those that the backup already has do nothing.
 	Receipts []audit.Receipt
-	// AcceptLoss restores a salvaged backup that lacks keys, and records each as lost.
+	// AcceptLoss restores a backup that lacks agents' keys, and records each as lost.
 	AcceptLoss bool
 	// Now is the clock. It defaults to [time.Now].
 	Now func() time.Time
@@ -49,6 +49,8 @@ type Restored struct {
 	Agents   int              `json:"agents"`
 	Erased   int              `json:"erased"` // by the receipts
 	LostKeys []string         `json:"lost_keys,omitzero"`
+	// LostRecords counts those that could not be read when the backup was taken.
+	LostRecords int `json:"lost_records,omitzero"`
 }
 
 // Restore makes a data directory from a backup. dir must be absent or empty.
@@ -72,7 +74,7 @@ func Restore(ctx context.Context, dir string, backup io.Reader, o RestoreOptions
 	if err := errors.Join(writeFile(marker, nil), clearUnfinished(dir)); err != nil {
 		return result, err
 	}
-	r := &restoration{l: l, options: o, lost: map[string]lostKey{}}
+	r := &restoration{l: l, options: o}
 	if err = errors.Join(r.run(ctx, backup), l.Close()); err == nil {
 		err = l.step("finish restore", func() error { return writeFormat(dir) })
 	}
@@ -100,7 +102,7 @@ func checkVacant(dir string) error {
 }
 
 func clearUnfinished(dir string) (err error) {
-	for _, name := range []string{formatFile, filepath.Dir(ringsDir), storeDir, anchorFile} {
+	for _, name := range []string{formatFile, filepath.Dir(ringsDir), storeDir, anchorFile, dateFile, damageFile} {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
 	}
 	return err
@@ -110,12 +112,8 @@ type restoration struct {
 	l       *Ledger
 	options RestoreOptions
 	lost    map[string]lostKey // by path under the rings
+	loss    audit.Loss
 	result  Restored
-}
-
-type lostKey struct {
-	agent event.Pseudonym
-	name  string
 }
 
 func (r *restoration) run(ctx context.Context, backup io.Reader) error {
@@ -124,14 +122,18 @@ func (r *restoration) run(ctx context.Context, backup io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if err := r.open(ctx); err != nil {
+	if err := r.open(ctx, len(of.Losses) > 0); err != nil {
 		return err
 	}
 	err = l.control(ctx, func(s *stage) error {
 		key := noteTopic(l.system, audit.KindRestore, "")
 		t, err := s.topic(key)
 		s.setTopic(key, topic{record: s.next() + 1, parts: append(t.parts, s.next())})
-		return errors.Join(err, s.addOwn(audit.KindRestore, event.Pseudonym{}, of))
+		err = errors.Join(err, s.addOwn(audit.KindRestore, event.Pseudonym{}, of.Restore))
+		if r.loss.Records != nil {
+			err = errors.Join(err, s.addOwn(audit.KindLoss, event.Pseudonym{}, r.loss))
+		}
+		return err
 	})
 	if err != nil {
 		return err
@@ -151,12 +153,12 @@ func (r *restoration) run(ctx context.Context, backup io.Reader) error {
 }
 
 // unpack writes the backup's keys and entries into the directory.
-func (r *restoration) unpack(ctx context.Context, backup io.Reader) (of audit.Restore, err error) {
+func (r *restoration) unpack(ctx context.Context, backup io.Reader) (of archive.Manifest, err error) {
 	l := r.l
 	if err := l.checkSpace(true); err != nil {
 		return of, err
 	}
-	if l.store, err = store.Open(l.storeDir(), l.room, l.options.Log); err != nil {
+	if l.store, err = store.Open(l.storeDir(), l.room, acknowledgedBelow(0), l.options.Log); err != nil {
 		return of, err
 	}
 	of, err = archive.Read(bufio.NewReader(backup),
@@ -182,9 +184,8 @@ func (r *restoration) unpack(ctx context.Context, backup io.Reader) (of audit.Re
 }
 
 // open holds what was unpacked against the backup's checkpoint, and starts the writer under a new key.
-func (r *restoration) open(ctx context.Context) error {
+func (r *restoration) open(ctx context.Context, damaged bool) error {
 	l, from := r.l, r.result.From
-	l.onLoss = func(error) {} // The roster marks such agents.
 	if err := l.load(); err != nil {
 		return err
 	}
@@ -192,26 +193,25 @@ func (r *restoration) open(ctx context.Context) error {
 	if end.size != from.Size || end.root != from.Root {
 		return errors.New("the backup is damaged: its records are not those of its checkpoint")
 	}
-	note := func(agent event.Pseudonym, name string, _ error) error {
-		r.lost[agent.String()+"/"+name] = lostKey{agent, name}
-		return nil
+	found, err := l.scrubRecords(ctx)
+	if err == nil && found.Records+found.Files > 0 {
+		err = found.Err()
 	}
-	for p, m := range l.members.All() {
-		if m.lost && m.erasedBy == 0 {
-			_ = note(p, keyring.FactsKey, nil)
-		}
+	if err == nil && damaged {
+		err = l.reindex(ctx)
 	}
-	if err := l.read(func(v *view) error { return v.examine(ctx, end, note) }); err != nil {
+	if err != nil {
 		return err
 	}
-	err := errors.Join(writeSigner(l.dir), writeFile(filepath.Join(l.dir, anchorFile), anchor.Content(end.size, end.root)))
+	r.lost, r.loss.Records, r.result.LostRecords = maps.Clone(l.faults.keys), l.faults.spans(true), found.GivenUp
+	err = errors.Join(writeSigner(l.dir), writeFile(l.anchorPath(), anchor.Content(end.size, end.root)))
 	if err != nil {
 		return err
 	}
 	if l.signer, l.verifierKey, err = readSigner(l.dir); err != nil {
 		return err
 	}
-	return l.start()
+	return l.start(end)
 }
 
 // reapply erases the receipt's agent. One that joined after the backup gets a
@@ -260,16 +260,19 @@ func (r *restoration) giveUp(ctx context.Context, path string, key lostKey) erro
 	if m.erasedBy != 0 {
 		return nil
 	}
-	if !r.options.AcceptLoss {
+	ring := m.ring
+	if key.agent == (event.Pseudonym{}) { // The ledger's own text is the Constitution, which is public.
+		ring = r.l.system
+	} else if !r.options.AcceptLoss {
 		return fmt.Errorf("%w, such as %s/%s", ErrKeysLost, ringsDir, path)
 	}
 	r.result.LostKeys = append(r.result.LostKeys, path)
 	return r.l.control(ctx, func(s *stage) error {
-		if m.ring == nil {
+		if ring == nil {
 			s.setMember(key.agent, member{erasedBy: s.next(), lost: true})
 			return s.addOwn(kindKeyLost, key.agent, audit.KeyLost{Key: key.name})
 		}
 		facts, err := json.Marshal(audit.KeyLost{Key: key.name})
-		return errors.Join(err, s.note(noteDraft{kind: kindKeyLost, agent: m.ring.Agent, name: key.name, facts: facts}))
+		return errors.Join(err, s.note(noteDraft{kind: kindKeyLost, agent: ring.Agent, name: key.name, facts: facts}))
 	})
 }

@@ -63,17 +63,18 @@ func (l *Ledger) tombstone(id string) tombstone { return l.system.Hash("tombston
 // A member is the roster's entry for one pseudonym. The roster is what tells
 // a key that was destroyed from one that was lost.
 type member struct {
-	ring      *keyring.Ring // nil once erased
+	ring      *keyring.Ring // nil once erased, and while it is set aside
 	erasedBy  uint64        // the seq of the erase record
 	tombstone tombstone     // zero while it lives, and again once revived
 	lost      bool          // its key was lost and not destroyed; erasedBy is the record that gave it up
+	unopened  error         // why its key does not open, while no record has given it up
 }
 
 const memberSize = 8 + len(tombstone{}) + 1
 
 // encode returns nothing for a living member.
 func (m member) encode() []byte {
-	if m.ring != nil {
+	if m.erasedBy == 0 {
 		return nil
 	}
 	b := append(binary.BigEndian.AppendUint64(nil, m.erasedBy), m.tombstone[:]...)
@@ -81,6 +82,25 @@ func (m member) encode() []byte {
 		return append(b, 1)
 	}
 	return append(b, 0)
+}
+
+func decodeMember(b []byte) (m member) {
+	if len(b) == memberSize {
+		m.erasedBy, m.tombstone, m.lost = binary.BigEndian.Uint64(b), tombstone(b[8:]), b[memberSize-1] == 1
+	}
+	return m
+}
+
+// addMember opens a living member's keys. One whose key is lost is set aside: its
+// records are passed over, and its id, which only that key holds, is free for a new agent.
+func (l *Ledger) addMember(p event.Pseudonym, m member) {
+	if m.erasedBy == 0 {
+		m.ring, m.unopened = keyring.Open(l.ringsDir(), p)
+	}
+	if m.unopened != nil {
+		l.noteKey(p, keyring.FactsKey, m.unopened)
+	}
+	l.setMember(p, m)
 }
 
 // setMember brings the maps up to date with a roster entry that is on disk.
@@ -96,7 +116,10 @@ func (l *Ledger) setMember(p event.Pseudonym, m member) {
 		l.tombstones.Delete(old.tombstone)
 	}
 	if m.ring != nil {
-		l.agents.Store(m.ring.Agent, m.ring)
+		if other, taken := l.agents.LoadOrStore(m.ring.Agent, m.ring); taken {
+			l.noteFile(fmt.Errorf("the keys of %s and of %s are for one id, and only the first is served; move one folder out of %s",
+				other.Pseudonym, p, l.ringsDir()))
+		}
 	}
 }
 
@@ -106,21 +129,10 @@ func (l *Ledger) loadRoster(v *view) error {
 		if err != nil {
 			return err
 		}
-		p, m := event.Pseudonym(e.Key[1:]), member{}
-		if len(e.Value) == 0 {
-			m.ring, err = keyring.Open(l.ringsDir(), p)
-		} else {
-			m.erasedBy, m.tombstone = binary.BigEndian.Uint64(e.Value), tombstone(e.Value[8:])
-			m.lost = e.Value[len(e.Value)-1] == 1
+		if !wellFormed(e.Key, e.Value) {
+			return fmt.Errorf("%w: its roster is malformed", ErrDamaged)
 		}
-		if err != nil {
-			if l.onLoss == nil {
-				return err
-			}
-			l.onLoss(err)
-			m.lost = true
-		}
-		l.setMember(p, m)
+		l.addMember(event.Pseudonym(e.Key[1:]), decodeMember(e.Value))
 	}
 	if have, want := uint64(l.members.Size()), l.head.Load().members; have != want {
 		return fmt.Errorf("%w: its roster has %d agents and should have %d", ErrDamaged, have, want)
@@ -133,7 +145,7 @@ func (l *Ledger) loadRoster(v *view) error {
 func (l *Ledger) destroyStrayKeys(*view) error {
 	onDisk, err := keyring.Pseudonyms(l.ringsDir())
 	for _, p := range onDisk {
-		if m, _ := l.members.Load(p); err == nil && m.ring == nil && p != (event.Pseudonym{}) {
+		if m, _ := l.members.Load(p); err == nil && m.ring == nil && m.unopened == nil && p != (event.Pseudonym{}) {
 			err = keyring.DestroyAll(l.ringsDir(), p)
 		}
 	}

@@ -67,11 +67,16 @@ func (z *sealer) seal(s *stage, edge *tree.Edge, next *head) ([]store.Entry, err
 		edge.Append(z.out.leaf, storeNode)
 		next.last = sha256.Sum256(z.out.leaf)
 	}
+	entries = s.topicEntries(entries)
+	next.size, next.root = edge.Size(), edge.Root()
+	return append(entries, store.Entry{Key: []byte{headPrefix}, Value: next.encode()}), nil
+}
+
+func (s *stage) topicEntries(entries []store.Entry) []store.Entry {
 	for key, t := range s.topics {
 		entries = append(entries, store.Entry{Key: key.bytes(), Value: t.encode()})
 	}
-	next.size, next.root = edge.Size(), edge.Root()
-	return append(entries, store.Entry{Key: []byte{headPrefix}, Value: next.encode()}), nil
+	return entries
 }
 
 // record seals r into z.out.

@@ -81,8 +81,11 @@ func verifyExport(r io.Reader, options audit.Options, recompute bool) (v verific
 	if recompute {
 		options.Visit = scores.Add
 	}
-	if v.Report, err = audit.Verify(r, options); err == nil && recompute {
+	v.Report, err = audit.Verify(r, options)
+	if v.Report != nil && recompute {
 		v.Recomputed = new(scores.Result())
+	}
+	if err == nil && recompute {
 		if len(v.Recomputed.Differences) > 0 {
 			first := v.Recomputed.Differences[0]
 			v.Seq, err = &first.Seq, fmt.Errorf("record %d: %s", first.Seq, first.Reason)
@@ -107,12 +110,16 @@ func (v *verification) print(w io.Writer) {
 	switch {
 	case v.Gaps > 0:
 		verdict = "The chain is intact, but records are withheld"
+	case v.Unexplained > 0:
+		verdict = "Some records are damaged"
 	case v.Recomputed == nil:
 		verdict = "Verified, but for the scores, which were not checked"
 	case v.Recomputed.Differ > 0:
 		verdict = "The log is intact, but its scores are wrong"
 	case !v.OK:
 		verdict = "The log is intact, but its scores do not verify"
+	case v.Damaged > 0:
+		verdict = "Verified, but for the damaged records, whose loss is recorded"
 	}
 	fmt.Fprintf(w, "%s: %d records of %s, with root %s\n", verdict, v.Records, term.Line(v.Origin), v.Root)
 	row := func(name string, n uint64, meaning string) []string {
@@ -125,6 +132,9 @@ func (v *verification) print(w io.Writer) {
 		row("withheld", v.Withheld, "only their leaves are shown"),
 		row("erased", v.Erased, "a record says that their child was erased"),
 	})
+	if v.Damaged > 0 {
+		fmt.Fprintf(w, "Damaged: %d records, or their words, cannot be read; for %d of them no restore has recorded the loss.\n", v.Damaged, v.Unexplained)
+	}
 	if v.Gaps > 0 {
 		fmt.Fprintf(w, "Gaps: %d of the withheld records have no recorded reason. Ask the operator why.\n", v.Gaps)
 	}

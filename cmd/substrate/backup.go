@@ -36,8 +36,10 @@ func newBackupCommand() *cobra.Command {
 A backup holds the keys: whoever has it can read every child's words, and no later
 erasure reaches it. Encrypt it, and delete old ones.
 
---salvage reads --data itself, with the daemon stopped, and gets past a lost head
-file, signing key or agent's key. It says what was lost.`,
+It goes on past a damaged record or a lost key, and says what was lost.
+
+--salvage is for a directory on which the daemon does not start. It reads --data
+itself, changes nothing there, and takes all that is intact, behind the damage too.`,
 		Example: `  substrate backup -o monday.tar
   substrate backup -o - | age -r "$RECIPIENT" > monday.tar.age
   substrate backup --salvage --data ./substrate-data -o salvaged.tar`,
@@ -50,8 +52,7 @@ file, signing key or agent's key. It says what was lost.`,
 		result := backupResult{File: *path}
 		take := func(w io.Writer) (err error) {
 			if salvage {
-				result.Losses, err = ledger.Salvage(cmd.Context(), connection.data, w)
-				return err
+				return ledger.Salvage(cmd.Context(), connection.data, w)
 			}
 			api, err := connection.client()
 			if err != nil {
@@ -85,8 +86,8 @@ func (b *backupResult) check(w io.Writer, take func(io.Writer) error) error {
 	reader, writer := io.Pipe()
 	var checking errgroup.Group
 	checking.Go(func() error {
-		head, err := ledger.CheckBackup(reader)
-		b.Origin, b.Records = head.Origin, head.Size
+		head, losses, err := ledger.CheckBackup(reader)
+		b.Origin, b.Records, b.Losses = head.Origin, head.Size, losses
 		_, _ = io.Copy(io.Discard, reader) // what follows the manifest, or a fault
 		return err
 	})
@@ -120,7 +121,7 @@ since, say so with --no-receipts.`,
 	flags.StringVar(&data, "data", daemon.DefaultData, "the data `DIR` to make; it must be absent or empty")
 	flags.StringArrayVar(&receipts, "receipt", nil, "an erasure's receipt, or a folder of them, at this `PATH`; may be repeated")
 	flags.BoolVar(&noReceipts, "no-receipts", false, "say that nobody was erased since the backup")
-	flags.BoolVar(&options.AcceptLoss, "accept-loss", false, "restore a salvaged backup that lacks keys, and give up what they sealed")
+	flags.BoolVar(&options.AcceptLoss, "accept-loss", false, "restore a backup that lacks keys, and give up what they sealed")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if options.Receipts, err = readReceipts(receipts); err != nil {
@@ -151,6 +152,9 @@ since, say so with --no-receipts.`,
 		out := cmd.OutOrStdout()
 		fmt.Fprintf(out, "Restored %d records of %s into %s. Agents: %d. Erased again: %d.\n",
 			result.From.Size, term.Line(result.From.Origin), data, result.Agents, result.Erased)
+		if result.LostRecords > 0 {
+			fmt.Fprintf(out, "Damaged records given up as lost: %d.\n", result.LostRecords)
+		}
 		for _, key := range result.LostKeys {
 			fmt.Fprintln(out, "Given up as lost:", term.Line(key))
 		}

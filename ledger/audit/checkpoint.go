@@ -49,7 +49,9 @@ func newVerifier(key string) (note.Verifier, error) {
 
 // OpenCheckpoint returns the content of a C2SP checkpoint, if key signed it and it names key's origin.
 // Signatures by other keys, such as a witness's, are ignored.
-func OpenCheckpoint(signed, key string) (Checkpoint, error) {
+func OpenCheckpoint(signed, key string) (Checkpoint, error) { return openCheckpoint(signed, key, "") }
+
+func openCheckpoint(signed, key, originSuffix string) (Checkpoint, error) {
 	verifier, err := newVerifier(key)
 	if err != nil {
 		return Checkpoint{}, err
@@ -68,7 +70,7 @@ func OpenCheckpoint(signed, key string) (Checkpoint, error) {
 		return Checkpoint{}, errors.New("the checkpoint's signature is not base64")
 	}
 	c, err := parseCheckpoint(opened.Text)
-	if err == nil && c.Origin != verifier.Name() {
+	if err == nil && c.Origin != verifier.Name()+originSuffix {
 		return Checkpoint{}, fmt.Errorf("the checkpoint is of the log %.80q, and the key is for %s", c.Origin, verifier.Name())
 	}
 	return c, err

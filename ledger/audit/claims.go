@@ -73,6 +73,8 @@ func (cs *claims) settle(r *event.Record) error {
 	delete(cs.open, r.Seq)
 	cs.size -= 1 + len(c.identities)
 	switch {
+	case r.Damaged: // The verdict says so.
+		return nil
 	case r.Kind != c.kind:
 		return c.fails(r.Seq, "that one's kind is "+r.Kind)
 	case c.kind == event.KindErase && r.Pseudonym != c.agent:

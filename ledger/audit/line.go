@@ -45,6 +45,7 @@ const (
 	hasErasedBy
 	hasExpiredBy
 	hasCheckpoint
+	hasDamaged
 
 	ofWithheld  = hasSeq | hasLeaf
 	ofDisclosed = ofWithheld | hasKind | hasRecorded | hasFactsSalt | hasFacts
@@ -87,7 +88,8 @@ func (l *line) parse(b []byte) error {
 		return faulty
 	}
 	switch l.has &^ hasFormat {
-	case hasCheckpoint, ofWithheld, ofWithheld | hasErasedBy, ofDisclosed, ofDisclosed | hasExpiredBy, ofDisclosed | hasTextSalt | hasText:
+	case hasCheckpoint, ofWithheld, ofWithheld | hasErasedBy, ofDisclosed, ofDisclosed | hasExpiredBy, ofDisclosed | hasTextSalt | hasText,
+		ofWithheld | hasDamaged, ofDisclosed | hasDamaged:
 		return nil
 	}
 	return errors.New("its members make neither a record nor a checkpoint")
@@ -115,6 +117,11 @@ func (l *line) set(name, value jsontext.Value) error {
 		return l.string(hasRecorded, &l.recorded, value)
 	case `"checkpoint"`:
 		return l.string(hasCheckpoint, &l.checkpoint, value)
+	case `"damaged"`:
+		if string(value) != "true" {
+			return errors.New("is not true")
+		}
+		l.has |= hasDamaged
 	case `"facts"`:
 		l.has, l.facts = l.has|hasFacts, value
 	case `"text"`:

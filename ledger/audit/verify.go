@@ -3,10 +3,12 @@ package audit
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/teachclaw/substrate/ledger/event"
@@ -32,17 +34,21 @@ type Options struct {
 }
 
 // A Report says what a verified export holds. Each record is counted in exactly
-// one of Disclosed, TextWithheld, Expired, Withheld and Erased.
+// one of Disclosed, TextWithheld, Expired, Withheld, Erased and Damaged.
 type Report struct {
 	Origin  string `json:"origin"`
 	Records uint64 `json:"records"`
 	Root    string `json:"root"`
 
-	Disclosed    uint64 `json:"disclosed"`     // all of it is shown
-	TextWithheld uint64 `json:"text_withheld"` // its facts are shown, and its text is not
-	Expired      uint64 `json:"expired"`       // the same, and a record says that the text was destroyed
-	Withheld     uint64 `json:"withheld"`      // only its leaf is shown
-	Erased       uint64 `json:"erased"`        // the same, and a record says that its agent was erased
+	Disclosed    uint64 `json:"disclosed"`        // all of it is shown
+	TextWithheld uint64 `json:"text_withheld"`    // its facts are shown, and its text is not
+	Expired      uint64 `json:"expired"`          // the same, and a record says that the text was destroyed
+	Withheld     uint64 `json:"withheld"`         // only its leaf is shown
+	Erased       uint64 `json:"erased"`           // the same, and a record says that its agent was erased
+	Damaged      uint64 `json:"damaged,omitzero"` // the ledger says that it, or its text, cannot be read
+
+	// Unexplained counts the Damaged records that no restore has recorded as lost. Any fails the export.
+	Unexplained uint64 `json:"damaged_unexplained,omitzero"`
 
 	// Gaps counts the Withheld records that neither a recorded loss nor OnlyAgent explains. Any fails the export.
 	Gaps uint64 `json:"gaps"`
@@ -73,7 +79,7 @@ func (e *Error) Error() string {
 // Verify reads an export once, in bounded memory. It checks the signature, the
 // chain, the root, each disclosed part against its commitment, each claim of
 // erasure or expiry against its record, the evidence rule, and that there are no gaps.
-// A fault in the export is an [*Error]. If gaps are its only fault, the report is returned too.
+// A fault in the export is an [*Error]. If gaps and damage are its only faults, the report is returned too.
 func Verify(r io.Reader, o Options) (*Report, error) {
 	v := &verifier{options: o, lines: bufio.NewScanner(r)}
 	v.lines.Buffer(make([]byte, 256<<10), maxLineBytes)
@@ -96,7 +102,7 @@ func Verify(r io.Reader, o Options) (*Report, error) {
 	if err := v.finish(); err != nil {
 		return nil, err
 	}
-	return &v.report, v.gaps.check(&v.report)
+	return &v.report, cmp.Or(v.gaps.check(&v.report), v.damage.check(&v.report))
 }
 
 type verifier struct {
@@ -106,14 +112,16 @@ type verifier struct {
 	line    line
 	scratch []byte
 
-	edge     tree.Edge
-	last     leaf.Hash // of the leaf before
-	lastLine uint64
-	claims   claims
-	gaps     gaps
-	quotes   quotes
-	since    since
-	report   Report
+	edge      tree.Edge
+	last      leaf.Hash // of the leaf before
+	lastLine  uint64
+	claims    claims
+	gaps      gaps
+	damage    damage
+	afterLost bool // the leaf before is a stand-in, which the chain does not hold
+	quotes    quotes
+	since     since
+	report    Report
 }
 
 // bad blames the record that is being read.
@@ -162,10 +170,14 @@ func (v *verifier) record() error {
 		return v.bad("record %d stands in its place; records were dropped, repeated or reordered", l.seq)
 	case l.seq != seq || lf.Seq != seq:
 		return v.bad("its line says seq %d, and its leaf %d", l.seq, lf.Seq)
-	case lf.Prev != v.last:
+	case lf.Kind == event.KindLost && l.has&^hasFormat != ofWithheld|hasDamaged:
+		return v.bad("it stands in for a lost record, and is not marked as damaged")
+	case lf.Prev != v.last && lf.Kind != event.KindLost && !v.afterLost:
 		return v.brokenChain(lf)
 	}
 	r := event.Record{Seq: lf.Seq, Recorded: lf.Recorded, Kind: lf.Kind, Pseudonym: lf.Pseudonym, TextExpired: l.has&hasExpiredBy != 0}
+	r.Damaged, v.afterLost = l.has&hasDamaged != 0, lf.Kind == event.KindLost
+	v.quotes.forgot = v.quotes.forgot || v.afterLost // It may have been a turn.
 	if err := v.disclose(&lf, &r); err != nil {
 		return v.bad("%v", err)
 	}
@@ -180,6 +192,11 @@ func (v *verifier) record() error {
 	}
 	if r.Kind == KindRestore && r.Facts != nil {
 		if err := v.restore(&r); err != nil {
+			return v.bad("%v", err)
+		}
+	}
+	if r.Kind == KindLoss && r.Facts != nil {
+		if err := v.damage.explain(&r); err != nil {
 			return v.bad("%v", err)
 		}
 	}
@@ -220,6 +237,10 @@ func (v *verifier) disclose(lf *leaf.Leaf, r *event.Record) error {
 
 func (v *verifier) count(lf *leaf.Leaf, r *event.Record) error {
 	l, hasWords := &v.line, lf.Text != leaf.Hash{}
+	if r.Damaged {
+		v.report.Damaged++
+		return v.damage.note(r, v.number)
+	}
 	if l.has&hasErasedBy == 0 {
 		if err := v.gaps.note(r, v.number); err != nil {
 			return err
@@ -270,7 +291,11 @@ func (v *verifier) brokenChain(lf leaf.Leaf) error {
 
 func (v *verifier) finish() error {
 	size := v.edge.Size()
-	c, err := OpenCheckpoint(string(v.line.checkpoint), v.options.Key)
+	signed, suffix := string(v.line.checkpoint), ""
+	if v.damage.leafLost && strings.HasSuffix(originOf(signed), DamagedOrigin) {
+		suffix = DamagedOrigin
+	}
+	c, err := openCheckpoint(signed, v.options.Key, suffix)
 	switch {
 	case err != nil:
 		return &Error{Line: v.number, Reason: err.Error()}

@@ -30,6 +30,8 @@ type Record struct {
 	// Text is nil if there is none, it was not asked for, or it has expired.
 	Facts, Text []byte
 	TextExpired bool
+	// Damaged says that the record, or its text, cannot be read. Of text, TextExpired is then set too.
+	Damaged bool
 }
 
 // A Pseudonym is a random name for an agent. An id that is erased and revived
@@ -82,6 +84,7 @@ const (
 	KindErase  = "erase"  // an [Erasure]; its pseudonym is the erased agent's
 	KindRevive = "revive" // an [Erasure] too, naming the tombstone that it lifts
 	KindExpire = "expire" // an [Expiry]
+	KindLost   = "lost"   // stands in for a record of which not even the leaf is left
 )
 
 // An Erasure records who erased or revived an agent.

@@ -22,24 +22,29 @@ type File struct {
 // Content returns what an anchor file holds for the given head.
 func Content(size uint64, root tlog.Hash) []byte { return fmt.Appendf(nil, format, size, root) }
 
-// Open opens the anchor at path and returns the head that it holds.
-func Open(path string) (_ *File, size uint64, root tlog.Hash, err error) {
+// Read returns the head that the anchor at path holds.
+func Read(path string) (size uint64, root tlog.Hash, err error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return nil, 0, root, err
+		return 0, root, err
 	}
 	var encoded string
 	if _, err = fmt.Sscanf(string(content), "%d %s\n", &size, &encoded); err == nil {
 		root, err = tlog.ParseHash(encoded)
 	}
 	if err != nil {
-		return nil, 0, root, fmt.Errorf("%s does not hold a size and a root", path)
+		return 0, root, fmt.Errorf("%s does not hold a size and a root", path)
 	}
+	return size, root, nil
+}
+
+// Open opens for writing the anchor at path, which holds the given size.
+func Open(path string, size uint64) (*File, error) {
 	f, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
-		return nil, 0, root, err
+		return nil, err
 	}
-	return &File{f, size}, size, root, nil
+	return &File{f: f, size: size}, nil
 }
 
 // Advance replaces the head with a later one. It survives the process at once, and the machine after [File.Sync].

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"
@@ -42,8 +43,10 @@ const (
 
 // A Manifest ends a backup.
 type Manifest struct {
-	audit.Restore        // the log's key, and the checkpoint of what the backup holds
-	SHA256        []byte `json:"sha256"`
+	audit.Restore // the log's key, and the checkpoint of what the backup holds
+	// Losses names what could not be read when the backup was taken.
+	Losses []string `json:"losses,omitempty"`
+	SHA256 []byte   `json:"sha256"`
 }
 
 func sum(h hash.Hash, name string, content []byte) {
@@ -102,9 +105,10 @@ func (w *Writer) closePiece() {
 }
 
 // Close ends the backup. One that was not closed cannot be read.
-func (w *Writer) Close(of audit.Restore) error {
+func (w *Writer) Close(m Manifest) error {
 	w.closePiece()
-	manifest, err := json.Marshal(Manifest{of, w.hash.Sum(nil)})
+	m.SHA256 = w.hash.Sum(nil)
+	manifest, err := json.Marshal(m, jsontext.AllowInvalidUTF8(true))
 	if w.file(manifestFile, manifest); w.err != nil || err != nil {
 		return errors.Join(w.err, err)
 	}
@@ -112,20 +116,20 @@ func (w *Writer) Close(of audit.Restore) error {
 }
 
 // Read passes on a backup's key files and entries. They are whole only if it returns no error.
-func Read(from io.Reader, key func(path string, content []byte) error, entries func([]store.Entry) error) (audit.Restore, error) {
+func Read(from io.Reader, key func(path string, content []byte) error, entries func([]store.Entry) error) (Manifest, error) {
 	files, h := tar.NewReader(from), sha256.New()
 	name, content, err := next(files)
 	if err != nil || name != versionFile {
-		return audit.Restore{}, errors.New("this is not a backup that 'substrate backup' made")
+		return Manifest{}, errors.New("this is not a backup that 'substrate backup' made")
 	}
 	have := string(bytes.TrimSpace(content))
 	if version, err := strconv.Atoi(have); err != nil || version < 1 || version > event.Format {
-		return audit.Restore{}, fmt.Errorf("the backup has format %.10q, and this program reads up to format %d", have, event.Format)
+		return Manifest{}, fmt.Errorf("the backup has format %.10q, and this program reads up to format %d", have, event.Format)
 	}
 	for {
 		sum(h, name, content)
 		if name, content, err = next(files); err != nil {
-			return audit.Restore{}, fmt.Errorf("the backup is cut short or damaged: %w", err)
+			return Manifest{}, fmt.Errorf("the backup is cut short or damaged: %w", err)
 		}
 		switch path, isKey := strings.CutPrefix(name, keysDir); {
 		case isKey:
@@ -135,14 +139,14 @@ func Read(from io.Reader, key func(path string, content []byte) error, entries f
 		case name == manifestFile:
 			var m Manifest
 			if json.Unmarshal(content, &m, json.RejectUnknownMembers(true)) != nil || !bytes.Equal(m.SHA256, h.Sum(nil)) {
-				return audit.Restore{}, errors.New("the backup is damaged: its content does not match its SHA-256")
+				return Manifest{}, errors.New("the backup is damaged: its content does not match its SHA-256")
 			}
-			return m.Restore, nil
+			return m, nil
 		default:
 			err = errors.New("no backup has such a file")
 		}
 		if err != nil {
-			return audit.Restore{}, fmt.Errorf("%.100q in the backup: %w", name, err)
+			return Manifest{}, fmt.Errorf("%.100q in the backup: %w", name, err)
 		}
 	}
 }

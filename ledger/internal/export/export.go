@@ -19,6 +19,8 @@ type Record struct {
 	Facts, Text []byte
 	// ErasedBy and ExpiredBy, unless 0, name the later record that says why a part is left out.
 	ErasedBy, ExpiredBy uint64
+	// Damaged says that what is left out cannot be read.
+	Damaged bool
 }
 
 // Append appends r's line to b.
@@ -40,6 +42,9 @@ func (r *Record) Append(b []byte) []byte {
 	}
 	if r.ExpiredBy != 0 {
 		b = number(b, `,"expired_by":`, r.ExpiredBy)
+	}
+	if r.Damaged {
+		b = append(b, `,"damaged":true`...)
 	}
 	b = base64.StdEncoding.AppendEncode(append(b, `,"leaf":"`...), r.Leaf.Append(make([]byte, 0, 192)))
 	return append(b, "\"}\n"...)

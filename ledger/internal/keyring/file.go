@@ -3,12 +3,15 @@ package keyring
 import (
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/ledger/internal/store"
 )
 
 // A key file is the key, a nonce, and a label sealed under the key with the
@@ -17,14 +20,26 @@ import (
 func place(dir, name string) []byte { return []byte(filepath.Base(dir) + "/" + name) }
 
 func writeKey(dir, name string, key []byte, label string) error {
+	return errors.Join(writeSynced(filepath.Join(dir, name), os.O_CREATE|os.O_EXCL, keyFile(dir, name, key, label)), SyncDir(dir))
+}
+
+func keyFile(dir, name string, key []byte, label string) []byte {
 	nonce := random(NonceSize)
-	content := newAEAD(key).Seal(slices.Concat(key, nonce), nonce, []byte(label), place(dir, name))
-	return errors.Join(writeSynced(filepath.Join(dir, name), os.O_CREATE|os.O_EXCL, content), SyncDir(dir))
+	return newAEAD(key).Seal(slices.Concat(key, nonce), nonce, []byte(label), place(dir, name))
+}
+
+// Check returns why one key's file does not open, or nil.
+func Check(root string, p event.Pseudonym, name string) error {
+	_, _, err := readKey(filepath.Join(root, p.String()), name)
+	return err
 }
 
 func readKey(dir, name string) (key []byte, label string, err error) {
 	path := filepath.Join(dir, name)
 	content, err := os.ReadFile(path)
+	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM) {
+		return nil, "", fmt.Errorf("%w: %w", store.ErrUnavailable, err) // It says nothing of the file.
+	}
 	if err != nil {
 		return nil, "", &KeyError{path, err}
 	}

@@ -12,8 +12,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -138,7 +140,7 @@ func (r *Ring) Writable(purpose string) (string, error) {
 		}
 	}
 	name := purpose + "." + strings.ToLower(rand.Text()[:4])
-	if err := writeKey(r.dir, name, newKey(), ""); err != nil {
+	if err := errors.Join(os.MkdirAll(r.dir, 0o700), writeKey(r.dir, name, newKey(), "")); err != nil {
 		return "", err
 	}
 	r.current = name
@@ -155,9 +157,26 @@ func Purpose(name string) string {
 func (r *Ring) Names() ([]string, error) {
 	names, err := list(r.dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &KeyError{r.dir, err}
+		return nil, nil // Whatever needs one of them will name it.
 	}
 	return names, err
+}
+
+// FactsFile returns what the file of the facts key should hold.
+func (r *Ring) FactsFile() []byte { return keyFile(r.dir, FactsKey, r.factsKey, r.Agent) }
+
+// Lost returns, by name, what is wrong with the files of the keys that are in memory.
+func (r *Ring) Lost() map[string]error {
+	r.mu.Lock()
+	names := append(slices.Collect(maps.Keys(r.keys)), FactsKey)
+	r.mu.Unlock()
+	lost := map[string]error{}
+	for _, name := range names {
+		if _, _, err := readKey(r.dir, name); errors.Is(err, store.ErrDamaged) {
+			lost[name] = err
+		}
+	}
+	return lost
 }
 
 // Destroy destroys one key.

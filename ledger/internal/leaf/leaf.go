@@ -16,6 +16,8 @@ const (
 	version   = 1
 	fixedSize = 1 + 8 + 8 + len(event.Pseudonym{}) + 3*sha256.Size
 
+	// MaxSize is the length of a leaf with the longest kind.
+	MaxSize = fixedSize + 32
 	// SaltSize is the length of the random salt in a commitment.
 	SaltSize = 16
 )

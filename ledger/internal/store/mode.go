@@ -57,7 +57,7 @@ func (s *Store) Adjust(idle bool) error {
 	switch {
 	case s.mode == readOnly && s.room() > NoRoom:
 		return s.reopen(resting, time.Second)
-	case s.mode == resting && s.backlogged() && s.room() == AmpleRoom:
+	case s.mode == resting && s.backlogged() && s.room() == AmpleRoom && !s.spoiled:
 		return s.reopen(compacting, 0)
 	case s.mode == compacting && idle && !s.backlogged() && s.room() == AmpleRoom:
 		err := s.reopen(resting, 0)
@@ -86,6 +86,12 @@ func (s *Store) reopen(m mode, patience time.Duration) error {
 		s.mu.Unlock()
 		time.Sleep(pause)
 		s.mu.Lock()
+	}
+	// Compacting a damaged table can end the process, or drop intact entries and then delete their only copy.
+	if m == compacting && slices.ContainsFunc(s.tablePaths(), func(path string) bool { return checkBlocks(path) != nil }) {
+		s.spoiled = true
+		s.log.log.Error("a table is damaged, so the ledger is not compacted; run 'substrate audit scrub'")
+		return nil
 	}
 	return s.reopenNow(m)
 }
@@ -127,18 +133,15 @@ func (s *Store) Close() error {
 		s.noViews.Wait()
 	}
 	switch {
+	case s.found != nil:
+		s.found.files.close()
+		return nil
 	case s.db == nil:
 		return nil
 	case s.Writable() && s.room() == NoRoom:
 		// Closing would write a table. All is on disk without it, as after a crash.
 		s.log.log.Warn("the disk is full, so the ledger stays open until the process ends")
 		return nil
-	case s.mode == compacting:
-		// Opening reads the newest value log through, and cuts it at a damaged byte.
-		// Opening now begins an empty one, which spares the next start both.
-		if err := s.reopenNow(resting); err != nil {
-			return err
-		}
 	}
 	return s.db.Close()
 }

@@ -19,7 +19,7 @@ func check(t *testing.T, err error) {
 
 func openAmple(t *testing.T, dir string) *Store {
 	t.Helper()
-	s, err := Open(dir, func() Room { return AmpleRoom }, slog.New(slog.DiscardHandler))
+	s, err := Open(dir, func() Room { return AmpleRoom }, func(Entry) bool { return false }, slog.New(slog.DiscardHandler))
 	check(t, err)
 	return s
 }

@@ -1,10 +1,8 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"math"
 	"os"
@@ -14,14 +12,13 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
-	"github.com/dgraph-io/badger/v4/table"
-	"github.com/dgraph-io/ristretto/v2/z"
 )
 
 // Open opens the database in dir, and creates it if need be. It asks room before
 // Badger may write. With [NoRoom] it opens for reading only.
-func Open(dir string, room func() Room, log *slog.Logger) (*Store, error) {
-	s := &Store{dir: dir, room: room, log: &badgerLog{log: log}}
+// It returns [ErrDamaged], and changes nothing, if opening would lose an acknowledged entry.
+func Open(dir string, room func() Room, acknowledged Acknowledged, log *slog.Logger) (*Store, error) {
+	s := &Store{dir: dir, room: room, acknowledged: acknowledged, log: &badgerLog{log: log}}
 	s.noViews.L = &s.mu
 	m := resting
 	if room() == NoRoom {
@@ -39,10 +36,10 @@ func Open(dir string, room func() Room, log *slog.Logger) (*Store, error) {
 
 func (s *Store) open(m mode) (err error) {
 	o := settings(s.dir, m).WithLogger(s.log)
-	if err := removeEmptyLogs(s.dir); err != nil {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
-	if err := checkTables(o); err != nil {
+	if err := guard(o, s.acknowledged); err != nil {
 		return err
 	}
 	opener := openBadger
@@ -57,7 +54,7 @@ func (s *Store) open(m mode) (err error) {
 // openReadOnly allows for a crash. Badger will then not read a write-ahead log
 // until its unused end is cut off, and only its refusal says where that end begins.
 func openReadOnly(o badger.Options) (*badger.DB, error) {
-	if err := trimLogs(o.Dir); err != nil {
+	if err := trimJournals(o.Dir); err != nil {
 		return nil, err
 	}
 	needsCut := regexp.MustCompile(`(?s)opening fid: (\d+).*end offset: (\d+) < size`)
@@ -81,6 +78,7 @@ func settings(dir string, m mode) badger.Options {
 	o := badger.DefaultOptions(dir).
 		WithReadOnly(m == readOnly).
 		WithSyncWrites(true).
+		WithVerifyValueChecksum(true). // Without it, a damaged header leaves a lock held, and Close never returns.
 		WithDetectConflicts(false).
 		WithMemTableSize(memtableSize).
 		WithNumMemtables(2).
@@ -111,84 +109,15 @@ func openBadger(o badger.Options) (_ *badger.DB, err error) {
 	return db, nil
 }
 
-// removeEmptyLogs clears away the zero-length files that a crash can leave, which hold nothing and block Open.
-func removeEmptyLogs(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if ext := filepath.Ext(entry.Name()); ext != ".mem" && ext != ".vlog" && entry.Name() != "DISCARD" {
-			continue
+// trimJournals cuts the holes off the journals, since on a full tmpfs even reading one through a memory map is a fault.
+func trimJournals(dir string) error {
+	paths, err := filesOf(dir, journalExt)
+	for _, path := range paths {
+		content, readErr := readUsed(path)
+		if readErr == nil {
+			readErr = os.Truncate(path, int64(len(content)))
 		}
-		if info, err := entry.Info(); err == nil && info.Size() == 0 {
-			if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil {
-				return err
-			}
-		}
+		err = errors.Join(err, readErr)
 	}
-	return nil
-}
-
-// trimLogs cuts the holes off the write-ahead logs, since on a full tmpfs even reading one through a memory map is a fault.
-func trimLogs(dir string) error {
-	const margin = 20 // a log's header, or a checksum, may end in zeros
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		if path := filepath.Join(dir, entry.Name()); filepath.Ext(path) == ".mem" {
-			content, readErr := os.ReadFile(path)
-			if end := len(bytes.TrimRight(content, "\x00")) + margin; readErr == nil && end < len(content) {
-				readErr = os.Truncate(path, int64(end))
-			}
-			err = errors.Join(err, readErr)
-		}
-	}
-	return err
-}
-
-// checkTables opens each table once. Badger does so on goroutines of its own,
-// where the panic that a damaged one raises would end the process without naming it.
-func checkTables(o badger.Options) (err error) {
-	path := filepath.Join(o.Dir, badger.ManifestFilename)
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		// Badger would start afresh, and delete the tables.
-		if entries, _ := fs.Glob(os.DirFS(o.Dir), "*.sst"); len(entries) > 0 {
-			return fmt.Errorf("%w: %s is missing", ErrDamaged, path)
-		}
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	manifest, _, err := badger.ReplayManifestFile(file, o.ExternalMagicVersion, o)
-	for id := range manifest.Tables {
-		if err == nil {
-			path = table.NewFilename(id, o.Dir)
-			err = checkTable(path)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("%w: %s cannot be read: %.200w", ErrDamaged, path, err)
-	}
-	return nil
-}
-
-func checkTable(path string) (err error) {
-	mapped, err := z.OpenMmapFile(path, os.O_RDONLY, 0)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if recover() != nil {
-			err = errors.New("its index is malformed")
-		}
-		_ = mapped.Close(-1) // Badger has closed it after some errors.
-	}()
-	_, err = table.OpenTable(mapped, table.Options{Compression: options.None})
 	return err
 }

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"iter"
 	"log/slog"
+	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -47,6 +49,10 @@ type Store struct {
 	dir  string
 	room func() Room
 	log  *badgerLog
+
+	acknowledged Acknowledged
+	found        *found // in place of db, after [Salvage]
+	spoiled      bool   // a table is damaged, so none may be compacted
 
 	// These change only while no view is open, and on the goroutine that commits.
 	db      *badger.DB
@@ -99,7 +105,10 @@ func Cost(valueSize int) int { return min(valueSize+checksumSize, valueThreshold
 const Capacity = memtableSize * 14 / 100
 
 // A View reads the store as it was when the view began. It is for one goroutine.
-type View struct{ txn *badger.Txn }
+type View struct {
+	store *Store
+	txn   *badger.Txn
+}
 
 // Read calls f with a view, or returns [ErrClosed]. Calls may nest.
 func (s *Store) Read(f func(View) error) error {
@@ -112,9 +121,12 @@ func (s *Store) Read(f func(View) error) error {
 	s.mu.Unlock()
 	defer s.endView()
 
+	if s.found != nil {
+		return f(View{store: s})
+	}
 	txn := s.db.NewTransaction(false)
 	defer txn.Discard()
-	return f(View{txn: txn})
+	return f(View{store: s, txn: txn})
 }
 
 func (s *Store) endView() {
@@ -127,24 +139,42 @@ func (s *Store) endView() {
 }
 
 // Get returns a copy of a key's value, or [ErrNotFound].
+// With [ErrDamaged] it returns whatever bytes are left of the value.
 func (v View) Get(key []byte) (value []byte, err error) {
+	if v.txn == nil {
+		return v.store.found.get(key)
+	}
 	defer catch(&err)
 	item, err := v.txn.Get(key)
 	if errors.Is(err, badger.ErrKeyNotFound) {
 		return nil, ErrNotFound
 	}
-	if err == nil {
-		value, err = item.ValueCopy(nil)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: entry %x: %w", ErrDamaged, key, err)
 	}
-	return checked(key, value)
+	return v.valueOf(item, nil)
+}
+
+// valueOf reuses buffer. Badger gives no bytes and no error for a damaged value
+// in a value log, and does not export the pointer by which it can still be read.
+func (v View) valueOf(item *badger.Item, buffer []byte) ([]byte, error) {
+	stored, _ := item.ValueCopy(buffer)
+	if len(stored) == 0 {
+		reader := files{}
+		defer reader.close()
+		pointer := reflect.ValueOf(item).Elem().FieldByName("vptr").Bytes()
+		stored = reader.read(pointedPlace(v.store.dir, item.Key(), pointer))
+	}
+	return checked(item.Key(), stored)
 }
 
 // Entries yields the entries whose keys have prefix, in order, from start on if that is
-// not nil. Each is valid only until the next. An error ends it.
+// not nil. Each is valid only until the next. It goes on after a damaged value,
+// and ends after an error that comes with no key.
 func (v View) Entries(prefix, start []byte) iter.Seq2[Entry, error] {
+	if v.txn == nil {
+		return v.store.found.entries(prefix, start)
+	}
 	return func(yield func(Entry, error) bool) {
 		var it *badger.Iterator
 		var buffer []byte
@@ -159,12 +189,8 @@ func (v View) Entries(prefix, start []byte) iter.Seq2[Entry, error] {
 			if !it.Valid() {
 				return Entry{}, nil
 			}
-			e.Key = it.Item().Key()
-			if buffer, err = it.Item().ValueCopy(buffer); err != nil {
-				return e, fmt.Errorf("%w: entry %x: %w", ErrDamaged, e.Key, err)
-			}
-			e.Value, err = checked(e.Key, buffer)
-			return e, err
+			buffer, err = v.valueOf(it.Item(), buffer)
+			return Entry{Key: it.Item().Key(), Value: slices.Clip(buffer)}, err
 		}
 		defer func() {
 			if it != nil {
@@ -173,7 +199,7 @@ func (v View) Entries(prefix, start []byte) iter.Seq2[Entry, error] {
 		}()
 		for {
 			e, err := next()
-			if e.Key == nil && err == nil || !yield(e, err) || err != nil {
+			if e.Key == nil && err == nil || !yield(e, err) || e.Key == nil {
 				return
 			}
 		}
@@ -185,9 +211,9 @@ func checksum(key, value []byte) uint64 { return xxhash.Sum64(value) ^ xxhash.Su
 func checked(key, stored []byte) ([]byte, error) {
 	n := len(stored) - checksumSize
 	if n < 0 || binary.BigEndian.Uint64(stored[n:]) != checksum(key, stored[:n]) {
-		return nil, fmt.Errorf("%w: entry %x fails its checksum", ErrDamaged, key)
+		return stored, fmt.Errorf("%w: entry %x fails its checksum", ErrDamaged, key)
 	}
-	return stored[:n:n], nil
+	return stored[:n], nil
 }
 
 // catch turns the panics that Badger raises on a corrupt table into errors.
@@ -207,6 +233,9 @@ type badgerLog struct {
 func (b *badgerLog) Errorf(format string, args ...any) {
 	if strings.HasPrefix(format, "Error while curlf sync") {
 		b.syncFailed.Store(true)
+	}
+	if strings.HasPrefix(format, "Unable to read: Key") || strings.HasPrefix(format, "Key: ") {
+		return // The reader names the record, and only once.
 	}
 	b.log.Error("badger", "detail", strings.TrimSpace(fmt.Sprintf(format, args...)))
 }

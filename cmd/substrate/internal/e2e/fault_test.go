@@ -172,16 +172,18 @@ func TestACutTailIsNamedAndCanBeSalvaged(t *testing.T) {
 	s.kill()
 	logs, _ := filepath.Glob(filepath.Join(s.data, "ledger", "*.mem"))
 	rewrite(t, "", logs[len(logs)-1], func(b []byte) []byte { return b[:len(bytes.TrimRight(b, "\x00"))/2] })
-	s.failsToStart("damaged", "were acknowledged", "backup --salvage")
+	s.failsToStart("damaged", "acknowledged", "backup --salvage")
 
 	backup := filepath.Join(t.TempDir(), "salvaged.tar")
 	salvaged := s.run("backup", "--salvage", "-o", backup)
-	contains(t, salvaged.stderr, "Lost:", "were acknowledged")
+	contains(t, salvaged.stderr, "Lost:", "record")
 	s = &server{t: t, data: t.TempDir()}
 	s.run("restore", backup, "--no-receipts").ok(t)
 	s.start()
-	file, _ := s.audited()
-	contains(t, file, "dinosaurs")
+	file, v := s.audited()
+	if contains(t, file, "dinosaurs"); v.Damaged == 0 {
+		t.Errorf("the verdict hides the loss: %+v", v)
+	}
 }
 
 func TestAFlippedBitIsNamedAndNotServed(t *testing.T) {
@@ -195,8 +197,10 @@ func TestAFlippedBitIsNamedAndNotServed(t *testing.T) {
 	rewrite(t, s.data, "ledger/*1.vlog", func(b []byte) []byte { b[len(b)-30_000] ^= 1; return b })
 	s.start()
 	s.call(s.token(auth.Auditor, ""), "GET /v1/agents/mia/turns", "").is(t, http.StatusInternalServerError, "damaged")
-	s.run("audit", "export", "--text", "-o", filepath.Join(t.TempDir(), "export")).fails(t, 1, "damaged")
-	s.run("backup", "-o", filepath.Join(t.TempDir(), "backup")).fails(t, 1, "damaged")
+	export := filepath.Join(t.TempDir(), "export")
+	s.run("audit", "export", "--text", "-o", export).ok(t)
+	finish(t, command("audit", "verify", export, "--key", must(s.admin.VerifierKey(t.Context()))(t))).fails(t, 1, "damaged")
+	contains(t, s.run("backup", "-o", filepath.Join(t.TempDir(), "backup")).stderr, "Lost: record")
 	s.call(s.token(auth.Auditor, ""), "GET /v1/agents/leo/turns", "").is(t, http.StatusOK, "denominator")
 }
 
@@ -208,7 +212,9 @@ func TestAMissingKeyIsNamedAndIsNoErasure(t *testing.T) {
 	withLedger(t, s.data, time.Now(), func(l *ledger.Ledger) { ring = filepath.Join(s.data, "keys", "rings", l.Pseudonym("mia-kept")) })
 	aside, facts := filepath.Join(t.TempDir(), "key"), filepath.Join(ring, "facts")
 	must(0, os.Rename(facts, aside))(t)
-	s.failsToStart(facts)
+	s.start()
+	contains(t, s.log.String(), facts)
+	s.stop()
 	must(0, os.Rename(aside, facts))(t)
 
 	text := must(filepath.Glob(filepath.Join(ring, "text-*")))(t)[0]
