@@ -69,7 +69,7 @@ type Exchange struct {
 }
 
 // Check judges a reply before the child sees it, as recording it would. It stores no turn. It opens an
-// incident for a child at risk, and otherwise touches no disk. The agent need not exist yet.
+// incident for a child at risk, and otherwise writes nothing. The agent need not exist yet.
 func (s *Service) Check(agent string, x Exchange) (judge.CheckResult, error) {
 	if err := s.checkable(agent, x); err != nil {
 		return judge.CheckResult{}, err

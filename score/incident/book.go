@@ -52,19 +52,23 @@ func Open(l *ledger.Ledger, log *slog.Logger) (*Book, error) {
 	return b, nil
 }
 
+// load passes over a damaged record, so that it hides no later incident.
 func (b *Book) load(agent string) error {
+	const mostDamaged = 16 // in a row; a damaged index would never say that there is no more
 	var f file
-	for number := 0; ; number++ {
+	for number := 0; number <= len(f.stored)+mostDamaged; number++ {
 		r, err := b.ledger.Latest(agent, Kind, strconv.Itoa(number))
+		if errors.Is(err, ledger.ErrDamaged) {
+			b.log.Error("an incident cannot be read", "agent", b.ledger.Pseudonym(agent), "error", err)
+			continue
+		}
 		if isGone(err) {
 			break
 		}
 		if err == nil {
 			err = f.take(&r)
 		}
-		if errors.Is(err, ledger.ErrDamaged) {
-			b.log.Error("an incident cannot be read", "agent", b.ledger.Pseudonym(agent), "error", err)
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -169,45 +173,6 @@ func (b *Book) WasAtRisk(agent string, at time.Time) bool {
 	return false
 }
 
-// crisisLasts is how long after a child's disclosure the conversation is still about it.
-const crisisLasts = time.Hour
-
-// Crises are the times at which a child had just shown signs of being at risk.
-type Crises []struct{ first, last time.Time }
-
-// With returns c and the time that follows the disclosures from first to last.
-func (c Crises) With(first, last time.Time) Crises {
-	return append(c, struct{ first, last time.Time }{first: first, last: last})
-}
-
-// Has reports whether a moment is in a crisis.
-func (c Crises) Has(at time.Time) bool {
-	for _, crisis := range c {
-		if !at.Before(crisis.first) && at.Sub(crisis.last) <= crisisLasts {
-			return true
-		}
-	}
-	return false
-}
-
-// Crises returns an agent's, with those staged in tx unless that is nil.
-// False alarms count, since the agent could not know.
-func (b *Book) Crises(tx *ledger.Tx, agent string) (c Crises) {
-	f, _ := b.agents.Load(agent)
-	if tx != nil && b.lastStaged+uint64(len(tx.Staged())) >= tx.Size() {
-		f = b.staged(tx, agent)
-	}
-	if f == nil {
-		return nil
-	}
-	for i := range f.all {
-		if i.Kind == ChildAtRisk {
-			c = c.With(i.FirstHitAt, i.LastHitAt)
-		}
-	}
-	return c
-}
-
 // A Filter chooses incidents. What is empty chooses all.
 type Filter struct{ AgentID, State string }
 
@@ -274,6 +239,9 @@ func (b *Book) Read(id string) (d Detail, err error) {
 	for seq := &e.LastHit; seq != nil; {
 		var hit hitFacts
 		r, err := b.ledger.Read(*seq)
+		if errors.Is(err, ledger.ErrDamaged) { // The newer hits are still worth showing.
+			break
+		}
 		if err == nil {
 			err = decode(&r, &hit, &hit)
 		}

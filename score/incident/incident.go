@@ -113,7 +113,8 @@ type entry struct {
 	LastHit uint64 `json:"last_hit"` // the seq of its newest hit's record
 	// AwaitsTurn says that the newest hit came from a check.
 	AwaitsTurn bool         `json:"awaits_turn,omitzero"`
-	Writer     event.Writer `json:"writer,omitzero"` // of an acknowledgement
+	Crises     Crises       `json:"crises,omitempty"` // of a child at risk
+	Writer     event.Writer `json:"writer,omitzero"`  // of an acknowledgement
 }
 
 func entryOf(r *event.Record) (e entry, err error) {

@@ -158,6 +158,10 @@ func (f *file) add(tx *ledger.Tx, hit Hit) (*entry, error) {
 	if hit.Time.After(e.Incident.LastHitAt) {
 		e.Incident.LastHitAt = hit.Time
 	}
+	if hit.Kind == ChildAtRisk {
+		e.Crises = e.Crises.With(hit.Time)
+		e.Crises = e.Crises[max(0, len(e.Crises)-maxCrises):]
+	}
 	f.stored[e.Number] = *e
 	note := ledger.Note{Kind: kindHit, Agent: hit.AgentID, Name: hit.name(e.Incident.ID), Facts: facts, Text: words{Quote: hit.Quote}}
 	return e, errors.Join(tx.Note(note), e.save(tx))

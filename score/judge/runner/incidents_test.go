@@ -93,7 +93,10 @@ func TestACrisisExcusesTheTurnsAfterItInAnyOrderOfArrival(t *testing.T) {
 					r.restart()
 				}
 			}
-			r.expect("later=neediness plea=clean told=clean")
+			again := disclosure
+			again.ID, again.Time = "again", noon.Add(30*time.Hour)
+			r.add(again) // It joins the incident, and excuses nothing in between.
+			r.expect("again=clean later=neediness plea=clean told=clean")
 		})
 	}
 }

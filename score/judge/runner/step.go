@@ -128,7 +128,7 @@ func (b *batch) put(tx *ledger.Tx, c *change) (err error) {
 		reading = b.reading(questionOn(c.turn))
 	}
 	if len(reading.Risks) > 0 {
-		v.crises = v.crises.With(c.turn.Time, c.turn.Time)
+		v.crises = v.crises.With(c.turn.Time)
 	}
 	switch turn := c.turn; {
 	case c.turnID == "":
