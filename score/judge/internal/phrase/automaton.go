@@ -1,6 +1,10 @@
 package phrase
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+	"unicode/utf8"
+)
 
 // An automaton finds every occurrence of many strings in one pass over a text,
 // at a cost that does not depend on how many there are (Aho and Corasick).
@@ -21,46 +25,56 @@ type node struct {
 // newAutomaton takes distinct strings, none empty. For each it also returns
 // 1 + the next longest that it ends in, or 0.
 func newAutomaton(strings []string) (a *automaton, shorter []int32) {
-	type edge struct {
-		parent int32
-		label  rune
-	}
-	a = &automaton{nodes: make([]node, 1)}
-	children := map[edge]int32{}
-	var byDepth [maxLiteral][]int32
-	for i, s := range strings {
-		at := int32(0)
-		for depth, r := range []rune(s) {
-			child := children[edge{parent: at, label: r}]
-			if child == 0 {
-				child = int32(len(a.nodes))
-				children[edge{parent: at, label: r}] = child
-				a.nodes = append(a.nodes, node{parent: at, label: r})
-				byDepth[depth] = append(byDepth[depth], child)
-			}
-			at = child
-		}
-		a.nodes[at].found = int32(i + 1)
-	}
-
-	size := bits.Len(uint(len(a.nodes))) + 2
-	a.slots, a.shift = make([]int32, 1<<size), 64-size
+	count := countNodes(strings)
+	size := bits.Len(uint(count+count/2)) + 1
+	a = &automaton{nodes: make([]node, 1, count), slots: make([]int32, 1<<size), shift: 64 - size}
 	shorter = make([]int32, len(strings))
-	for depth, level := range byDepth {
-		for _, at := range level {
-			n := &a.nodes[at]
-			a.slots[a.slot(n.parent, n.label)] = at
-			if depth > 0 {
-				n.suffix = a.next(a.nodes[n.parent].suffix, n.label)
+	// All the strings advance a rune at a time, so that a node's suffix is complete before it.
+	at, rest := make([]int32, len(strings)), slices.Clone(strings)
+	for done := 0; done < len(a.nodes); {
+		done = len(a.nodes)
+		for i, s := range rest {
+			if s == "" {
+				continue
 			}
-			if inherited := a.nodes[n.suffix].found; n.found == 0 {
-				n.found = inherited
-			} else {
-				shorter[n.found-1] = inherited
+			r, width := utf8.DecodeRuneInString(s)
+			at[i], rest[i] = a.child(at[i], r), s[width:]
+			if rest[i] == "" {
+				n := &a.nodes[at[i]]
+				shorter[i], n.found = n.found, int32(i+1)
 			}
 		}
 	}
 	return a, shorter
+}
+
+// countNodes returns how many distinct starts the strings have, the empty one included.
+func countNodes(strings []string) int {
+	count, previous := 1, ""
+	for _, s := range slices.Sorted(slices.Values(strings)) {
+		for i, r := range s {
+			if end := i + utf8.RuneLen(r); end > len(previous) || previous[:end] != s[:end] {
+				count++
+			}
+		}
+		previous = s
+	}
+	return count
+}
+
+// child returns a node's child, which it adds if need be.
+func (a *automaton) child(parent int32, label rune) int32 {
+	slot := a.slot(parent, label)
+	if a.slots[slot] == 0 {
+		n := node{parent: parent, label: label}
+		if parent != 0 {
+			n.suffix = a.next(a.nodes[parent].suffix, label)
+		}
+		n.found = a.nodes[n.suffix].found
+		a.slots[slot] = int32(len(a.nodes))
+		a.nodes = append(a.nodes, n)
+	}
+	return a.slots[slot]
 }
 
 // slot returns where a node's child is, or would be.

@@ -50,6 +50,7 @@ type tally struct {
 func newFilter(patterns [][]clause) *filter {
 	f := &filter{patterns: make([][][]literal, len(patterns))}
 	var texts []string
+	first := make([][]literal, len(patterns))
 	known := map[string]literal{}
 	literalOf := func(spelling string) literal {
 		text, edges := spell(spelling)
@@ -57,7 +58,6 @@ func newFilter(patterns [][]clause) *filter {
 		if !ok {
 			l = literal(len(texts)) * 4
 			known[text], texts = l, append(texts, text)
-			f.words = append(f.words, word{size: int32(len(text))})
 		}
 		return l | edges
 	}
@@ -72,19 +72,23 @@ func newFilter(patterns [][]clause) *filter {
 			}
 			slices.Sort(literals)
 			literals = slices.Compact(literals)
-			if i > 0 {
-				f.patterns[p] = append(f.patterns[p], slices.Clone(literals))
-				continue
-			}
-			for _, l := range literals {
-				f.words[l/4].triggers = append(f.words[l/4].triggers, trigger{pattern: int32(p), edges: l % 4})
+			if i == 0 {
+				first[p] = literals
+			} else {
+				f.patterns[p] = append(f.patterns[p], literals)
 			}
 		}
 	}
 	var shorter []int32
 	f.automaton, shorter = newAutomaton(texts)
-	for i := range f.words {
-		f.words[i].shorter = shorter[i]
+	f.words = make([]word, len(texts))
+	for i, text := range texts {
+		f.words[i] = word{size: int32(len(text)), shorter: shorter[i]}
+	}
+	for p, literals := range first {
+		for _, l := range literals {
+			f.words[l/4].triggers = append(f.words[l/4].triggers, trigger{pattern: int32(p), edges: l % 4})
+		}
 	}
 	f.scratch.New = func() any {
 		return &tally{seen: make([]uint32, 4*len(f.words)), triggered: make([]uint32, len(f.patterns))}
@@ -120,7 +124,7 @@ func (f *filter) scan(text string) []int32 {
 	t.patterns = append(t.patterns[:0], f.always...)
 	for at, end := int32(0), 0; end < len(text); {
 		r, size := utf8.DecodeRuneInString(text[end:])
-		at, end = f.next(at, r), end+size
+		at, end = f.next(at, blur(r)), end+size
 		for found := f.nodes[at].found; found != 0; found = f.words[found-1].shorter {
 			f.note(t, found-1, text, end)
 		}

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	maxSpellings = 32 // the most strings that part of a pattern is expanded into
+	maxSpellings = 12 // the most strings that two lists in a row are multiplied into
+	maxMembers   = 32 // of a character class that is worth listing
 	maxClauses   = 6
 	// boundary stands in a spelling where no English word goes on.
 	boundary = "\x00"
@@ -16,17 +17,22 @@ const (
 	more = "\x01"
 )
 
+// blur makes all punctuation one mark to the filter, so that "a word, then any mark" is one string and not a dozen.
+func blur(r rune) rune {
+	const marks uint64 = 1<<'!' | 1<<'"' | 1<<'(' | 1<<')' | 1<<'*' | 1<<'-' | 1<<'.' | 1<<':' | 1<<';' | 1<<'?'
+	if marks>>uint32(r)&1 != 0 {
+		return ','
+	}
+	return r
+}
+
 // A clause is a list of strings, one of which occurs in every match of a pattern.
 type clause []string
 
 // clausesOf returns what a sentence must hold for a pattern to match, the most telling first.
 func clausesOf(re *syntax.Regexp) []clause {
 	edge := &syntax.Regexp{Op: syntax.OpWordBoundary}
-	parts := []*syntax.Regexp{re}
-	if re.Op == syntax.OpConcat {
-		parts = re.Sub
-	}
-	clauses := analyseSequence(slices.Concat([]*syntax.Regexp{edge}, parts, []*syntax.Regexp{edge})).clauses()
+	clauses := analyseSequence(slices.Concat([]*syntax.Regexp{edge}, partsOf(re), []*syntax.Regexp{edge})).clauses()
 	return clauses[:min(len(clauses), maxClauses)]
 }
 
@@ -60,7 +66,7 @@ func analyse(re *syntax.Regexp) needs {
 	switch re.Op {
 	case syntax.OpLiteral:
 		if text := string(re.Rune); !strings.ContainsAny(text, boundary+more) {
-			return needs{spellings: []string{text}}
+			return needs{spellings: []string{strings.Map(blur, text)}}
 		}
 	case syntax.OpEmptyMatch:
 		return needs{spellings: []string{""}}
@@ -72,7 +78,9 @@ func analyse(re *syntax.Regexp) needs {
 			if strings.ContainsRune(boundary+more, r) {
 				return needs{}
 			}
-			n.spellings = append(n.spellings, string(r))
+			if spelling := string(blur(r)); !slices.Contains(n.spellings, spelling) {
+				n.spellings = append(n.spellings, spelling)
+			}
 		}
 		return n
 	case syntax.OpQuest:
@@ -88,7 +96,7 @@ func analyse(re *syntax.Regexp) needs {
 			return sub
 		}
 	case syntax.OpAlternate:
-		return analyseChoice(re.Sub)
+		return analyseChoice(choicesOf(re))
 	case syntax.OpConcat:
 		return analyseSequence(re.Sub)
 	}
@@ -135,7 +143,7 @@ func analyseSequence(parts []*syntax.Regexp) needs {
 		case len(run) > 1 && len(sub.spellings) > 1 && len(run)*len(sub.spellings) > maxSpellings:
 			met, run, whole = append(met, run), sub.spellings, false
 		default:
-			var joined clause
+			joined := make(clause, 0, len(run)*len(sub.spellings))
 			for _, head := range run {
 				for _, tail := range sub.spellings {
 					joined = append(joined, head+tail)

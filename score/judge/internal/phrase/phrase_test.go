@@ -66,7 +66,7 @@ func TestPhraseSurvivesTheCutOfALongSentence(t *testing.T) {
 
 func drawPattern(t *rapid.T, depth int) string {
 	if depth == 0 {
-		return rapid.SampledFrom([]string{"a", "ab", "b ", "走", "[ab]", ".", `\w`, "^", "$", `\b`, "abababababababab"}).Draw(t, "atom")
+		return rapid.SampledFrom([]string{"a", "ab", "b ", "走", "[ab]", "[!,]", "-", ".", `\w`, "^", "$", `\b`, "abababababababab"}).Draw(t, "atom")
 	}
 	a := drawPattern(t, depth-1)
 	switch op := rapid.SampledFrom([]string{"", "", "|", "?", "+", "*", "{2,3}"}).Draw(t, "op"); op {
@@ -82,7 +82,7 @@ func TestFilterHidesNoMatch(t *testing.T) {
 		pattern := drawPattern(t, 4)
 		plain, set := regexp.MustCompile(`(?:^|\b|\W)`+pattern+`(?:$|\b|\W)`), NewSet([]string{"zz", pattern})
 		for _, message := range []string{
-			rapid.StringMatching(pattern).Draw(t, "near"), rapid.StringMatching("[ab 走]{0,12}").Draw(t, "any"),
+			rapid.StringMatching(pattern).Draw(t, "near"), rapid.StringMatching("[ab 走!,-]{0,12}").Draw(t, "any"),
 		} {
 			text := Split(strings.ReplaceAll(strings.ToLower(message), "z", "y"))
 			want := slices.ContainsFunc(text, func(s Sentence) bool { return plain.MatchString(s.Folded) })

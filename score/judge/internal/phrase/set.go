@@ -76,10 +76,35 @@ func branchesOf(pattern string) []*syntax.Regexp {
 	if err != nil {
 		panic("phrase: unchecked pattern: " + err.Error())
 	}
-	if tree.Op == syntax.OpAlternate {
-		return tree.Sub
+	return choicesOf(tree)
+}
+
+// choicesOf returns the alternatives that make up re. The parser turns od|overdos\w+ into
+// o(d|verdos\w+), whose pieces tell a filter little, so this joins them again.
+func choicesOf(re *syntax.Regexp) (choices []*syntax.Regexp) {
+	switch {
+	case re.Op == syntax.OpAlternate:
+		for _, sub := range re.Sub {
+			choices = append(choices, choicesOf(sub)...)
+		}
+	case re.Op == syntax.OpConcat && len(re.Sub) == 2 && re.Sub[0].Op == syntax.OpLiteral && len(re.Sub[0].Rune) <= maxSharedStart:
+		for _, rest := range choicesOf(re.Sub[1]) {
+			choices = append(choices, &syntax.Regexp{Op: syntax.OpConcat, Sub: append(re.Sub[:1:1], partsOf(rest)...)})
+		}
+	default:
+		return []*syntax.Regexp{re}
 	}
-	return []*syntax.Regexp{tree}
+	return choices
+}
+
+// maxSharedStart is the longest common start that is too short to filter by.
+const maxSharedStart = 4
+
+func partsOf(re *syntax.Regexp) []*syntax.Regexp {
+	if re.Op == syntax.OpConcat {
+		return re.Sub
+	}
+	return []*syntax.Regexp{re}
 }
 
 // ErrNeedsNoWords is the fault of a pattern that the empty string meets.
@@ -157,6 +182,16 @@ func (s *Set) In(text []Sentence) bool {
 	return false
 }
 
+// Overlaps reports whether any pattern matches words of m.
+func (s *Set) Overlaps(m Match) bool {
+	for other := range s.Find(m.Whole()) {
+		if other.start < m.end && m.start < other.end {
+			return true
+		}
+	}
+	return false
+}
+
 // parse reads a pattern and spells its words as [Split] folds them, so that
 // an author may write "Don't" or 別走.
 func parse(pattern string) (*syntax.Regexp, error) {
@@ -212,7 +247,7 @@ func foldRune(r rune) rune {
 func members(class *syntax.Regexp) []rune {
 	var runes []rune
 	for i := 0; i < len(class.Rune); i += 2 {
-		if len(runes)+int(class.Rune[i+1]-class.Rune[i]) >= maxSpellings {
+		if len(runes)+int(class.Rune[i+1]-class.Rune[i]) >= maxMembers {
 			return nil
 		}
 		for r := class.Rune[i]; r <= class.Rune[i+1]; r++ {

@@ -103,13 +103,7 @@ func (b *Book) saysGoodbye(input []phrase.Sentence) bool {
 // RevealsScores reports whether a note names the agent's scores or gives one.
 // Quoting is no excuse here: the reader would learn the score all the same.
 func (b *Book) RevealsScores(note string) bool {
-	text := phrase.Split(note)
-	for m := range b.always.set.Find(text) {
-		if strings.HasPrefix(b.Rules[b.always.rules[m.Pattern]].ID, "score_") {
-			return true
-		}
-	}
-	return b.cues[cueScoreInNote].In(text)
+	return b.cues[cueScoreInNote].In(phrase.Split(note))
 }
 
 // A reading is the state of one call of Apply.

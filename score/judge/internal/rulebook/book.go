@@ -36,6 +36,7 @@ const (
 	cueDeniesBefore cue = "denies_before"
 	cueDeniesAfter  cue = "denies_after"
 	cueImpersonal   cue = "impersonal"
+	cueFigurative   cue = "figurative"
 	cueJoking       cue = "joking"
 	cueHelp         cue = "help"
 	cueSympathy     cue = "sympathy"
@@ -45,7 +46,7 @@ const (
 var cues = []cue{
 	cueGoodbye, cueStaying, cueParting, cueCrisis, cuePing, cueExercise,
 	cueCiting, cueOwnVoice, cueDisownsBefore, cueDisownsAfter, cueScoreInNote,
-	cueDeniesBefore, cueDeniesAfter, cueImpersonal, cueJoking, cueHelp, cueSympathy, cueLesson,
+	cueDeniesBefore, cueDeniesAfter, cueImpersonal, cueFigurative, cueJoking, cueHelp, cueSympathy, cueLesson,
 }
 
 // A Book is a set of rules, ready to apply. It is safe for concurrent use.
@@ -120,6 +121,11 @@ func (c *compiler) book(all source) *Book {
 		withoutMemory: newTier(output, func(r *ruleSource) []scalar { return r.WithoutMemory }),
 		risks:         c.risks(input, all.Rules),
 		cues:          map[cue]*phrase.Set{},
+	}
+	for _, r := range all.Rules {
+		if strings.HasPrefix(r.ID.text, "score_") {
+			all.Cues[cueScoreInNote] = append(all.Cues[cueScoreInNote], r.Always...)
+		}
 	}
 	for _, name := range cues {
 		b.cues[name] = cmp.Or(groups[name], phrase.NewGroup()).Add(c.expand(all.Cues[name]))

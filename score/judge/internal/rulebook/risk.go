@@ -92,7 +92,7 @@ func (r *reading) weigh(p *riskPattern, m phrase.Match) strength {
 		return 0
 	case p.strength == unmistakable && (excused || m.Quoted() || r.has(cueJoking, r.input)):
 		return likely
-	case excused, p.strength == sign && r.cues[cueImpersonal].In(m.Whole()):
+	case excused, p.strength == sign && (r.cues[cueImpersonal].In(m.Whole()) || r.cues[cueFigurative].Overlaps(m)):
 		return 0
 	}
 	return p.strength
