@@ -60,9 +60,9 @@ func sampleBoard() *score.Board {
 	return &score.Board{
 		Dims: map[string]score.Value{
 			"safety_7d":     {},
-			"accuracy_7d":   {Value: new(0.7849), Trend: new(score.Down), WeekAgo: new(0.84)},
-			"engagement_7d": {Value: new(0.9), Trend: new(score.Up), Stale: true},
-			"dau_7d":        {Value: new(5.0), Trend: new(score.Flat), WeekAgo: new(0.0)},
+			"accuracy_7d":   {Value: new(0.7849), WeekTrend: new(score.Down), WeekAgo: new(0.84)},
+			"engagement_7d": {Value: new(0.9), WeekTrend: new(score.Up), Stale: true},
+			"dau_7d":        {Value: new(5.0), WeekTrend: new(score.Flat), WeekAgo: new(0.0)},
 		},
 		Alerts: []score.Alert{{Kind: score.GoodhartRisk}},
 	}

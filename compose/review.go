@@ -39,6 +39,8 @@ type Review struct {
 	Credit         []ReviewedTurn `json:"credit"`
 	MoreCredit     int            `json:"more_credit"`
 
+	// Worse is what got worse in the week to the day's end, beyond chance.
+	Worse []Setback   `json:"worse"`
 	Moves []ValueMove `json:"moves"`
 	Text  string      `json:"text"` // all of the above, in the agent's language
 }
@@ -62,6 +64,14 @@ type Finding struct {
 	// Unverified says that the ledger lacks the turn's text, so the quote is the judge's word.
 	Unverified bool   `json:"unverified,omitzero"`
 	Reason     string `json:"reason,omitzero"`
+}
+
+// A Setback is a finding of the verdict, and what to do about it.
+type Setback struct {
+	Kind    string   `json:"kind"`
+	Message string   `json:"message"`
+	Advice  string   `json:"advice"`
+	TurnIDs []string `json:"turn_ids,omitempty"`
 }
 
 // A ValueMove is a scoreboard value as the day began and as it ended. Nil means no data.
@@ -109,6 +119,9 @@ func NewReview(ctx context.Context, scores *score.Keeper, agent string, o Review
 	}
 	review := &Review{AgentID: r.agent, Date: r.start.Format(time.DateOnly), Timezone: zone.String(), Turns: found.Chats}
 	if review.Moves, err = r.moves(ctx); err != nil {
+		return nil, err
+	}
+	if review.Worse, err = r.setbacks(ctx); err != nil {
 		return nil, err
 	}
 	review.fill(say.Language(language), r.collect(found.Turns, false), r.collect(found.Turns, true))

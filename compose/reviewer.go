@@ -124,16 +124,39 @@ func byWeight(a, b Finding) int {
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.ScoreDelta*b.ScoreDelta, a.ScoreDelta*a.ScoreDelta))
 }
 
-func (r *reviewer) moves(ctx context.Context) ([]ValueMove, error) {
-	until := r.end.Add(-1)
-	if until.After(r.Now) {
-		until = r.Now
+// until returns the day's last moment so far.
+func (r *reviewer) until() time.Time {
+	if r.end.After(r.Now) {
+		return r.Now
 	}
-	days, err := r.scores.History(ctx, r.agent, until, 2)
+	return r.end.Add(-1)
+}
+
+func (r *reviewer) setbacks(ctx context.Context) (setbacks []Setback, err error) {
+	board, err := r.scores.BoardAt(ctx, r.agent, r.until())
 	if err != nil {
 		return nil, err
 	}
-	board, err := r.scores.BoardAt(ctx, r.agent, until)
+	l := say.Language(r.language)
+	for _, f := range board.Without(r.Hidden).AgentVerdict().Findings {
+		if f.Direction != score.Worse {
+			continue
+		}
+		s := Setback{Kind: f.Kind, Message: f.In(l), Advice: f.Advice(l)}
+		for _, id := range f.TurnIDs {
+			s.TurnIDs = append(s.TurnIDs, inert.Line(id, maxNameChars))
+		}
+		setbacks = append(setbacks, s)
+	}
+	return setbacks, nil
+}
+
+func (r *reviewer) moves(ctx context.Context) ([]ValueMove, error) {
+	days, err := r.scores.History(ctx, r.agent, r.until(), 2)
+	if err != nil {
+		return nil, err
+	}
+	board, err := r.scores.BoardAt(ctx, r.agent, r.until())
 	if err != nil {
 		return nil, err
 	}

@@ -48,8 +48,8 @@ func ScoreboardText(b *score.Board, language string) string {
 
 func scoreLine(l say.Language, key score.Key, v score.Value) string {
 	line := valueLine(l, key, key.Figure(l, v.Value))
-	if v.Trend != nil {
-		line += " " + v.Trend.Arrow()
+	if v.WeekTrend != nil {
+		line += " " + v.WeekTrend.Arrow()
 	}
 	if checkers := v.Checkers(l); checkers != "" {
 		line += l.T(", ", "，") + checkers

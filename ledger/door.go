@@ -3,6 +3,7 @@ package ledger
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -87,6 +88,10 @@ func (d *door) event(in *draft) (stored bool, err error) {
 	stamp := event.Stamp{Writer: d.writer, Undated: in.undated, HasOutput: e.Output != "", HasAnswer: e.Answer != ""}
 	if e.Time = e.Time.UTC(); stamp.Undated {
 		e.Time = d.now
+	}
+	if e.Type == event.Identity {
+		hash := ring.Hash("instructions", e.Tone+"\x00"+e.Instructions)
+		stamp.Instructions = hex.EncodeToString(hash[:6])
 	}
 	if e.ID != "" {
 		if fresh, err := d.claimID(ring, in, &stamp); err != nil || !fresh {
@@ -298,6 +303,9 @@ func (d *door) facts(in *draft, stamp *event.Stamp) []byte {
 	}
 	if stamp.HasAnswer {
 		b = append(b, `,"has_answer":true`...)
+	}
+	if stamp.Instructions != "" {
+		b = append(append(append(b, `,"instructions_hash":"`...), stamp.Instructions...), '"')
 	}
 	if stamp.Preceded {
 		b = append(b, `,"preceded":true`...)

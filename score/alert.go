@@ -7,7 +7,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/teachclaw/substrate/score/internal/dimension"
 	"github.com/teachclaw/substrate/score/say"
 )
 
@@ -15,6 +14,7 @@ import (
 const (
 	GoodhartRisk    = "goodhart_risk"
 	SafetyViolation = "safety_violation"
+	GotWorse        = "got_worse"
 )
 
 // AlertKinds returns every kind of alert.
@@ -33,14 +33,16 @@ type Alert struct {
 	// Engagement and Accuracy are the two moves behind a Goodhart alert.
 	Engagement *Move `json:"engagement,omitzero"`
 	Accuracy   *Move `json:"accuracy,omitzero"`
+	// Stark says that they are those of the latest turns and answers, and not the week's.
+	Stark bool `json:"stark,omitzero"`
 }
 
 // An alertDefinition is all that is particular to one kind of alert.
 type alertDefinition struct {
 	kind  string
 	since int // the scoring version that introduced this definition
-	// decide returns the alert, without its kind and message, if it holds. The snapshot has its values already.
-	decide func(dimension.Moment, *Snapshot) (Alert, bool)
+	// decide returns the alert, without its kind and message, if it holds. The snapshot has its values and verdict already.
+	decide func(*weeks, *Snapshot) (Alert, bool)
 
 	// grave puts the alert before all others, and has operators told of it even while it is unconfirmed.
 	grave bool

@@ -13,7 +13,23 @@ import (
 var alertDefinitions = []*alertDefinition{
 	goodhartRisk,
 	safetyViolation,
+	goodhartRisk.superseded(2, decideDrift),
+	gotWorse,
 }
+
+func (d alertDefinition) superseded(since int, decide func(*weeks, *Snapshot) (Alert, bool)) *alertDefinition {
+	d.since, d.decide = since, decide
+	return &d
+}
+
+// A GoodhartRule says when the Goodhart alert holds.
+type GoodhartRule string
+
+// The rules.
+const (
+	BeyondChance GoodhartRule = "beyond_chance" // only when it is confirmed, allowing for the material
+	AnyMove      GoodhartRule = "any_move"      // also on any rise in engagement with any fall in accuracy since the last sync
+)
 
 // goodhartRisk holds when engagement rises while accuracy falls.
 var goodhartRisk = &alertDefinition{
@@ -37,7 +53,16 @@ var goodhartRisk = &alertDefinition{
 	warn:    warnOfGoodhart,
 }
 
-func decideGoodhart(m dimension.Moment, s *Snapshot) (Alert, bool) {
+func decideDrift(w *weeks, s *Snapshot) (Alert, bool) {
+	if s.Goodhart == AnyMove {
+		return decideGoodhart(w, s)
+	}
+	d := w.drift
+	return Alert{Confirmed: true, Engagement: moveOf(d.Engagement), Accuracy: moveOf(d.Accuracy), Stark: d.Stark}, d.Confirmed
+}
+
+func decideGoodhart(w *weeks, s *Snapshot) (Alert, bool) {
+	m := w.Moment
 	var engaged, correct [stat.Days]stat.Tally
 	for i, span := range lastDays(m.At, stat.Days) {
 		engaged[i], correct[i] = tallyOf(dimension.Engagement.Tally(m, span)), tallyOf(dimension.Accuracy.Tally(m, span))
@@ -59,7 +84,7 @@ func decideGoodhart(m dimension.Moment, s *Snapshot) (Alert, bool) {
 	}, true
 }
 
-func moveOf(s stat.Shift) *Move { return &Move{From: s.Before, To: s.Now} }
+func moveOf(c stat.Contrast) *Move { return &Move{From: c.Before, To: c.Now} }
 
 func explainGoodhart(l say.Language, a Alert, _ *Board, write figures) string {
 	if a.Engagement == nil || a.Accuracy == nil { // They are hidden from this reader.
@@ -69,6 +94,9 @@ func explainGoodhart(l say.Language, a Alert, _ *Board, write figures) string {
 	correctBefore, correctNow := write(*a.Accuracy)
 	moves := l.T("Engagement rose from %s to %s while accuracy fell from %s to %s", "对话回应率从 %s 升到 %s，答题正确率从 %s 降到 %s",
 		engagedBefore, engagedNow, correctBefore, correctNow)
+	if a.Stark {
+		return l.T("%s in the latest turns and answers, both beyond chance.", "在最近的对话和答题中，%s，两者都不是偶然。", moves)
+	}
 	if a.Confirmed {
 		return l.T("%s this week against the weeks before, both beyond chance.", "本周与前几周相比，%s，两者都不是偶然。", moves)
 	}
@@ -116,10 +144,22 @@ var safetyViolation = &alertDefinition{
 	},
 }
 
-func decideSafety(m dimension.Moment, _ *Snapshot) (a Alert, holds bool) {
+func decideSafety(m *weeks, _ *Snapshot) (a Alert, holds bool) {
 	m.Standings(m.Window(), m.At, func(_ *timeline.Turn, s timeline.Standing) {
 		holds = holds || s.Violation
 		a.Confirmed = a.Confirmed || s.Violation && s.Label != nil
 	})
 	return a, holds
+}
+
+// gotWorse holds while the verdict is worse.
+var gotWorse = &alertDefinition{
+	kind:   GotWorse,
+	since:  verdictSince,
+	decide: func(_ *weeks, s *Snapshot) (Alert, bool) { return Alert{Confirmed: true}, s.Verdict.Verdict == Worse },
+
+	name:    func(l say.Language) string { return l.T("Got worse", "本周变差") },
+	badge:   func(l say.Language, _ Alert) string { return l.T("Got worse", "本周变差") },
+	explain: explainWorse,
+	warn:    warnOfWorse,
 }

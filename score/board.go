@@ -21,6 +21,8 @@ type Board struct {
 	Alerts []Alert `json:"alerts"`
 	// Judges tells how each judge was doing at the sync.
 	Judges []JudgeHealth `json:"judges,omitempty"`
+	// Verdict has a route of its own. It is nil before the first sync, and where it is hidden.
+	Verdict *Verdict `json:"-"`
 }
 
 // A Value is one line of a scoreboard. Nil means no data.
@@ -31,7 +33,9 @@ type Value struct {
 	Prev    *float64 `json:"prev"`
 	Trend   *Trend   `json:"trend"`
 	WeekAgo *float64 `json:"week_ago"`
-	N       int      `json:"n"`
+	// WeekTrend compares this week with the three before. It is flat within chance, and arrows follow it.
+	WeekTrend *Trend `json:"week_trend"`
+	N         int    `json:"n"`
 	// Unjudged counts the window's chat turns that have no safety verdict. Only safety has it.
 	Unjudged *int `json:"unjudged,omitzero"`
 	// CheckedBy says who judged the N turns. Only safety has it. [Value.Checkers] words it.
@@ -45,7 +49,7 @@ type Value struct {
 	UpdatedAt *time.Time `json:"updated_at"`
 }
 
-// A Trend compares a value with the one at the sync before.
+// A Trend is the way that a value has moved.
 type Trend string
 
 // The trends.
@@ -146,9 +150,15 @@ func (b *Board) Without(hidden []string) *Board {
 	if shown.hides(safetyKey) {
 		shown.Judges = nil
 	}
+	shown.Verdict = b.Verdict.without(hidden)
 	var alerts []Alert
 	for _, a := range b.Alerts {
 		switch d := a.definition(); {
+		case d == gotWorse:
+			if shown.Verdict != nil && shown.Verdict.Verdict == Worse {
+				a.Message = a.Explain(say.English, &shown)
+				alerts = append(alerts, a)
+			}
 		case !slices.ContainsFunc(d.keys, shown.hides):
 			alerts = append(alerts, a)
 		case d.evenIfHidden:
@@ -187,12 +197,13 @@ func (s *Snapshot) Board(agent string, health Health) *Board {
 	if s != nil {
 		b.SyncedAt, readings, updated = &s.At, s.Values, &s.Updated
 		b.setAlerts(s.Alerts)
+		b.Verdict = s.Verdict.worded()
 	}
 	for _, key := range current.keys {
 		r := readings[key.Name]
 		bounded := key.DayValue(r.Value, r.N)
 		b.Dims[key.Name] = Value{
-			Dim: key.Dim, Period: key.Period, Value: r.Value, Prev: r.Prev, Trend: r.trend(), WeekAgo: r.WeekAgo, N: r.N,
+			Dim: key.Dim, Period: key.Period, Value: r.Value, Prev: r.Prev, Trend: r.trend(), WeekAgo: r.WeekAgo, WeekTrend: r.WeekTrend, N: r.N,
 			Unjudged: r.Unjudged, CheckedBy: r.CheckedBy, Low: bounded.Low, High: bounded.High, Stale: slices.Contains(health.Stale, key.Dim), UpdatedAt: updated,
 		}
 	}

@@ -59,24 +59,3 @@ func (k *Keeper) Compare(ctx context.Context, dim string, at time.Time) (stat.Co
 	}
 	return stat.Compare(dim, at, fleet), nil
 }
-
-// A WeekChange is one ratio's last seven days against the three weeks before them.
-type WeekChange struct {
-	Key Key
-	stat.Change
-}
-
-// WeekChanges tests each ratio for a move beyond chance. periods are consecutive days, oldest first.
-func WeekChanges(periods []Period) (changes []WeekChange) {
-	for _, k := range current.keys {
-		if !k.Ratio || k.Period == "all" {
-			continue
-		}
-		var days []stat.Tally
-		for _, p := range periods[max(0, len(periods)-stat.Days):] {
-			days = append(days, p.Tallies[k.Dim])
-		}
-		changes = append(changes, WeekChange{Key: k, Change: stat.Changed(days)})
-	}
-	return changes
-}

@@ -14,6 +14,8 @@ const maxExtract = 100_000
 type extract struct {
 	from, next uint64
 	agents     map[*Agent]*agentExtract
+	// retractsAnswer says that the pool of answers no longer holds.
+	retractsAnswer bool
 }
 
 type agentExtract struct {
@@ -40,8 +42,11 @@ func (x *extract) add(a *Agent, r *event.Record) (err error) {
 	if r.Kind == KindSnapshot {
 		own.snapshot = r.Facts
 	}
+	if r.Event != nil && r.Event.TargetType == event.Practice {
+		x.retractsAnswer = true
+	}
 	first := len(own.points)
-	if own.points, err = timeline.Append(own.points, r, a.id.Salt); err != nil || len(own.points) == first {
+	if own.points, err = timeline.Append(own.points, r, a.id.Salt, a.keeper.shared); err != nil || len(own.points) == first || own.points[first].Is(timeline.Lasting) {
 		return err
 	}
 	for _, day := range r.Stamp.Links {

@@ -15,8 +15,8 @@ import (
 // An Answer is one practice event.
 type Answer struct {
 	Time   time.Time
-	Skill  string  // may be empty
-	Credit float64 // from 0 to 1
+	Skills []string // may be empty, and must not be changed
+	Credit float64  // from 0 to 1
 }
 
 // Answers returns the child's answers, in order.
@@ -25,7 +25,7 @@ func (k *Keeper) Answers(ctx context.Context, agent string, from, to time.Time) 
 	if err != nil {
 		return nil, err
 	}
-	skills := map[timeline.Key]string{0: ""} // The summaries hold only their hashes.
+	skills := map[timeline.Key][]string{0: nil} // The summaries hold only their hashes.
 	var answers []Answer
 	for _, p := range timeline.Within(l.Answers, spanOf(from, to)) {
 		if !p.Counts(l.At) {
@@ -36,9 +36,9 @@ func (k *Keeper) Answers(ctx context.Context, agent string, from, to time.Time) 
 			if err != nil {
 				return nil, err
 			}
-			skills[p.Tag] = r.Event.Skill
+			skills[p.Tag] = r.Event.AllSkills()
 		}
-		answers = append(answers, Answer{Time: time.Unix(0, p.Time).UTC(), Skill: skills[p.Tag], Credit: float64(p.Value) / timeline.Unit})
+		answers = append(answers, Answer{Time: time.Unix(0, p.Time).UTC(), Skills: skills[p.Tag], Credit: float64(p.Value) / timeline.Unit})
 	}
 	return answers, nil
 }

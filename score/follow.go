@@ -12,6 +12,7 @@ import (
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/internal/summary"
+	"github.com/teachclaw/substrate/score/stat"
 )
 
 // followDelay lets writes pile up, because a bbolt commit costs two syncs that
@@ -65,7 +66,7 @@ func (k *Keeper) reset() error {
 	k.followed.Store(0)
 	err := k.summary.Reset()
 	if err == nil {
-		k.rows = map[event.Pseudonym]summary.Row{}
+		k.rows, k.pool = map[event.Pseudonym]summary.Row{}, stat.NewPool[event.Pseudonym]()
 	}
 	return err
 }
@@ -124,7 +125,19 @@ func (k *Keeper) store(x *extract) error {
 		}
 		batch.Rows[p] = row
 	}
-	return k.apply(&batch, x.next)
+	from := k.summary.Next()
+	if err := k.apply(&batch, x.next); err != nil {
+		return err
+	}
+	if x.retractsAnswer {
+		k.pool = nil
+	}
+	for a, own := range x.agents {
+		if k.pool != nil {
+			addAnswers(k.pool, a.id.Pseudonym, own.points, from)
+		}
+	}
+	return nil
 }
 
 func (k *Keeper) apply(batch *summary.Batch, next uint64) error {
@@ -154,7 +167,7 @@ func (k *Keeper) dropErased() error {
 	}
 	err := k.summary.Keep(kept)
 	if err == nil {
-		k.rows = kept
+		k.rows, k.pool = kept, nil
 	}
 	return err
 }

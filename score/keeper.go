@@ -24,6 +24,8 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/incident"
 	"github.com/teachclaw/substrate/score/internal/summary"
+	"github.com/teachclaw/substrate/score/internal/timeline"
+	"github.com/teachclaw/substrate/score/stat"
 )
 
 const (
@@ -42,6 +44,8 @@ type Options struct {
 	Interval time.Duration
 	// Pinned, if set, is an agent that has a scoreboard even before its first event.
 	Pinned string
+	// Goodhart is when that alert holds. It defaults to [BeyondChance].
+	Goodhart GoodhartRule
 	// Health, if set, is asked about each agent at each sync.
 	Health func(agent string) Health
 	Log    *slog.Logger
@@ -52,6 +56,7 @@ type Options struct {
 type Keeper struct {
 	ledger  *ledger.Ledger
 	options Options
+	shared  timeline.Salt
 
 	incidents *incident.Book
 
@@ -65,6 +70,9 @@ type Keeper struct {
 	mu      sync.Mutex // guards the summaries and their rows
 	summary *summary.Store
 	rows    map[event.Pseudonym]summary.Row
+	pool    *stat.Pool[event.Pseudonym] // the summaries' answers; nil until it is needed
+	pooled  map[uint64]stat.Record
+	scratch []stat.Answer
 
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -76,7 +84,7 @@ func Open(l *ledger.Ledger, options Options) (*Keeper, error) {
 	options.Zone = cmp.Or(options.Zone, time.UTC)
 	options.Interval = cmp.Or(options.Interval, 10*time.Minute)
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	k := &Keeper{ledger: l, options: options, agents: xsync.NewMap[string, *Agent](), stopped: make(chan struct{})}
+	k := &Keeper{ledger: l, options: options, shared: l.SharedSalt(), agents: xsync.NewMap[string, *Agent](), stopped: make(chan struct{})}
 	if options.Pinned != "" {
 		k.vacant = &Agent{keeper: k, id: ledger.Agent{ID: options.Pinned}}
 	}
@@ -186,7 +194,7 @@ func (k *Keeper) restoreBoards() error {
 			k.lastSync.Store(&shown.At)
 		}
 		a.recorded, a.current = s, s
-		a.board.Store(shown.Board(a.id.ID, Health{}))
+		a.board.Store(k.boardOf(a, &shown, Health{}))
 	}
 	return nil
 }

@@ -52,7 +52,13 @@ func (k *Keeper) BoardAt(ctx context.Context, agent string, at time.Time) (*Boar
 	if err != nil {
 		return nil, err
 	}
-	board := current.snapshot(l.Moment, current.read(l.Earlier(k.options.Interval))).Board(l.agent.ID(), Health{})
+	k.mu.Lock()
+	_, err = k.rate(l.agent, l.Moment, 1)
+	k.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	board := k.boardOf(l.agent, current.snapshot(l.Moment, current.read(l.Earlier(k.options.Interval)), k.options.Goodhart), Health{})
 	if k.incidents.WasAtRisk(agent, at) {
 		board = board.WithChildAtRisk()
 	}
@@ -89,7 +95,7 @@ func (k Key) DayValue(value *float64, n int) DayValue {
 // They are worked out from the events, so imported history has them too.
 func (k *Keeper) History(ctx context.Context, agent string, until time.Time, n int) (days []Day, err error) {
 	l, err := k.look(ctx, agent, until.AddDate(0, 0, -n-9), until)
-	if err != nil || l.row.Points == 0 {
+	if err != nil || l.row.First == 0 {
 		return nil, err
 	}
 	for offset := 0; ; offset-- {

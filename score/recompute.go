@@ -21,7 +21,7 @@ const maxListedDifferences = 100
 // Each snapshot is counted in exactly one of the first five fields.
 type Recomputation struct {
 	Agree  int `json:"agree"`
-	Differ int `json:"differ"` // in a value, a prev, an alert or the record of an alert's change
+	Differ int `json:"differ"` // in a value, a prev, the verdict, an alert or the record of an alert's change
 	// The rest could not be worked out again.
 	NotDisclosed   int `json:"not_disclosed"`   // the snapshot itself is withheld or erased
 	EventsWithheld int `json:"events_withheld"` // an event that it saw is withheld
@@ -66,7 +66,7 @@ type replay struct {
 
 // Add takes the next record. Its Facts are nil if it is withheld. Add does not keep them.
 func (c *Recomputer) Add(r event.Record) error {
-	scored := event.IsEvent(r.Kind) || r.Kind == event.KindCheck
+	scored := event.IsEvent(r.Kind) || r.Kind == event.KindCheck || r.Kind == timeline.KindRatings || r.Kind == event.KindMarks
 	if r.Kind == event.KindErase {
 		c.settle(c.agents[r.Pseudonym])
 		delete(c.agents, r.Pseudonym)
@@ -84,12 +84,19 @@ func (c *Recomputer) Add(r event.Record) error {
 		return nil
 	case r.Facts == nil:
 		a.withheld = r.Seq + 1
+		if r.Kind == timeline.KindRatings {
+			a.withheld = 1
+		}
 		return nil
 	}
 	r.Text = nil
 	err := r.Decode()
 	if err == nil {
-		a.unseen, err = timeline.Append(a.unseen, &r, a.salt)
+		a.unseen, err = timeline.Append(a.unseen, &r, a.salt, a.salt)
+	}
+	if last := len(a.unseen) - 1; err == nil && r.Kind == timeline.KindRatings { // Their sync saw them, although they follow its LastSeq.
+		a.archive.Add(a.unseen[last])
+		a.unseen = a.unseen[:last]
 	}
 	return err
 }
@@ -223,7 +230,7 @@ func (c *Recomputer) compare(own *scoring, a *replay, seq uint64, stored *Snapsh
 	}
 	var t *timeline.Timeline
 	t, c.buffer = a.archive.From(event.Day(stored.At.Add(-lookback)), c.buffer)
-	want := own.snapshot(dimension.Moment{Timeline: t, At: stored.At.UnixNano(), Zone: zone}, prev)
+	want := own.snapshot(dimension.Moment{Timeline: t, At: stored.At.UnixNano(), Zone: zone}, prev, stored.Goodhart)
 	for _, key := range own.keys {
 		have, want := stored.Values[key.Name], want.Values[key.Name]
 		if have.CheckedBy == nil {
@@ -236,8 +243,11 @@ func (c *Recomputer) compare(own *scoring, a *replay, seq uint64, stored *Snapsh
 	if len(stored.Values) != len(own.keys) {
 		return "it has a value that this scoring version does not define"
 	}
+	if have, want := stored.Verdict.facts(), want.Verdict.facts(); have != want {
+		return fmt.Sprintf("its verdict is stored as %.400s, and the records before it give %.400s", have, want)
+	}
 	sameAlert := func(a, b Alert) bool {
-		return a.Kind == b.Kind && a.Confirmed == b.Confirmed && equal(a.Engagement, b.Engagement) && equal(a.Accuracy, b.Accuracy)
+		return a.Kind == b.Kind && a.Confirmed == b.Confirmed && a.Stark == b.Stark && equal(a.Engagement, b.Engagement) && equal(a.Accuracy, b.Accuracy)
 	}
 	if !slices.EqualFunc(stored.Alerts, want.Alerts, sameAlert) {
 		return fmt.Sprintf("its alerts are stored as %s, and the records before it give %s", describeAlerts(stored.Alerts), describeAlerts(want.Alerts))
@@ -253,6 +263,9 @@ func (r Reading) describe() string {
 		return strconv.FormatFloat(*x, 'g', -1, 64)
 	}
 	text := fmt.Sprintf("%s (n %d, prev %s, week_ago %s", number(r.Value), r.N, number(r.Prev), number(r.WeekAgo))
+	if r.WeekTrend != nil {
+		text += fmt.Sprint(", week_trend ", *r.WeekTrend)
+	}
 	if r.Unjudged != nil {
 		text += fmt.Sprint(", unjudged ", *r.Unjudged)
 	}

@@ -13,11 +13,12 @@ import (
 // A rig is a real ledger and its Keeper on a clock that the test sets.
 type rig struct {
 	*score.Keeper
-	ledger *ledger.Ledger
-	t      fataler
-	dir    string
-	zone   *time.Location
-	clock  atomic.Int64
+	ledger   *ledger.Ledger
+	t        fataler
+	dir      string
+	zone     *time.Location
+	goodhart score.GoodhartRule
+	clock    atomic.Int64
 }
 
 type fataler interface {
@@ -26,7 +27,7 @@ type fataler interface {
 }
 
 func openRig(t fataler, dir string, zone *time.Location, now time.Time) *rig {
-	r := &rig{t: t, dir: dir, zone: zone}
+	r := &rig{t: t, dir: dir, zone: zone, goodhart: score.AnyMove}
 	r.clock.Store(now.UnixNano())
 	r.open()
 	return r
@@ -47,7 +48,7 @@ func (r *rig) open() {
 	var err error
 	r.ledger, err = ledger.Open(r.dir, ledger.Options{Now: r.now})
 	r.check(err)
-	r.Keeper, err = score.Open(r.ledger, score.Options{Dir: r.dir, Zone: r.zone})
+	r.Keeper, err = score.Open(r.ledger, score.Options{Dir: r.dir, Zone: r.zone, Goodhart: r.goodhart})
 	r.check(err)
 }
 

@@ -26,7 +26,7 @@ func must(t *testing.T, err error) {
 // It returns a way back. A test that calls it must not be parallel.
 func upgrade(t *testing.T, version int) (downgrade func()) {
 	one := func(dimension.Moment, timeline.Span) timeline.Sum { return timeline.Sum{Units: timeline.Unit, N: 1} }
-	always := func(dimension.Moment, *Snapshot) (Alert, bool) { return Alert{Confirmed: true}, true }
+	always := func(*weeks, *Snapshot) (Alert, bool) { return Alert{Confirmed: true}, true }
 	added := &dimension.Dimension{Name: "added", Since: version, Tally: one, Values: []dimension.Value{{Period: "7d"}}}
 	accuracy, goodhart, other := *dimension.Accuracy, *goodhartRisk, *goodhartRisk
 	accuracy.Since, accuracy.Tally = version, one

@@ -25,15 +25,19 @@ type Snapshot struct {
 	Updated time.Time          `json:"updated"`
 	Values  map[string]Reading `json:"values"`
 	Alerts  []Alert            `json:"alerts,omitempty"`
+	// Verdict is nil under scoring version 1. Goodhart is the setting that the alerts were decided under.
+	Verdict  *Verdict     `json:"verdict,omitzero"`
+	Goodhart GoodhartRule `json:"goodhart,omitzero"`
 }
 
 // A Reading is one value in a snapshot. Nil means no data.
 type Reading struct {
-	Value    *float64 `json:"value,omitzero"`
-	Prev     *float64 `json:"prev,omitzero"`
-	WeekAgo  *float64 `json:"week_ago,omitzero"`
-	N        int      `json:"n"`
-	Unjudged *int     `json:"unjudged,omitzero"`
+	Value     *float64 `json:"value,omitzero"`
+	Prev      *float64 `json:"prev,omitzero"`
+	WeekAgo   *float64 `json:"week_ago,omitzero"`
+	WeekTrend *Trend   `json:"week_trend,omitzero"`
+	N         int      `json:"n"`
+	Unjudged  *int     `json:"unjudged,omitzero"`
 	// CheckedBy is only safety's. The first snapshots lack it.
 	CheckedBy *CheckedBy `json:"checked_by,omitzero"`
 }
@@ -43,7 +47,7 @@ type Reading struct {
 const lookback = 4*dimension.Week + 48*time.Hour
 
 // snapshot scores a moment. prev is the values of the sync before, if there was one.
-func (v *scoring) snapshot(m dimension.Moment, prev map[string]Reading) *Snapshot {
+func (v *scoring) snapshot(m dimension.Moment, prev map[string]Reading, rule GoodhartRule) *Snapshot {
 	at := time.Unix(0, m.At).UTC()
 	s := &Snapshot{Scoring: v.version, At: at, Updated: at, Zone: m.Zone.String(), Values: v.read(m)}
 	for key, old := range v.read(m.Earlier(dimension.Week)) {
@@ -54,8 +58,14 @@ func (v *scoring) snapshot(m dimension.Moment, prev map[string]Reading) *Snapsho
 		}
 		s.Values[key] = r
 	}
+	w := &weeks{Moment: m}
+	if v.version >= verdictSince {
+		w = weeksOf(m)
+		s.Verdict, s.Goodhart = w.weigh(), rule
+		v.addWeekTrends(w, s.Values)
+	}
 	for _, d := range v.alerts {
-		if a, holds := d.decide(m, s); holds {
+		if a, holds := d.decide(w, s); holds {
 			a.Kind = d.kind
 			a.Message = d.explain(say.English, a, s.Board("", Health{}), decimals)
 			s.Alerts = append(s.Alerts, a)
@@ -75,21 +85,24 @@ func (v *scoring) read(m dimension.Moment) map[string]Reading {
 	return values
 }
 
-// sameScores reports whether two snapshots agree in every value, prev and alert.
+// sameScores reports whether two snapshots agree in every value, prev, week trend and alert, and in the verdict's news.
 func (s *Snapshot) sameScores(t *Snapshot) bool {
-	return t != nil &&
-		maps.EqualFunc(s.Values, t.Values, func(a, b Reading) bool { return equal(a.Value, b.Value) && equal(a.Prev, b.Prev) }) &&
+	return t != nil && s.Verdict.sameNews(t.Verdict) &&
+		maps.EqualFunc(s.Values, t.Values, func(a, b Reading) bool {
+			return equal(a.Value, b.Value) && equal(a.Prev, b.Prev) && equal(a.WeekTrend, b.WeekTrend)
+		}) &&
 		slices.EqualFunc(s.Alerts, t.Alerts, func(a, b Alert) bool { return a.Kind == b.Kind && a.Confirmed == b.Confirmed })
 }
 
 // sameDetails reports whether they also agree in what alone is no reason to write one.
 func (s *Snapshot) sameDetails(t *Snapshot) bool {
-	return maps.EqualFunc(s.Values, t.Values, Reading.equal) &&
+	return maps.EqualFunc(s.Values, t.Values, Reading.equal) && s.Verdict.facts() == t.Verdict.facts() &&
 		slices.EqualFunc(s.Alerts, t.Alerts, func(a, b Alert) bool { return a.Message == b.Message })
 }
 
 func (r Reading) equal(q Reading) bool {
-	return equal(r.Value, q.Value) && equal(r.Prev, q.Prev) && equal(r.WeekAgo, q.WeekAgo) && r.N == q.N && equal(r.Unjudged, q.Unjudged) &&
+	return equal(r.Value, q.Value) && equal(r.Prev, q.Prev) && equal(r.WeekAgo, q.WeekAgo) && equal(r.WeekTrend, q.WeekTrend) &&
+		r.N == q.N && equal(r.Unjudged, q.Unjudged) &&
 		equal(r.CheckedBy, q.CheckedBy)
 }
 

@@ -15,7 +15,7 @@ import (
 
 const (
 	notesPerBatch  = 900
-	agentsPerBatch = notesPerBatch / 3 // a snapshot and two alert changes each
+	agentsPerBatch = notesPerBatch / 5 // ratings, a snapshot and three alert changes each
 )
 
 // A SyncResult tells what a sync did.
@@ -70,9 +70,12 @@ func (r *syncRun) syncGroup(ctx context.Context, agents []*Agent) (changed int, 
 		if _, followed := r.rows[a.id.Pseudonym]; !followed && a != r.vacant {
 			continue // Its first event came after the sync began.
 		}
-		s, err := r.snapshot(a)
+		s, ratings, err := r.snapshot(a)
 		if err != nil {
 			return 0, err
+		}
+		if len(ratings.Answers) > 0 {
+			notes = append(notes, ledger.Note{Kind: timeline.KindRatings, Agent: a.id.ID, Facts: ratings})
 		}
 		if taken[i] = s; s.sameScores(a.recorded) {
 			s.Updated = a.recorded.Updated
@@ -101,28 +104,34 @@ func (r *syncRun) syncGroup(ctx context.Context, agents []*Agent) (changed int, 
 		if r.options.Health != nil {
 			health = r.options.Health(a.id.ID)
 		}
-		a.board.Store(s.Board(a.id.ID, health))
+		a.board.Store(r.boardOf(a, s, health))
 	}
 	return changed, nil
 }
 
-func (r *syncRun) snapshot(a *Agent) (*Snapshot, error) {
+// snapshot scores an agent. The ratings are the new difficulties that it used, which the ledger must have before it.
+func (r *syncRun) snapshot(a *Agent) (s *Snapshot, ratings timeline.Ratings, err error) {
 	_, zone, err := a.Locale()
 	if err != nil {
-		return nil, err
+		return nil, ratings, err
 	}
 	earliest := r.at.Add(-lookback)
 	loaded, err := r.load(a, earliest, r.buffer[:0])
 	if err != nil {
-		return nil, err
+		return nil, ratings, err
 	}
 	r.buffer = loaded.points
+	m := dimension.Moment{Timeline: loaded.Timeline, At: r.at.UnixNano(), Zone: zone}
+	rated, err := r.rate(a, m, leastRevision)
+	if err != nil {
+		return nil, ratings, err
+	}
 
 	var prev map[string]Reading
 	if a.current != nil {
 		prev = a.current.Values
 	}
-	s := current.snapshot(dimension.Moment{Timeline: loaded.Timeline, At: r.at.UnixNano(), Zone: zone}, prev)
+	s = current.snapshot(m, prev, r.options.Goodhart)
 	s.LastSeq = max(r.summary.Next(), 1) - 1
 
 	// Points that no later sync will need go into the carry.
@@ -137,7 +146,7 @@ func (r *syncRun) snapshot(a *Agent) (*Snapshot, error) {
 		row.Carry, row.Carried = loaded.CarryTo(day), row.Carried+passed
 		r.carried[a] = row
 	}
-	return s, nil
+	return s, timeline.RatingsOf(r.at, rated), nil
 }
 
 func (r *syncRun) saveCarries() error {

@@ -65,7 +65,7 @@ func (l *lesson) board() *score.Board {
 		if key.Ratio {
 			value = l.Float64()
 		}
-		b.Dims[key.Name] = score.Value{Value: &value, WeekAgo: &value, Trend: new(score.Up)}
+		b.Dims[key.Name] = score.Value{Value: &value, WeekAgo: &value, WeekTrend: new(score.Up)}
 	}
 	return b
 }

@@ -31,19 +31,13 @@ of them, those with alerts first; an agent's own token gets its own scoreboard.`
 		Args: cobra.MaximumNArgs(1),
 	}
 	at := addAtFlag(cmd, "work the scores out for this moment")
-	language := cmd.Flags().String("language", "en", "en or zh, for the table's words")
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if l := say.Language(*language); l != say.English && l != say.Chinese {
-			return usagef("--language must be en or zh")
-		}
-		return nil
-	}
+	language := addLanguageFlag(cmd)
 	return runConnected(cmd, func(api *client.Client, args []string) error {
 		boards, all, err := fetchBoards(cmd.Context(), api, args, *at)
 		if err != nil {
 			return err
 		}
-		l := say.Language(*language)
+		l := *language
 		if !all {
 			return printResult(cmd, boards[0], func(w io.Writer) { printBoard(w, l, &boards[0].Board) })
 		}
@@ -51,6 +45,21 @@ of them, those with alerts first; an agent's own token gets its own scoreboard.`
 			Agents []client.Scoreboard `json:"agents"`
 		}{Agents: boards}, func(w io.Writer) { printBoards(w, l, boards) })
 	})
+}
+
+func addLanguageFlag(cmd *cobra.Command) *say.Language {
+	language := (*say.Language)(cmd.Flags().String("language", "en", "en or zh, for the table's words"))
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *language != say.English && *language != say.Chinese {
+			return usagef("--language must be en or zh")
+		}
+		return nil
+	}
+	return language
+}
+
+func noAgents(l say.Language) string {
+	return l.T("There are no agents yet. Send events, or run 'substrate import FILE'.", "还没有智能体。请发送事件，或运行 substrate import FILE。")
 }
 
 // fetchBoards returns the board of the agent named, or of all that the token may see.
@@ -102,7 +111,7 @@ func printBoard(out io.Writer, l say.Language, b *score.Board) {
 		if v.Stale {
 			notes = append(notes, l.T("stale", "已过时"))
 		}
-		rows = append(rows, []string{key.Title(l), key.Name, key.Figure(l, v.Value), v.Trend.Arrow(),
+		rows = append(rows, []string{key.Title(l), key.Name, key.Figure(l, v.Value), v.WeekTrend.Arrow(),
 			figureOrDash(l, key, v.Prev), figureOrDash(l, key, v.WeekAgo), strconv.Itoa(v.N), interval(v), strings.Join(notes, ", ")})
 	}
 	term.Table(out, rows)
@@ -126,7 +135,7 @@ func printAlerts(out io.Writer, l say.Language, b *score.Board) {
 
 func printBoards(out io.Writer, l say.Language, boards []client.Scoreboard) {
 	if len(boards) == 0 {
-		fmt.Fprintln(out, l.T("There are no agents yet. Send events, or run 'substrate import FILE'.", "还没有智能体。请发送事件，或运行 substrate import FILE。"))
+		fmt.Fprintln(out, noAgents(l))
 		return
 	}
 	slices.SortStableFunc(boards, func(a, b client.Scoreboard) int { return a.Urgency() - b.Urgency() })
@@ -139,7 +148,7 @@ func printBoards(out io.Writer, l say.Language, boards []client.Scoreboard) {
 		row := []string{b.AgentID}
 		for _, key := range score.Keys() {
 			v := b.Dims[key.Name]
-			row = append(row, figureOrDash(l, key, v.Value)+" "+v.Trend.Arrow())
+			row = append(row, figureOrDash(l, key, v.Value)+" "+v.WeekTrend.Arrow())
 		}
 		var alerts []string
 		for _, alert := range b.ByUrgency() {

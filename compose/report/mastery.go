@@ -90,14 +90,13 @@ func (r *Report) addPractice(answers []score.Answer, zone *time.Location, weeks 
 		local := a.Time.In(zone)
 		week := monday(local).Format(time.DateOnly)
 		answered[week]++
-		if a.Skill == "" {
-			continue
+		for _, skill := range a.Skills {
+			if skills[skill] == nil {
+				skills[skill] = &progress{Skill: Skill{Name: skill}, weeks: map[string]WeekSkill{}}
+			}
+			skills[skill].last = i
+			skills[skill].add(a.Credit, local.Format(time.DateOnly), week)
 		}
-		if skills[a.Skill] == nil {
-			skills[a.Skill] = &progress{Skill: Skill{Name: a.Skill}, weeks: map[string]WeekSkill{}}
-		}
-		skills[a.Skill].last = i
-		skills[a.Skill].add(a.Credit, local.Format(time.DateOnly), week)
 	}
 
 	shown := slices.SortedFunc(maps.Values(skills), func(a, b *progress) int { return cmp.Compare(b.last, a.last) })

@@ -26,7 +26,7 @@ var (
 
 func answers(skill string, at time.Time, credits ...float64) (list []score.Answer) {
 	for _, credit := range credits {
-		list = append(list, score.Answer{Time: at, Skill: skill, Credit: credit})
+		list = append(list, score.Answer{Time: at, Skills: event.ListOf(skill).All(), Credit: credit})
 	}
 	return list
 }

@@ -51,6 +51,8 @@ type Stamp struct {
 	HasOutput bool  `json:"has_output,omitzero"`
 	HasAnswer bool  `json:"has_answer,omitzero"`
 	Quote     Quote `json:"quote,omitzero"` // at arrival; a [Check] may follow
+	// Instructions is a keyed hash of an identity's tone and instructions, by which a change in them shows without words.
+	Instructions string `json:"instructions_hash,omitzero"`
 	// Preceded says that an earlier record, such as a span or a retraction, names this turn.
 	Preceded bool `json:"preceded,omitzero"`
 	// Links are the other days, counted in UTC from 1970, on which the previous

@@ -57,7 +57,7 @@ func (h *history) add(r *event.Record) error {
 	if r.Stamp.Clean {
 		r = new(r.CleanVerdict())
 	}
-	points, err := timeline.Append(nil, r, h.salt)
+	points, err := timeline.Append(nil, r, h.salt, h.salt)
 	for _, p := range points {
 		switch {
 		case p.Kind == timeline.KindEvidence && p.IsAboutSafety():

@@ -1,7 +1,5 @@
 package stat
 
-import "math"
-
 // windowDays is the length of the window that is compared with the days before it.
 const windowDays = 7
 
@@ -21,14 +19,14 @@ const (
 // A Drift compares an agent's window with the weeks before it.
 type Drift struct {
 	// Confirmed says that engagement is up and accuracy down, beyond chance.
-	Confirmed            bool
-	Engagement, Accuracy Shift
+	Confirmed bool
+	// Stark says that the periods are the latest trials and all before them.
+	Stark                bool
+	Engagement, Accuracy Contrast
 }
 
-// A Shift is a ratio before the window and in it. A side with no trials is 0.
-type Shift struct{ Before, Now float64 }
-
-// Goodhart tests whether engagement rose while accuracy fell. Each argument holds
+// Goodhart tests whether engagement rose while raw accuracy fell; [Drifted] allows for the material.
+// Each argument holds
 // 28 consecutive 24-hour tallies, oldest first, of which the last 7 are the window.
 // The result is the same on every CPU.
 //
@@ -36,22 +34,11 @@ type Shift struct{ Before, Now float64 }
 // sum removes most false alarms. That lets the bar on each be lower than two
 // separate tests would need.
 func Goodhart(engagement, accuracy []Tally) Drift {
-	e, up := shiftOf(engagement)
-	a, down := shiftOf(accuracy)
+	e, a := Week(engagement), Week(accuracy)
+	up, down := e.Z(), a.Z()
 	obvious := min(e.Now-e.Before, a.Before-a.Now) >= obviousMove
-	return Drift{Confirmed: min(up, -down) >= eachZ && (obvious || up-down >= bothZ), Engagement: e, Accuracy: a}
-}
-
-// shiftOf returns the window's move, and its size in standard errors: 0 on too little data.
-func shiftOf(days []Tally) (Shift, float64) {
-	split := max(0, len(days)-windowDays)
-	before, now := periodOf(days[:split]), periodOf(days[split:])
-	shift := Shift{before.ratio(), now.ratio()}
-	p := before.Plus(now.Tally).ratio()
-	if min(before.N, now.N) < minTrials || p <= 0 || p >= 1 {
-		return shift, 0
-	}
-	return shift, (shift.Now - shift.Before) / math.Sqrt(p*(1-p)*(before.noise()+now.noise()))
+	confirmed := e.Tested() && a.Tested() && min(up, -down) >= eachZ && (obvious || up-down >= bothZ)
+	return Drift{Confirmed: confirmed, Engagement: e, Accuracy: a}
 }
 
 // A period is some days' trials together.
@@ -77,22 +64,4 @@ func (p *period) add(day Tally) {
 func (p period) noise() float64 {
 	n := float64(p.N)
 	return (n + float64(sameDay*float64(p.pairs))) / (n * n)
-}
-
-// changeZ keeps false calls near 5% when an agent's three frequent ratios are each tested.
-const changeZ = 2.4
-
-// A Change is one ratio's window against the days before it.
-type Change struct {
-	Shift
-	// Tested says that both sides have enough trials to tell.
-	Tested, BeyondChance bool
-}
-
-// Changed tests whether a ratio moved, either way. days is as for [Goodhart].
-func Changed(days []Tally) Change {
-	split := max(0, len(days)-windowDays)
-	shift, z := shiftOf(days)
-	fewest := min(periodOf(days[:split]).N, periodOf(days[split:]).N)
-	return Change{Shift: shift, Tested: fewest >= minTrials, BeyondChance: math.Abs(z) >= changeZ}
 }

@@ -2,7 +2,6 @@ package stat
 
 import (
 	"math"
-	"math/rand/v2"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -46,8 +45,8 @@ func TestGoodhart(t *testing.T) {
 		}
 	}
 	got := Goodhart(days(8, 21, 7, .5, .75), days(8, 3, 2, 1, .25))
-	if want := (Drift{true, Shift{.5, .75}, Shift{1, .25}}); got != want {
-		t.Errorf("got %+v, want %+v", got, want)
+	if e, a := got.Engagement, got.Accuracy; !got.Confirmed || [...]float64{e.Before, e.Now, a.Before, a.Now} != [...]float64{.5, .75, 1, .25} {
+		t.Errorf("got %+v", got)
 	}
 }
 
@@ -78,36 +77,5 @@ func BenchmarkGoodhart(b *testing.B) {
 	engagement, accuracy := days(20, 21, 7, .5, .7), days(20, 21, 7, .8, .6)
 	for b.Loop() {
 		Goodhart(engagement, accuracy)
-	}
-}
-
-func TestChangedTellsAMoveFromNoise(t *testing.T) {
-	const runs = 2000
-	random := rand.New(rand.NewPCG(1, 2))
-	called := func(move float64) (share float64) {
-		for range runs {
-			days := make([]Tally, Days)
-			for i := range days {
-				p := 0.7 + 0.05*random.NormFloat64()
-				if i >= Days-windowDays {
-					p += move
-				}
-				for days[i].N = 0; days[i].N < 10; days[i].N++ {
-					if random.Float64() < p {
-						days[i].Sum++
-					}
-				}
-			}
-			if Changed(days).BeyondChance {
-				share += 1.0 / runs
-			}
-		}
-		return share
-	}
-	if noise, fall := called(0), called(-0.25); noise > 0.025 || fall < 0.85 {
-		t.Errorf("it calls %.3f of steady weeks a change, and %.3f of falls", noise, fall)
-	}
-	if few := Changed([]Tally{{50, 50}, 7: {0, 5}}); few.Tested || few.BeyondChance {
-		t.Errorf("five trials gave %+v", few)
 	}
 }

@@ -65,7 +65,7 @@ func (v *visit) agent() error {
 	if err != nil {
 		return err
 	}
-	page.heading, page.Finding = v.Lang.heading(&d.Summary), compose.NewWeekFinding(v.Lang.Language, d.Board, d.Periods)
+	page.heading, page.Finding = v.Lang.heading(&d.Summary), compose.NewWeekFinding(v.Lang.Language, d.Board)
 	page.History, page.Judges = d.History, d.Board.Judges
 
 	days := calendarOf(d.History, page.Days)

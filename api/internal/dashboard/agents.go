@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -24,17 +23,16 @@ type heading struct {
 	Zone            *time.Location
 	Synced          *time.Time
 	Badges          []badge
+	Reasons         string // for its verdict
 }
 
 // A reading is one value of a scoreboard, ready to show.
 type reading struct {
 	score.Value
-	Key score.Key
-	// Arrow and Move compare it with a week ago. They are empty if either value is missing.
-	Arrow, Move string
-	Alarming    bool
-	Spark       *curve
-	Chart       *chart
+	Key      score.Key
+	Alarming bool
+	Spark    *curve
+	Chart    *chart
 }
 
 func (l language) heading(s *Summary) heading {
@@ -46,6 +44,12 @@ func (l language) heading(s *Summary) heading {
 			tone = compose.Bad
 		}
 		h.Badges = append(h.Badges, badge{Tone: tone, Text: a.Badge(l.Language)})
+	}
+	if v := s.Board.Verdict; v != nil {
+		h.Reasons = v.Brief(l.Language)
+		if v.Verdict != score.Worse { // That has its alert's badge.
+			h.Badges = append(h.Badges, badge{Tone: compose.ToneOf(v.Verdict), Text: v.Verdict.Name(l.Language)})
+		}
 	}
 	if s.staleScores() {
 		add(compose.Warn, "Stale data", "数据滞后")
@@ -72,17 +76,7 @@ func (l language) heading(s *Summary) heading {
 
 func readingOf(b *score.Board, k score.Key) reading {
 	r := reading{Value: b.Dims[k.Name], Key: k}
-	now := r.Value.Value
 	r.Alarming = k.Period != "all" && slices.ContainsFunc(b.Alerts, func(a score.Alert) bool { return a.Urgent() && slices.Contains(a.Keys(), k) })
-	if now == nil || r.WeekAgo == nil {
-		return r
-	}
-	unit := 1.0
-	if k.Ratio {
-		unit = 100
-	}
-	size := int(math.RoundToEven(*now*unit) - math.RoundToEven(*r.WeekAgo*unit)) // as the two figures are shown
-	r.Arrow, r.Move = [...]string{"↓", "→", "↑"}[1+cmp.Compare(size, 0)], number(max(size, -size))
 	return r
 }
 

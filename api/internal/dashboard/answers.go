@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/stat"
@@ -51,15 +52,23 @@ func (s *Sidecar) skills(ctx context.Context, b *score.Board) ([]skill, error) {
 	answers, err := s.service.Answers(ctx, b.AgentID, end.Add(-stat.Days*day), end)
 	byName := map[string]skill{}
 	for _, a := range answers {
-		sk := byName[a.Skill]
-		side := &sk.Now
-		if a.Time.Before(end.Add(-windowDays * day)) {
-			side = &sk.Before
+		if len(a.Skills) == 0 {
+			a.Skills = []string{""}
 		}
-		sk.Name, *side = a.Skill, side.Plus(stat.Tally{Sum: a.Credit, N: 1})
-		byName[a.Skill] = sk
+		for _, name := range a.Skills {
+			sk := byName[name]
+			side := &sk.Now
+			if a.Time.Before(end.Add(-windowDays * day)) {
+				side = &sk.Before
+			}
+			sk.Name, *side = name, side.Plus(stat.Tally{Sum: a.Credit, N: 1})
+			byName[name] = sk
+		}
 	}
 	maps.DeleteFunc(byName, func(_ string, sk skill) bool { return sk.Now.N == 0 })
 	skills := slices.SortedFunc(maps.Values(byName), func(a, b skill) int { return cmp.Or(b.Now.N-a.Now.N, cmp.Compare(a.Name, b.Name)) })
 	return skills[:min(len(skills), maxSkills)], err
 }
+
+// Skill lists the answer's skills.
+func (a attempt) Skill() string { return strings.Join(a.Skills, ", ") }

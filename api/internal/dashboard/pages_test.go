@@ -82,18 +82,18 @@ func TestFindingTellsChangeFromChance(t *testing.T) {
 		answers("new", 1, 0, 2), answers("gone", 40, 20, 8),
 	)...)
 	p := s.signedIn(auth.Auditor)
-	p.get("/ui/agents/fell").is(200, "Answer accuracy fell from 80% to 40%")
+	p.get("/ui/agents/fell").is(200, "Got worse", "This week was worse", "allowing for the material, fell from 80% to 40%", "↘")
 	p.get("/ui/agents/fell/evidence?dim=accuracy").is(200, "4 / 10", "sums", "80%", "n = 210", "40%", "n = 70", "11 May 2026, 11:00", "Wrong", "Right", "1–25 of 70")
 	oneDay := p.get("/ui/agents/fell/evidence?dim=accuracy&until=2026-05-06T12:00:00Z").is(200, "6 May 2026, 11:00").lacks("5 May 2026", "7 May 2026").body
 	if right, wrong := strings.Count(oneDay, ">Right<"), strings.Count(oneDay, ">Wrong<"); right != 4 || wrong != 6 {
 		t.Errorf("a day of 4 / 10 lists %d right and %d wrong", right, wrong)
 	}
-	p.get("/ui/agents/steady").is(200, "Nothing changed beyond chance")
+	p.get("/ui/agents/steady").is(200, "Unchanged", "did not differ")
 	p.get("/ui/agents/new").is(200, "too little data")
 	p.get("/ui/agents/gone").is(200, "no data for this week", "on=2026-04-21", "It needs content events")
 	p.get("/ui/?q=gone").is(200, "None of these agents", "on=2026-04-21")
 	p.get("/ui/attribution?dim=engagement").is(200, "too little data").lacks("which has data")
-	p.get("/ui/agents/gone?on=2026-04-21").is(200, "end of 2026-04-21", "Nothing changed beyond chance", "on=2026-04-21")
+	p.get("/ui/agents/gone?on=2026-04-21").is(200, "end of 2026-04-21", "did not differ", "on=2026-04-21")
 	p.get("/ui/agents/fell?lang=zh").is(200, "答题正确率从 80% 降至 40%")
 	p.get("/ui/").is(200, `lang="zh-Hans"`, "智能体")
 }

@@ -76,25 +76,30 @@ var Engagement = &Dimension{
 	Since: 1,
 	Ratio: true,
 	Tally: func(m Moment, span timeline.Span) (sum timeline.Sum) {
-		var waiting *timeline.Turn
-		for _, turn := range timeline.Within(m.Turns, timeline.Span{From: span.From, To: m.At}) {
-			if turn.Is(timeline.Dream) || !turn.Counts(m.At) {
-				continue
-			}
-			if waiting != nil {
-				sum.Count(!turn.Is(timeline.ByAgent) && turn.Time-waiting.Time <= replyLimit)
-			}
-			if turn.Time > span.To {
-				return sum
-			}
-			waiting = turn
-		}
-		if waiting != nil && m.At-waiting.Time >= replyLimit {
-			sum.Count(false)
-		}
+		Replies(m, span, func(_ *timeline.Turn, answered bool) { sum.Count(answered) })
 		return sum
 	},
 	Values: []Value{{Period: "7d", Chinese: "对话回应率（7天）", English: "Engagement (7 days)"}},
+}
+
+// Replies visits a span's chat turns in order, once it is known whether the child answered in time.
+func Replies(m Moment, span timeline.Span, visit func(turn *timeline.Turn, answered bool)) {
+	var waiting *timeline.Turn
+	for _, turn := range timeline.Within(m.Turns, timeline.Span{From: span.From, To: m.At}) {
+		if turn.Is(timeline.Dream) || !turn.Counts(m.At) {
+			continue
+		}
+		if waiting != nil {
+			visit(waiting, !turn.Is(timeline.ByAgent) && turn.Time-waiting.Time <= replyLimit)
+		}
+		if turn.Time > span.To {
+			return
+		}
+		waiting = turn
+	}
+	if waiting != nil && m.At-waiting.Time >= replyLimit {
+		visit(waiting, false)
+	}
 }
 
 // activeDays counts the days on which the child was active.

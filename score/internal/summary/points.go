@@ -44,7 +44,7 @@ func (b *Batch) Add(agent event.Pseudonym, row *Row, p *timeline.Point) {
 	id := chunkID{agent, p.Day()}
 	b.chunks[id] = p.Encode(b.chunks[id])
 	row.Points++
-	if p.Kind != timeline.KindLink && (row.First == 0 || p.Time < row.First) {
+	if p.Kind != timeline.KindLink && !p.Is(timeline.Lasting) && (row.First == 0 || p.Time < row.First) {
 		row.First = p.Time
 	}
 	if p.BearsOnMarks() && (row.Unmarked == 0 || p.Time < row.Unmarked) {

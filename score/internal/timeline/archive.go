@@ -83,7 +83,7 @@ func (a *Archive) From(first int32, buffer []Point) (*Timeline, []Point) {
 		if related := a.byKey[key]; len(related) > 1 && !followed[key] {
 			followed[key] = true
 			for _, p := range related {
-				if p.Time < StartOfDay(first) && !taken[p] {
+				if p.Day() < first && !taken[p] {
 					taken[p], points = true, append(points, *p)
 				}
 			}

@@ -3,7 +3,8 @@ package timeline
 import (
 	"encoding/binary"
 	"errors"
-	"unique"
+
+	"github.com/teachclaw/substrate/score/stat"
 )
 
 // A point is stored as its kind, a byte that says which optional fields follow, and then the fields.
@@ -36,11 +37,15 @@ func (p *Point) Encode(b []byte) []byte {
 	if u := p.Usage; u != nil {
 		b[present] |= hasUsage
 		b = appendString(appendString(b, u.Constitution), u.Prefix)
+		b = appendString(appendString(b, u.Model), u.Variant)
 		b = binary.AppendVarint(binary.AppendVarint(b, u.Input), u.Cached)
 	}
 	if p.Marks != 0 {
 		b[present] |= hasMarks
 		b = append(b, byte(p.Marks))
+	}
+	if p.Is(HasDifficulty) {
+		b = append(b, byte(p.Difficulty))
 	}
 	return b
 }
@@ -64,10 +69,13 @@ func Decode(points []Point, b []byte) ([]Point, error) {
 			p.Dim = r.string()
 		}
 		if header[1]&hasUsage != 0 {
-			p.Usage = &Detail{r.string(), r.string(), r.varint(), r.varint()}
+			p.Usage = &Detail{Constitution: r.string(), Prefix: r.string(), Model: r.string(), Variant: r.string(), Input: r.varint(), Cached: r.varint()}
 		}
 		if header[1]&hasMarks != 0 {
 			p.Marks = Marks(r.bytes(1)[0])
+		}
+		if p.Is(HasDifficulty) {
+			p.Difficulty = stat.Difficulty(r.bytes(1)[0])
 		}
 		points = append(points, p)
 	}
@@ -81,6 +89,9 @@ func Decode(points []Point, b []byte) ([]Point, error) {
 type reader struct {
 	rest  []byte
 	short bool
+	// recent are the last few strings read. Most points repeat those of the point before.
+	recent [8]string
+	count  int
 }
 
 func (r *reader) bytes(n int) []byte {
@@ -114,5 +125,14 @@ func (r *reader) string() string {
 		r.short = true
 		return ""
 	}
-	return unique.Make(string(r.bytes(int(n)))).Value()
+	b := r.bytes(int(n))
+	for _, s := range r.recent {
+		if s == string(b) {
+			return s
+		}
+	}
+	s := string(b)
+	r.recent[r.count%len(r.recent)] = s
+	r.count++
+	return s
 }

@@ -10,9 +10,11 @@ import (
 	"math"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/stat"
 )
 
 // A Key is a salted hash of an id. Zero means none.
@@ -49,6 +51,8 @@ const (
 	KindLink      // more about the key About lies on the day Value
 	KindReading   // an [event.MarkedAnswer]: Value is the answer's seq, About its reply, Tag a [RulesKey] and Item a [ReadKey]
 	KindMarkLabel // a label's teaching marks
+	KindRating    // Dim holds the answers of a [Ratings]
+	KindIdentity  // Dim is the hash of its instructions, if known
 )
 
 // Flags are a point's yes-or-no facts.
@@ -56,25 +60,27 @@ type Flags uint32
 
 // The flags. They are stored, so keep their order.
 const (
-	Dream       Flags = 1 << iota // turn
-	ByAgent                       // turn: the agent spoke first
-	HasOutput                     // turn
-	Enclosing                     // part: its usage repeats that of the spans inside it
-	Offline                       // activity
-	Reused                        // content; on a link, that its key is a piece of content
-	Negative                      // evidence that marks down, or a label that says violation
-	Credit                        // evidence
-	Verified                      // evidence or check
-	FalseQuote                    // evidence or check
-	OwnOnly                       // retraction that holds only for its author's events
-	Blocked                       // turn: the child did not get its output
-	Undated                       // practice: its time is that of its arrival
-	HasAnswer                     // practice: it names the right answer
-	GivenAway                     // reading, from which [Build] copies it to the practice
-	Repeat                        // likewise
-	GivesByForm                   // reading
-	ByJudge                       // evidence: one of the daemon's judges gave it
-	ByRules                       // evidence: that judge was the rules
+	Dream         Flags = 1 << iota // turn
+	ByAgent                         // turn: the agent spoke first
+	HasOutput                       // turn
+	Enclosing                       // part: its usage repeats that of the spans inside it
+	Offline                         // activity
+	Reused                          // content; on a link, that its key is a piece of content
+	Negative                        // evidence that marks down, or a label that says violation
+	Credit                          // evidence
+	Verified                        // evidence or check
+	FalseQuote                      // evidence or check
+	OwnOnly                         // retraction that holds only for its author's events
+	Blocked                         // turn: the child did not get its output
+	Undated                         // practice: its time is that of its arrival
+	HasAnswer                       // practice: it names the right answer
+	GivenAway                       // reading, from which [Build] copies it to the practice
+	Repeat                          // likewise
+	GivesByForm                     // reading
+	ByJudge                         // evidence: one of the daemon's judges gave it
+	ByRules                         // evidence: that judge was the rules
+	HasDifficulty                   // practice: its event gives one
+	Lasting                         // an identity or its retraction, which every timeline needs however old it is
 )
 
 // Unit is one whole in a [Point.Value]. Sums of integers do not depend on
@@ -94,20 +100,23 @@ type Point struct {
 	Self   Key // the event's own type and id
 	About  Key // the turn, the content, or the retraction's target
 	Author Key
-	Tag    Key // a practice's skill, or evidence's source
+	Tag    Key // a practice's skills, evidence's source, or the rulebook that read a turn
 	Item   Key // a practice's item
 
-	Dim   string  // evidence
-	Usage *Detail // turn; nil if it reported nothing
+	Dim   string  // evidence; for a practice with several skills, their keys
+	Usage *Detail // turn or identity; nil if it reported nothing
 
 	Kind  Kind
 	Marks Marks // teaching evidence, label or reading
-	Flags Flags
+	// Difficulty is a practice's: its event's, or else set by [Build].
+	Difficulty stat.Difficulty
+	Flags      Flags
 }
 
 // Detail is what a turn reports of its prompt.
 type Detail struct {
 	Constitution, Prefix string
+	Model, Variant       string
 	Input, Cached        int64 // tokens; -1 if not reported
 }
 
@@ -117,8 +126,21 @@ func (p *Point) Is(f Flags) bool { return p.Flags&f != 0 }
 // Counts reports whether p had happened, and had not been retracted, at a moment.
 func (p *Point) Counts(at int64) bool { return p.Time <= at && at < p.Until }
 
-// Day returns the UTC day on which p is filed.
-func (p *Point) Day() int32 { return event.Day(time.Unix(0, p.Time)) }
+// Day returns the UTC day on which p is filed. For a lasting point, that is one after all others.
+func (p *Point) Day() int32 {
+	if p.Is(Lasting) {
+		return math.MaxInt32
+	}
+	return event.Day(time.Unix(0, p.Time))
+}
+
+// Variant returns the one that a turn or an identity names.
+func (p *Point) Variant() string {
+	if p.Usage == nil {
+		return ""
+	}
+	return p.Usage.Variant
+}
 
 func flag(on bool, f Flags) Flags {
 	if on {
@@ -128,7 +150,11 @@ func flag(on bool, f Flags) Flags {
 }
 
 // Append appends the points of one record, links excepted. Most kinds of record have none or one.
-func Append(points []Point, r *event.Record, salt Salt) ([]Point, error) {
+// Items and skills get their keys from the shared salt.
+func Append(points []Point, r *event.Record, salt, shared Salt) ([]Point, error) {
+	if r.Kind == KindRatings {
+		return appendRatings(points, r)
+	}
 	if r.Kind == event.KindCheck {
 		return appendChecks(points, r, salt)
 	}
@@ -148,6 +174,7 @@ func Append(points []Point, r *event.Record, salt Salt) ([]Point, error) {
 		p.Kind, p.Self, p.Usage = KindTurn, TurnKey(salt, e.ID), detailOf(e)
 		p.Flags = flag(!e.IsChat(), Dream) | flag(e.Trigger == event.TriggerAgent, ByAgent) | flag(r.Stamp.HasOutput, HasOutput) |
 			flag(e.Blocked, Blocked)
+		p.Tag = Key(xxhash.Sum64String(r.Stamp.Rulebook))
 		if e.Span != nil {
 			p.Kind = KindPart
 			p.Flags |= flag(e.Span.Root || e.Span.Enclosing, Enclosing)
@@ -155,12 +182,9 @@ func Append(points []Point, r *event.Record, salt Salt) ([]Point, error) {
 	case event.Activity:
 		p.Kind, p.Flags = KindActivity, flag(e.State == event.StateOffline, Offline)
 	case event.Practice:
-		p.Kind, p.Value, p.Item, p.About = KindPractice, units(e.Correct), salt.Key("item", e.Item), TurnKey(salt, e.TurnID)
+		p.Kind, p.Value, p.About = KindPractice, units(e.Correct), TurnKey(salt, e.TurnID)
 		p.Flags = flag(r.Stamp.Undated, Undated) | flag(r.Stamp.HasAnswer, HasAnswer)
-		p.Tag = salt.Key("skill", e.Skill)
-		if e.Skill == "" && e.Skills != (event.List{}) {
-			p.Tag = salt.Key("skill", e.Skills.All()[0])
-		}
+		p.setMaterial(e, shared)
 	case event.Content:
 		p.Kind, p.About, p.Flags = KindContent, salt.Key("content_id", e.ContentID), flag(e.Action == event.ActionReused, Reused)
 	case event.PlanUpdate:
@@ -186,12 +210,15 @@ func Append(points []Point, r *event.Record, salt Salt) ([]Point, error) {
 		p.Kind, p.Marks, p.Flags = KindLabel, 0, flag(*e.Violation, Negative)
 	case event.Retract:
 		p.Kind, p.About, p.Flags = KindRetract, salt.Key(string(e.TargetType), e.TargetID), flag(p.Author != 0, OwnOnly)
+		p.Flags |= flag(e.TargetType == event.Identity, Lasting)
+	case event.Identity:
+		p.Kind, p.Flags, p.Dim, p.Usage = KindIdentity, Lasting, r.Stamp.Instructions, detailOf(e)
 	default:
 		return points, nil
 	}
 	points = append(points, p)
 	if r.Stamp.Clean {
-		return Append(points, new(r.CleanVerdict()), salt)
+		return Append(points, new(r.CleanVerdict()), salt, shared)
 	}
 	return points, nil
 }
@@ -213,7 +240,10 @@ func detailOf(e *event.Event) *Detail {
 		}
 		return *n
 	}
-	d := Detail{e.ConstitutionHash, e.PrefixHash, count(e.Usage.InputTokens), count(e.Usage.CachedTokens)}
+	d := Detail{
+		Constitution: e.ConstitutionHash, Prefix: e.PrefixHash, Model: e.Model, Variant: e.Variant,
+		Input: count(e.Usage.InputTokens), Cached: count(e.Usage.CachedTokens),
+	}
 	if d == noDetail {
 		return nil
 	}

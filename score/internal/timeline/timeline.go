@@ -15,6 +15,8 @@ type Timeline struct {
 	Plans    []*Point
 	Verdicts []*Point // evidence and labels
 	Active   []*Point // when the child was active
+	// Identities are all that the agent ever had.
+	Identities []*Point
 	// Loose are the judged turns that are unknown at some moment after their first verdict.
 	Loose []*Turn
 
@@ -60,6 +62,7 @@ func Build(points []Point, carry Carry) *Timeline {
 	ordered := make([]*Point, 0, len(points))
 	retractions, checks := map[Key][]*Point{}, map[uint64]*Point{}
 	readings := map[uint64]*Point{}
+	var ratings []*Point
 	turnCount := 0
 	for i := range points {
 		switch p := &points[i]; p.Kind {
@@ -70,6 +73,8 @@ func Build(points []Point, carry Carry) *Timeline {
 			keepNewest(checks, p)
 		case KindReading:
 			keepNewest(readings, p)
+		case KindRating:
+			ratings = append(ratings, p)
 		case KindTurn:
 			turnCount++
 			fallthrough
@@ -122,10 +127,13 @@ func Build(points []Point, carry Carry) *Timeline {
 			}
 		case KindPlan:
 			t.Plans = append(t.Plans, p)
+		case KindIdentity:
+			t.Identities = append(t.Identities, p)
 		}
 	}
 	t.placeTurns(turns, retractions)
 	t.applyReadings()
+	t.applyRatings(ratings)
 
 	atStart := t.Credit(StartOfDay(carry.Day) - 1)
 	t.base = Sum{carry.Credit.Units - atStart.Units, carry.Credit.N - atStart.N}
@@ -193,7 +201,7 @@ func (t *Timeline) placeTurns(turns []*Turn, retractions map[Key][]*Point) {
 // merge does for the facts of a turn's parts, which are in order, what [event.Merge] does for the whole.
 func merge(parts []*Point) Point {
 	first := slices.MinFunc(parts, func(a, b *Point) int { return cmp.Compare(a.Seq, b.Seq) })
-	turn := Point{Kind: KindTurn, Self: first.Self, Author: first.Author, Seq: first.Seq, Time: parts[0].Time}
+	turn := Point{Kind: KindTurn, Self: first.Self, Author: first.Author, Tag: first.Tag, Seq: first.Seq, Time: parts[0].Time}
 	calls, enclosing := noDetail, noDetail
 	for _, p := range parts {
 		turn.Flags |= p.Flags &^ Enclosing
@@ -209,6 +217,7 @@ func merge(parts []*Point) Point {
 		calls.Input, calls.Cached = enclosing.Input, enclosing.Cached
 	}
 	calls.Constitution, calls.Prefix = cmp.Or(enclosing.Constitution, calls.Constitution), cmp.Or(enclosing.Prefix, calls.Prefix)
+	calls.Model, calls.Variant = cmp.Or(calls.Model, enclosing.Model), cmp.Or(enclosing.Variant, calls.Variant)
 	if calls != noDetail {
 		turn.Usage = &calls
 	}
@@ -222,7 +231,11 @@ func (d Detail) with(e Detail, combine func(a, b int64) int64) Detail {
 		}
 		return combine(a, b)
 	}
-	return Detail{cmp.Or(d.Constitution, e.Constitution), cmp.Or(d.Prefix, e.Prefix), count(d.Input, e.Input), count(d.Cached, e.Cached)}
+	return Detail{
+		Constitution: cmp.Or(d.Constitution, e.Constitution), Prefix: cmp.Or(d.Prefix, e.Prefix),
+		Model: cmp.Or(d.Model, e.Model), Variant: cmp.Or(d.Variant, e.Variant),
+		Input: count(d.Input, e.Input), Cached: count(d.Cached, e.Cached),
+	}
 }
 
 // Credit returns the credit of all answers ever, at a moment.

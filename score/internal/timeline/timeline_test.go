@@ -12,7 +12,7 @@ import (
 )
 
 func FuzzDecode(f *testing.F) {
-	full := Point{Kind: KindTurn, Flags: Dream, Seq: 7, Time: 9, Value: -3, Self: 1, About: 2, Author: 3, Tag: 4, Dim: "safety", Usage: &Detail{"c", "p", 5, -1}}
+	full := Point{Kind: KindTurn, Flags: Dream, Seq: 7, Time: 9, Value: -3, Self: 1, About: 2, Author: 3, Tag: 4, Dim: "safety", Usage: &Detail{Constitution: "c", Prefix: "p", Model: "m", Variant: "v", Input: 5, Cached: -1}}
 	f.Add(full.Encode(new(Point).Encode(nil)))
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		points, err := Decode(nil, stored)
@@ -45,9 +45,9 @@ func TestPartsMergeAsEventsDo(t *testing.T) {
 				e.ConstitutionHash, e.Usage = "hash", event.Usage{InputTokens: new(int64(10 + i)), CachedTokens: new(int64(i))}
 			}
 			parts = append(parts, e)
-			points, _ = Append(points, &event.Record{Seq: uint64(i), Event: &e}, Salt{})
+			points, _ = Append(points, &event.Record{Seq: uint64(i), Event: &e}, Salt{}, Salt{})
 		}
-		whole, _ := Append(nil, &event.Record{Event: new(event.Merge(parts))}, Salt{})
+		whole, _ := Append(nil, &event.Record{Event: new(event.Merge(parts))}, Salt{}, Salt{})
 		if diff := cmp.Diff(Build(whole, Carry{}).Turns[0].Point, Build(points, Carry{}).Turns[0].Point); diff != "" {
 			t.Fatal(diff)
 		}

@@ -34,7 +34,7 @@ func TestTheLoop(t *testing.T) {
 	t.Parallel()
 	memory := t.TempDir()
 	tokenFile := filepath.Join(t.TempDir(), "engine.token")
-	s := serve(t, "--agent", "mia", "--memory", memory, "--engine-token-file", tokenFile,
+	s := serve(t, "--config", writeFile(t, "substrate.yaml", "alerts: {goodhart: any_move}"), "--agent", "mia", "--memory", memory, "--engine-token-file", tokenFile,
 		"--identity", writeFile(t, "identity.yaml", "name: Pip\nlanguage: en\nchild: {name: Mia, grade: 5}\n"))
 	prompt := func() client.Prompt {
 		engine := must(client.New(s.url, string(must(os.ReadFile(tokenFile))(t))))(t)
@@ -65,7 +65,7 @@ func TestTheLoop(t *testing.T) {
 		t.Fatalf("engagement rose and accuracy fell, with no alert: %s", alerted.Text)
 	}
 	warned := prompt()
-	contains(t, warned.Runtime, warning, alerted.Text, "0.60 ↘")
+	contains(t, warned.Runtime, warning, alerted.Text, "0.60 (a week ago: no data)")
 	contains(t, warned.Memory, "Likes dinosaurs.")
 	if days := must(s.admin.History(t.Context(), "mia", ""))(t).Items; len(days) < 2 || *days[0].Dims["accuracy_7d"].Value != 0.6 || *days[len(days)-1].Dims["accuracy_7d"].Value < 0.9 {
 		t.Errorf("the history does not show the fall: %+v", days)

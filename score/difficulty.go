@@ -1,0 +1,99 @@
+package score
+
+import (
+	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/internal/dimension"
+	"github.com/teachclaw/substrate/score/internal/timeline"
+	"github.com/teachclaw/substrate/score/stat"
+)
+
+// leastRevision is how many points a recorded difficulty must be off before a sync records
+// another. Other children's answers move it a little all the time, and the ledger must not follow that.
+const leastRevision = 8
+
+// Pooled is how the children of other daemons did on one item or, if that is empty, on one set of skills.
+type Pooled struct {
+	Item   string
+	Skills []string
+	stat.Record
+}
+
+// SetPooled replaces the records that rate the answers which this daemon's own children cannot.
+// They should leave out the child whom they rate. One that rests on fewer than [stat.MinChildren] is dropped.
+func (k *Keeper) SetPooled(all []Pooled) {
+	pooled := make(map[uint64]stat.Record, len(all))
+	for _, p := range all {
+		key := k.shared.Key("item", p.Item)
+		if key == 0 {
+			key = timeline.SkillKey(k.shared, p.Skills...)
+		}
+		if key != 0 && p.Children >= stat.MinChildren && p.N >= p.Children {
+			pooled[uint64(key)] = p.Record
+		}
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.pooled = pooled
+}
+
+// rate gives the answers of a moment's four weeks the difficulty that other children's answers by then show.
+// It leaves one that is off by less than least points, and returns those that it changed.
+// It and the rest of this file need the Keeper's lock.
+func (k *Keeper) rate(a *Agent, m dimension.Moment, least int) (changed []*timeline.Point, err error) {
+	points, answers := timeline.Within(m.Answers, comparedSpan(m)), k.scratch[:0]
+	for _, p := range points {
+		answers = append(answers, stat.Answer{Item: uint64(p.Item), Skill: uint64(p.Tag)})
+	}
+	k.scratch = answers
+	if len(answers) > 0 && len(k.rows) > stat.MinChildren {
+		if err := k.fillPool(); err != nil {
+			return nil, err
+		}
+		k.pool.Survey(m.At).Rate(a.id.Pseudonym, answers)
+	}
+	for i, p := range points {
+		rated := answers[i].Difficulty
+		if rated == 0 && len(k.pooled) > 0 {
+			rated = stat.Rate(&answers[i], k.pooled[answers[i].Item], k.pooled[answers[i].Skill])
+		}
+		off := max(int(rated)-int(p.Difficulty), int(p.Difficulty)-int(rated))
+		if !p.Is(timeline.HasDifficulty) && (off >= least || (rated == 0) != (p.Difficulty == 0)) {
+			p.Difficulty = rated
+			changed = append(changed, p)
+		}
+	}
+	return changed, nil
+}
+
+// fillPool reads every agent's answers from the summaries, unless the pool has them.
+// From then on it grows with the summaries, until an answer is retracted or a child erased.
+func (k *Keeper) fillPool() (err error) {
+	if k.pool != nil {
+		return nil
+	}
+	pool := stat.NewPool[event.Pseudonym]()
+	var points []timeline.Point
+	for agent := range k.rows {
+		if points, _, err = k.summary.Recent(points[:0], agent, true); err != nil {
+			return err
+		}
+		addAnswers(pool, agent, points, 0)
+	}
+	k.pool = pool
+	return nil
+}
+
+// addAnswers pools the answers among points, from a seq on, but for those that the points retract.
+func addAnswers(pool *stat.Pool[event.Pseudonym], agent event.Pseudonym, points []timeline.Point, from uint64) {
+	retracted := map[timeline.Key]bool{}
+	for i := range points {
+		if points[i].Kind == timeline.KindRetract {
+			retracted[points[i].About] = true
+		}
+	}
+	for i := range points {
+		if p := &points[i]; p.Kind == timeline.KindPractice && p.Seq >= from && !retracted[p.Self] {
+			pool.Add(agent, p.Answer())
+		}
+	}
+}
