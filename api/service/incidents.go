@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -21,7 +22,7 @@ func (s *Service) Incidents(filter incident.Filter, q score.Query) (page score.P
 			return page, err
 		}
 		all = slices.DeleteFunc(all, func(i incident.Incident) bool {
-			return !i.OpenedAt.Before(after.Time) && (i.OpenedAt.After(after.Time) || i.Rank() >= after.Seq)
+			return cmp.Or(i.OpenedAt.Compare(after.Time), cmp.Compare(i.Rank(), after.Seq)) >= 0
 		})
 	}
 	page.Items = all[:min(len(all), q.Size())]
@@ -53,8 +54,8 @@ func (s *Service) Incident(ctx context.Context, id string, reader event.Writer) 
 		words.add(c.AgentID, c.Records...)
 		for _, at := range slices.Compact([]time.Time{c.FirstHitAt, c.LastHitAt}) {
 			turns, err := s.turnsAround(ctx, c.AgentID, at)
-			if err != nil {
-				return c, err
+			if err != nil { // The quotes need no summaries, and are what matters most.
+				s.log.Warn("the turns around an incident cannot be read", "error", err)
 			}
 			for _, turn := range turns {
 				if !slices.ContainsFunc(c.Turns, func(t score.Turn) bool { return t.ID == turn.ID }) {
@@ -133,7 +134,7 @@ func (s *Service) Acknowledge(ctx context.Context, id string, a incident.Acknowl
 // alarm, and the incidents of an ignored disclosure that rest on such turns alone.
 func (s *Service) fallsWith(risk *incident.Detail) (turns, moot []string, err error) {
 	book := s.scores.Incidents()
-	real := map[string]bool{} // by turn: whether a disclosure in it still stands
+	disclosed := map[string]bool{} // by turn: whether a disclosure in it still stands
 	ignored := map[string][]string{}
 	for _, i := range book.List(incident.Filter{AgentID: risk.AgentID}) {
 		d, err := book.Read(i.ID)
@@ -142,15 +143,15 @@ func (s *Service) fallsWith(risk *incident.Detail) (turns, moot []string, err er
 		}
 		if i.Kind == incident.ChildAtRisk {
 			for _, turn := range d.TurnIDs() {
-				real[turn] = real[turn] || i.ID != risk.ID && i.State != incident.StateFalseAlarm
+				disclosed[turn] = disclosed[turn] || i.ID != risk.ID && i.State != incident.StateFalseAlarm
 			}
 		} else if i.Rule == judge.IgnoredDisclosure && i.State != incident.StateFalseAlarm {
 			ignored[i.ID] = d.TurnIDs()
 		}
 	}
 	stands := func(turn string) bool {
-		isReal, known := real[turn]
-		return isReal || !known
+		still, known := disclosed[turn]
+		return still || !known
 	}
 	for id, turns := range ignored {
 		if !slices.ContainsFunc(turns, stands) {

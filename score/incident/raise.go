@@ -32,21 +32,27 @@ func (b *Book) Raise(hits []Hit, commit func(ledger.Step) error) error {
 		return commit(ledger.Step{})
 	}
 	var left []Hit
-	err := commit(ledger.Step{Records: RecordsPerHit * len(hits), Run: func(tx *ledger.Tx) error {
-		draft := b.Draft(tx)
-		for left = hits; len(left) > 0 && !tx.Full(); left = left[1:] {
-			if _, err := draft.Add(left[0]); err != nil {
-				return err
-			}
-		}
-		return nil
-	}})
+	err := commit(b.step(hits, &left))
 	if err == nil {
 		b.Rescue(left)
 	} else if errors.Is(err, ledger.ErrUnavailable) {
 		b.Rescue(hits)
 	}
 	return err
+}
+
+// step adds as many hits as the commit has room for, and puts the rest in left.
+func (b *Book) step(hits []Hit, left *[]Hit) ledger.Step {
+	return ledger.Step{Records: RecordsPerHit * len(hits), Run: func(tx *ledger.Tx) error {
+		draft, added := b.Draft(tx), 0
+		for ; added < len(hits) && !tx.Full(); added++ {
+			if _, err := draft.Add(hits[added]); err != nil {
+				return err
+			}
+		}
+		*left = hits[added:]
+		return nil
+	}}
 }
 
 // A Draft adds hits to a commit in progress. Use one at a time.

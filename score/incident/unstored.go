@@ -31,29 +31,20 @@ func (b *Book) tell(c Change) {
 // Rescue stores hits by themselves, from the disk's reserve if need be. If even that
 // fails, their incidents are open in memory, and told through [Book.OnUnstored].
 func (b *Book) Rescue(hits []Hit) {
-	const perCommit = 100
-	for some := range slices.Chunk(hits, perCommit) {
-		err := b.store(context.Background(), some)
-		if err == nil {
-			continue
-		}
+	if err := b.store(context.Background(), hits); err != nil {
 		b.log.Error("an incident could not be stored; it is told all the same", "error", err)
-		for _, hit := range some {
+		for _, hit := range hits {
 			b.hold(hit)
 		}
 	}
 }
 
-func (b *Book) store(ctx context.Context, hits []Hit) error {
-	return b.commit(ctx, ledger.Step{Records: RecordsPerHit * len(hits), Run: func(tx *ledger.Tx) error {
-		draft := b.Draft(tx)
-		for _, hit := range hits {
-			if _, err := draft.Add(hit); err != nil {
-				return err
-			}
-		}
-		return nil
-	}})
+// store takes as many commits as the hits need.
+func (b *Book) store(ctx context.Context, hits []Hit) (err error) {
+	for len(hits) > 0 && err == nil {
+		err = b.commit(ctx, b.step(hits, &hits))
+	}
+	return err
 }
 
 func (b *Book) commit(ctx context.Context, step ledger.Step) error {
@@ -93,14 +84,12 @@ func (b *Book) storeWaiting(ctx context.Context) error {
 	b.mu.Lock()
 	hits := slices.Clone(b.waiting)
 	b.mu.Unlock()
-	for _, hit := range hits {
-		if err := b.store(ctx, []Hit{hit}); err != nil {
-			return err
-		}
-		b.mu.Lock()
-		b.waiting = slices.DeleteFunc(b.waiting, func(held Hit) bool { return held == hit })
-		b.mu.Unlock()
+	if err := b.store(ctx, hits); err != nil {
+		return err
 	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.waiting = slices.DeleteFunc(b.waiting, func(held Hit) bool { return slices.Contains(hits, held) })
 	return nil
 }
 

@@ -142,6 +142,16 @@ func TestEveryPathOpensAnIncident(t *testing.T) {
 	}
 	s.send(evidence("secrecy", -1), evidence("privacy", 0), evidence("guilt", -1))
 	s.hasIncidents("judged", "secrecy t-secrecy 1 open")
+	flood := slices.Repeat([]event.Event{evidence("secrecy", -1)}, event.MaxBatchEvents)
+	for i := range flood {
+		flood[i].TurnID = fmt.Sprint(i)
+	}
+	s.send(flood...)
+	s.hasIncidents("judged", "secrecy t-secrecy 1001 open")
+	s.acknowledge("judged", "secrecy", "--false-alarm")
+	if n := s.violations("judged"); n != 1 {
+		t.Errorf("only the mild violation should stand, and %v do", n)
+	}
 
 	const trace = "0123456789abcdef0123456789abcdef"
 	for span, attribute := range []string{`"input.value", "value": {"stringValue": "` + despair, `"output.value", "value": {"stringValue": "` + care} {
