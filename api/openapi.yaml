@@ -38,6 +38,12 @@ x-shorthand:
   - &ok {description: All is well., content: {application/json: {schema: {$ref: "#/components/schemas/OK"}}}}
   - &html {text/html: {schema: *string}}
   - &text {text/plain: {schema: *string}}
+  - &tokens
+    type: array
+    items:
+      type: object
+      required: [id, role, name, expires_at, revoked]
+      properties: {id: *string, role: *string, agent_id: *string, name: *string, issued_at: *time, expires_at: *time, revoked: *bool}
   - &admin [admin]
   - &auditors [auditor, admin]
   - &tokenOrBasic [{token: []}, {basic: []}]
@@ -991,7 +997,8 @@ paths:
       x-roles: *auditors
       parameters:
         - {name: agent, in: query, schema: *string, description: Disclose only this agent's records.}
-        - {name: no_text, in: query, schema: *bool, description: Disclose no words.}
+        - {name: text, in: query, schema: *bool, description: Disclose the words too.}
+        - {name: no_text, in: query, schema: *bool, description: "Disclose no words, which is the default."}
       responses:
         "200": {description: "JSON Lines, for 'substrate audit verify'.", content: {application/x-ndjson: {schema: *binary}}}
         default: *refused
@@ -1022,6 +1029,42 @@ paths:
       x-roles: *admin
       responses:
         "200": {description: "An archive for 'substrate restore'.", content: {application/x-tar: {schema: *binary}}}
+        default: *refused
+  /v1/tokens:
+    get:
+      operationId: listTokens
+      tags: [Administration]
+      summary: The unexpired tokens that the daemon knows of, and its revocations
+      x-roles: *admin
+      responses:
+        "200":
+          description: All of them, newest first. A revocation's value is empty for an agent that has no records.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next, revocations]
+                properties:
+                  items: *tokens
+                  next: *next
+                  revocations:
+                    type: array
+                    items: {type: object, required: [by, value, at], properties: {by: {type: string, enum: [id, name, agent]}, value: *string, at: *time}}
+        default: *refused
+  /v1/tokens/revoke:
+    post:
+      operationId: revokeTokens
+      tags: [Administration]
+      summary: End one token, or all made so far for a name or an agent
+      x-roles: *admin
+      requestBody:
+        required: true
+        description: Exactly one member. token is a token or its id.
+        content: {application/json: {schema: {type: object, properties: {token: *string, name: *string, agent_id: *string}}}}
+      responses:
+        "200":
+          description: The known tokens that it ended. Unknown ones have ended too.
+          content: {application/json: {schema: {type: object, required: [ended], properties: {ended: *tokens}}}}
         default: *refused
   /v1/tokens/rotate:
     post:
@@ -1103,15 +1146,15 @@ paths:
       security: []
       responses:
         "200":
-          description: It does. timezone is that of agents whose identity names none.
-          content: {application/json: {schema: {type: object, required: [status, timezone], properties: {status: {type: string, enum: [ok]}, timezone: *string}}}}
+          description: It does. timezone is that of agents whose identity names none. taken_ports are addresses that another program holds.
+          content: {application/json: {schema: {type: object, required: [status, timezone], properties: {status: {type: string, enum: [ok]}, timezone: *string, taken_ports: *strings}}}}
         default: *refused
   /metrics:
     get:
       operationId: getMetrics
       tags: [Operations]
       summary: Prometheus metrics
-      x-roles: *auditors
+      x-roles: [monitor, auditor, admin]
       parameters:
         - {name: agents, in: query, schema: {type: integer, minimum: 0, maximum: 5000, default: 500}, description: How many agents have series of their own.}
       responses: {"200": {description: The text format., content: *text}, default: *refused}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/api/internal/metrics"
 	"github.com/teachclaw/substrate/api/internal/web"
@@ -15,7 +16,7 @@ func (s *Server) operationRoutes() []web.Route {
 	return []web.Route{
 		{Method: get, Path: "/healthz", Public: true, Hot: true, Handle: web.SendOK},
 		{Method: get, Path: "/readyz", Public: true, Hot: true, Handle: s.ready},
-		{Method: get, Path: "/metrics", Roles: auditors, Handle: metrics.Handler(s.service, s.options.Version, func() []web.Count { return s.mux.Counts() })},
+		{Method: get, Path: "/metrics", Roles: []auth.Role{auth.Monitor, auth.Auditor}, Handle: metrics.Handler(s.service, s.options.Version, func() []web.Count { return s.mux.Counts() })},
 		{Method: get, Path: "/openapi.json", Roles: web.Everyone, Handle: sendOpenAPI},
 		{Method: get, Path: "/v1/sources", Roles: auditors, Handle: s.listSources},
 		{Method: post, Path: "/v1/sync", Handle: s.sync},
@@ -24,9 +25,10 @@ func (s *Server) operationRoutes() []web.Route {
 
 func (s *Server) ready(c *web.Call) error {
 	return c.Answer(struct {
-		Status   string `json:"status"`
-		Timezone string `json:"timezone"`
-	}{Status: "ok", Timezone: s.service.Zone().String()}, s.service.Ready())
+		Status     string   `json:"status"`
+		Timezone   string   `json:"timezone"`
+		TakenPorts []string `json:"taken_ports,omitzero"`
+	}{Status: "ok", Timezone: s.service.Zone().String(), TakenPorts: s.service.TakenPorts()}, s.service.Ready())
 }
 
 func (s *Server) sync(c *web.Call) error { return c.Answer(s.service.Sync(c.Context)) }

@@ -108,7 +108,7 @@ func (s *stand) expect(role auth.Role, route, body string, status int, words ...
 	return answer
 }
 
-var allRoles = []auth.Role{auth.Agent, auth.Engine, auth.Source, auth.Parent, auth.Teacher, auth.Auditor, auth.Admin}
+var allRoles = []auth.Role{auth.Agent, auth.Engine, auth.Source, auth.Parent, auth.Teacher, auth.Auditor, auth.Admin, auth.Monitor, auth.Gateway}
 
 // mayUse is written from the table of roles, not from the routes. An admin may use all but those marked.
 var mayUse = map[string]string{
@@ -142,7 +142,7 @@ var mayUse = map[string]string{
 	"GET /v1/constitution":         "auditor",
 	"GET /v1/sources":              "auditor",
 	"GET /v1/compare":              "auditor",
-	"GET /metrics":                 "auditor",
+	"GET /metrics":                 "monitor auditor",
 	"GET /openapi.json":            "agent engine source parent teacher auditor",
 
 	"GET /v1/audit/key":           "auditor",
@@ -153,6 +153,8 @@ var mayUse = map[string]string{
 	"DELETE /v1/agents/{id}":      "",
 	"POST /v1/agents/{id}/revive": "",
 	"POST /v1/backup":             "",
+	"GET /v1/tokens":              "",
+	"POST /v1/tokens/revoke":      "",
 	"POST /v1/tokens/rotate":      "",
 
 	"POST /v1/dashboard/link": "auditor parent teacher", // a family's link opens only the report

@@ -62,6 +62,7 @@ func (s *Server) routes() []web.Route {
 		s.auditRoutes(),
 		s.backtestRoutes(),
 		s.traceRoutes(),
+		web.TokenRoutes(s.options.Tokens, s.service),
 		dashboard.Routes(dashboard.Options{
 			Backend: dashboard.NewSidecar(s.service, s.reportPage),
 			Tokens:  s.options.Tokens, Now: s.service.Now, Version: s.options.Version, Log: s.options.Log, Simulated: s.options.Simulated,

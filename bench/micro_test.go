@@ -80,7 +80,7 @@ func server(t testing.TB) (reader func(path string) func()) {
 	check(t, err)
 	token, err := secret.Mint(auth.Grant{Role: auth.Engine, Agent: workload.Agent(0), Expires: start.Add(time.Hour)})
 	check(t, err)
-	operations, err := service.New(service.Options{Ledger: l, Scores: scores, Composer: composer, Tokens: tokens})
+	operations, err := service.New(service.Options{Ledger: l, Scores: scores, Composer: composer, Tokens: tokens, Dir: t.TempDir()})
 	check(t, err)
 	s := api.New(api.Options{Service: operations, Tokens: tokens})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

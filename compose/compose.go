@@ -69,6 +69,18 @@ func (c *Composer) Forget(agent string) {
 	c.forms.dropWhere(func(k formKey, _ *form) bool { return k.agent == agent })
 }
 
+// Leftovers are the lines in an agent's folder at one moment, each as a mark.
+type Leftovers = memory.Leftovers
+
+// SetPast says how a line is marked, and where to find an agent's leftovers, which
+// then reach no prompt and no report. Call it before anything is read.
+func (c *Composer) SetPast(mark func(line string) uint32, leftovers func(agent string) (Leftovers, error)) {
+	c.memory.Past = memory.Past{Mark: mark, Leftovers: leftovers}
+}
+
+// Leftovers marks the lines that an agent's folder holds now. It fails if some note cannot be read.
+func (c *Composer) Leftovers(agent string) (Leftovers, error) { return c.memory.Leftovers(agent) }
+
 // Input is an agent's state at the moment of a request.
 // What Identity and Board point to must never change: new values get new pointers.
 type Input struct {

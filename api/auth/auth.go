@@ -5,9 +5,12 @@
 package auth
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/teachclaw/substrate/ledger/event"
@@ -25,19 +28,21 @@ const (
 	Teacher Role = "teacher"
 	Auditor Role = "auditor"
 	Admin   Role = "admin"
+	Monitor Role = "monitor"
+	Gateway Role = "gateway"
 )
 
-var roles = []Role{Agent, Engine, Source, Parent, Teacher, Auditor, Admin}
+var roles = []Role{Agent, Engine, Source, Parent, Teacher, Auditor, Admin, Monitor, Gateway}
 
 // NeedsAgent reports whether the role is always bound to one agent.
 func (r Role) NeedsAgent() bool { return r != Source && r.TakesAgent() }
 
 // TakesAgent reports whether the role can be bound to one agent.
-func (r Role) TakesAgent() bool { return r != Auditor && r != Admin }
+func (r Role) TakesAgent() bool { return r != Auditor && r != Admin && r != Monitor }
 
 func (r Role) validate() error {
 	if !slices.Contains(roles, r) {
-		return fmt.Errorf("unknown role %q; use agent, engine, source, parent, teacher, auditor or admin", r)
+		return fmt.Errorf("unknown role %q; use agent, engine, gateway, source, parent, teacher, monitor, auditor or admin", r)
 	}
 	return nil
 }
@@ -50,9 +55,37 @@ type Grant struct {
 	// and a source may retract what was written under its name.
 	Name    string
 	Expires time.Time
+
+	// ID tells the token from others, and is no secret. Its renewals, links and sessions share it.
+	ID string
+	// Issued is zero for a token that does not say.
+	Issued time.Time
+	// Session names the browser that signed in to the dashboard with the token, at SignedIn.
+	Session  string
+	SignedIn time.Time
 }
 
-const maxNameBytes = 256
+// Issue gives a grant whichever it lacks of an id, a time of issue and a name.
+// The name is random, so that what two unnamed tokens write can be told apart.
+func (g *Grant) Issue() {
+	g.ID = cmp.Or(g.ID, strings.ToLower(rand.Text()[:idLength]))
+	g.Name = cmp.Or(g.Name, "token-"+strings.ToLower(rand.Text()[:8]))
+	g.Issued = cmp.Or(g.Issued, time.Now())
+}
+
+// CommandName begins the name of the short-lived token that a command makes for itself.
+const CommandName = "cli"
+
+// IsCommand reports whether a command made the token for itself. Those are not listed.
+func (g *Grant) IsCommand() bool {
+	prefix, _, _ := strings.Cut(g.Name, ":")
+	return g.Role == Admin && prefix == CommandName
+}
+
+// MaxNameBytes bounds a token's name.
+const MaxNameBytes = 256
+
+const idLength = 16
 
 // Validate reports whether the role, the agent and the name go together.
 func (g *Grant) Validate() error {
@@ -66,8 +99,8 @@ func (g *Grant) Validate() error {
 		return fmt.Errorf("a token with role %s covers every agent and cannot name one", g.Role)
 	case g.Agent != "" && !event.ValidAgentID(g.Agent):
 		return errors.New("an agent id is 1 to 128 letters, digits or ._:@- and starts with a letter or digit")
-	case len(g.Name) > maxNameBytes:
-		return fmt.Errorf("a token's name may be at most %d bytes", maxNameBytes)
+	case len(g.Name) > MaxNameBytes:
+		return fmt.Errorf("a token's name may be at most %d bytes", MaxNameBytes)
 	}
 	return nil
 }

@@ -176,7 +176,14 @@ func TestAPlatformsClaims(t *testing.T) {
 		want     string
 	}{
 		{Platform{}, nil, "agent mia platform"},
-		{Platform{}, jwt.MapClaims{"role": "admin"}, "agent mia platform"},
+		{Platform{}, jwt.MapClaims{"role": "agent"}, "agent mia platform"},
+		{Platform{}, jwt.MapClaims{"role": "admin"}, "its role is not among"},
+		{Platform{}, jwt.MapClaims{"role": "parent"}, "its role is not among"},
+		{Platform{}, jwt.MapClaims{"role": []string{"agent", "student"}}, "its role is not among"},
+		{Platform{}, jwt.MapClaims{"role": map[string]bool{"teacher": true}}, "its role is not among"},
+		{Platform{}, jwt.MapClaims{"aud": "billing"}, "it has an aud"},
+		{Platform{}, jwt.MapClaims{"aud": []string{"substrate"}}, "it has an aud"},
+		{mapped, jwt.MapClaims{"pupil": "mia", "groups": "student"}, "its role is not among"},
 		{Platform{}, jwt.MapClaims{"sub": uint64(1<<63 + 1)}, "agent 9223372036854775809 platform"},
 		{Platform{}, jwt.MapClaims{"sub": nil}, "must name its agent"},
 		{Platform{}, jwt.MapClaims{"sub": "../mia"}, "an agent id is"},

@@ -10,6 +10,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -26,15 +27,20 @@ type Platform struct {
 	SecretFile    string `yaml:"secret_file"`
 	PublicKeyFile string `yaml:"public_key_file"`
 
-	// Issuer and Audience are checked if they are set.
+	// Issuer is checked if it is set. A token that names an audience must name Audience.
 	Issuer   string `yaml:"issuer"`
 	Audience string `yaml:"audience"`
 
 	AgentClaim string `yaml:"agent_claim"` // default "sub"
 	RoleClaim  string `yaml:"role_claim"`  // default "role"
-	// Roles maps the platform's roles to ours. Any other is [Agent].
+	// Roles maps the platform's roles to ours. A token with none is an [Agent]'s, and one with any other is refused.
 	Roles map[string]Role `yaml:"roles"`
 }
+
+var (
+	errUnmappedRole    = errors.New("its role is not among platform_tokens.roles")
+	errForeignAudience = errors.New("it has an aud, and platform_tokens.audience is not set")
+)
 
 // key returns the platform's key and the algorithms that go with it, or nil if it has none.
 func (p *Platform) key() (key any, algorithms []string, err error) {
@@ -82,7 +88,7 @@ func readPublicKey(path string) (key any, algorithms []string, err error) {
 }
 
 // grant reads a platform's verified claims, whose names are settings.
-func (p *Platform) grant(claims jwt.MapClaims) Grant {
+func (p *Platform) grant(claims jwt.MapClaims) (Grant, error) {
 	text := func(value any) string {
 		switch v := value.(type) {
 		case string:
@@ -94,16 +100,17 @@ func (p *Platform) grant(claims jwt.MapClaims) Grant {
 		}
 		return ""
 	}
-	claimed, isList := claims[cmp.Or(p.RoleClaim, "role")].([]any)
+	claim := claims[cmp.Or(p.RoleClaim, "role")]
+	claimed, isList := claim.([]any)
 	if !isList {
-		claimed = []any{claims[cmp.Or(p.RoleClaim, "role")]}
+		claimed = []any{claim}
 	}
-	g := Grant{Role: Agent, Name: "platform"}
+	g := Grant{Name: "platform"}
 	for _, role := range claimed {
-		if ours, mapped := p.Roles[text(role)]; mapped {
-			g.Role = ours
-			break
-		}
+		g.Role = cmp.Or(g.Role, p.Roles[text(role)])
+	}
+	if claim == nil || slices.EqualFunc(claimed, []Role{Agent}, func(a any, b Role) bool { return text(a) == string(b) }) {
+		g.Role = cmp.Or(g.Role, Agent)
 	}
 	if g.Role.TakesAgent() {
 		g.Agent = text(claims[cmp.Or(p.AgentClaim, "sub")])
@@ -111,5 +118,17 @@ func (p *Platform) grant(claims jwt.MapClaims) Grant {
 	if subject := text(claims["sub"]); subject != g.Agent && subject != "" {
 		g.Name += ":" + subject
 	}
-	return g
+	if expires, _ := claims.GetExpirationTime(); expires != nil { // The parser refuses a token with none.
+		g.Expires = expires.Time
+	}
+	if issued, _ := claims.GetIssuedAt(); issued != nil {
+		g.Issued = issued.Time
+	}
+	switch {
+	case p.Audience == "" && claims["aud"] != nil:
+		return g, errForeignAudience
+	case g.Role == "":
+		return g, errUnmappedRole
+	}
+	return g, nil
 }

@@ -1,13 +1,11 @@
 package auth
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"strings"
 
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/google/renameio/v2"
@@ -58,18 +56,21 @@ type ownClaims struct {
 	jwt.RegisteredClaims
 	Role Role   `json:"role,omitempty"`
 	Name string `json:"name,omitempty"`
+	// Made is the time of issue in Unix nanoseconds. In whole seconds, a revocation could not tell a token from its successor.
+	Made int64 `json:"made,omitempty"`
 }
 
-// Mint signs a token. A grant with no name gets a random one, so that what
-// two such tokens write can be told apart.
+// Mint signs a token, after [Grant.Issue].
 func (s Secret) Mint(g Grant) (string, error) {
 	if err := g.Validate(); err != nil {
 		return "", err
 	}
+	g.Issue()
 	token := jwt.NewWithClaims(jwt.SigningMethodHS256, ownClaims{
-		RegisteredClaims: jwt.RegisteredClaims{Subject: g.Agent, ExpiresAt: jwt.NewNumericDate(g.Expires)},
+		RegisteredClaims: jwt.RegisteredClaims{ID: g.ID, Subject: g.Agent, ExpiresAt: jwt.NewNumericDate(g.Expires)},
 		Role:             g.Role,
-		Name:             cmp.Or(g.Name, "token-"+strings.ToLower(rand.Text()[:8])),
+		Name:             g.Name,
+		Made:             g.Issued.UnixNano(),
 	})
 	token.Header["kid"] = ownKeyID
 	return token.SignedString([]byte(s))

@@ -29,7 +29,7 @@ func (s *Server) routes() []web.Route {
 	routes := []web.Route{
 		{Method: get, Path: "/healthz", Public: true, Hot: true, Handle: web.SendOK},
 		{Method: get, Path: "/readyz", Public: true, Handle: s.ready},
-		{Method: get, Path: "/metrics", Roles: auditors, Handle: s.metrics},
+		{Method: get, Path: "/metrics", Roles: []auth.Role{auth.Monitor, auth.Auditor}, Handle: s.metrics},
 
 		{Method: get, Path: wire.PositionPath, Roles: sidecars, Handle: s.position},
 		{Method: post, Path: wire.ShipmentsPath, Roles: sidecars, MaxBody: wire.MaxBytes, Handle: s.receive},
@@ -51,6 +51,7 @@ func (s *Server) routes() []web.Route {
 		{Method: http.MethodDelete, Path: "/v1/agents/{id}", Handle: s.erase},
 		{Method: post, Path: "/v1/agents/{id}/revive", Handle: s.revive},
 	}
+	routes = append(routes, web.TokenRoutes(s.tokens, s.store)...)
 	for i, route := range routes {
 		if route.Hot {
 			continue
@@ -59,6 +60,9 @@ func (s *Server) routes() []web.Route {
 			ctx, cancel := context.WithTimeout(c.Context, requestTimeout)
 			defer cancel()
 			c.Context = ctx
+			if err := s.admit(c); err != nil {
+				return s.explain(err)
+			}
 			return s.explain(route.Handle(c))
 		}
 	}

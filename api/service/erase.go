@@ -2,36 +2,23 @@ package service
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/backoff"
 	"github.com/teachclaw/substrate/ledger/event"
 )
-
-// ErrNotErased is returned for reviving an id that is not erased.
-var ErrNotErased = errors.New("this id is not erased, so there is nothing to revive")
 
 // Erase erases an agent from the ledger, the summaries and memory, and returns the proof of that.
 func (s *Service) Erase(ctx context.Context, agent string, by event.Writer) (audit.Receipt, error) {
 	seq, err := s.scores.Erase(ctx, agent, by)
 	s.views.Clear() // They are rebuilt on first use.
 	s.options.Composer.Forget(agent)
+	s.sweepRegister()
 	if err != nil {
 		return audit.Receipt{}, err
 	}
 	return s.ledger.Receipt(seq)
-}
-
-// Revive lets an erased id be used again, for an agent with no past.
-func (s *Service) Revive(ctx context.Context, agent string, by event.Writer) error {
-	err := s.ledger.Revive(ctx, agent, by)
-	if errors.Is(err, ledger.ErrNotFound) {
-		return ErrNotErased
-	}
-	return err
 }
 
 // expireOnSchedule expires text at the start and then once a day, or after an hour if that failed.

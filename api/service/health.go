@@ -22,6 +22,7 @@ const (
 	PartScores Part = "scores"
 	PartJudge  Part = "judge"
 	PartSource Part = "source"
+	PartPort   Part = "port"
 	PartOutlet Part = "outlet"
 )
 
@@ -71,6 +72,7 @@ func (s *Service) Health(ctx context.Context) []Health {
 		s.judgeHealth(ctx),
 		s.sourceHealth(),
 		s.outletHealth(),
+		s.portHealth(),
 	)
 	s.health.date(list, s.Now())
 	return list
@@ -133,6 +135,17 @@ func (s *Service) sourceHealth() (list []Health) {
 			h.Cause = status.LastError
 		}
 		list = append(list, h)
+	}
+	return list
+}
+
+// TakenPorts returns the addresses that the daemon could not listen on.
+func (s *Service) TakenPorts() []string { return s.options.TakenPorts }
+
+func (s *Service) portHealth() (list []Health) {
+	const cause = "another program held this port at the start, and gets any token sent there; stop it, and restart the daemon"
+	for _, address := range s.options.TakenPorts {
+		list = append(list, Health{Part: PartPort, Name: address, State: Failing, Cause: cause})
 	}
 	return list
 }

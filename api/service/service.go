@@ -55,7 +55,9 @@ type Options struct {
 	Review      compose.ReviewOptions // but for its Date, Now and Hidden
 	Report      report.Policy
 	EngineToken EngineToken
-	Log         *slog.Logger
+	// TakenPorts are addresses that the daemon should listen on, and that another program holds.
+	TakenPorts []string
+	Log        *slog.Logger
 }
 
 // Figures are the reads of a [score.Keeper] that hold nothing that a child or a tutor said.
@@ -96,10 +98,13 @@ type Service struct {
 	outlets []outlet
 	views   *xsync.Map[*score.Agent, *view]
 
-	syncing    sync.Mutex
-	dismissing sync.Mutex // held while a false alarm takes breaches back
-	rotating   sync.Mutex
-	health     healthState
+	syncing     sync.Mutex
+	dismissing  sync.Mutex // held while a false alarm takes breaches back
+	reviving    sync.Mutex
+	revoked     revocations
+	rotating    sync.Mutex
+	engineGrant auth.Grant // of the token in the engine's file; guarded by rotating
+	health      healthState
 }
 
 // New returns a Service. It records this build's Constitution if the ledger has not seen it.
@@ -116,7 +121,8 @@ func New(o Options) (*Service, error) {
 	if s.intake, err = otlp.NewIntake(o.Traces); err != nil {
 		return nil, err
 	}
-	if err := s.writeEngineToken(); err != nil {
+	o.Composer.SetPast(s.markLine, s.leftovers)
+	if err := s.startTokens(); err != nil {
 		return nil, err
 	}
 	return s, s.recordConstitutions()
@@ -154,6 +160,7 @@ func (s *Service) Run(ctx context.Context) {
 		s.expireOnSchedule,
 		s.remindOnSchedule,
 		s.renewEngineToken,
+		s.settleRevocationsOnSchedule,
 	}
 	if s.options.Judges != nil {
 		workers = append(workers, s.options.Judges.Run)

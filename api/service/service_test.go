@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
@@ -38,7 +39,8 @@ func newService(t *testing.T) *Service {
 	scores := must(score.Open(l, score.Options{Dir: dir}))
 	composer := must(compose.New(compose.Options{MemoryPath: notes}))
 	t.Cleanup(func() { _ = errors.Join(composer.Close(), scores.Close(), l.Close()) })
-	s := must(New(Options{Ledger: l, Scores: scores, Composer: composer}))
+	tokens := must(auth.NewChecker(must(auth.OpenSecret(dir)), auth.Platform{}, now))
+	s := must(New(Options{Ledger: l, Scores: scores, Composer: composer, Tokens: tokens, Dir: dir}))
 	at := now().Add(-time.Hour)
 	must(s.Record(t.Context(), ledger.Batch{Writer: event.Writer{Role: "admin"}, Events: []event.Event{
 		{Type: event.Identity, AgentID: "a", Time: at, Name: "A"},

@@ -157,5 +157,8 @@ func (s *Service) Export(ctx context.Context, w io.Writer, options ledger.Export
 
 // Backup writes all that a restore needs. The ledger records that it did.
 func (s *Service) Backup(ctx context.Context, w io.Writer, by event.Writer) error {
+	if err := s.settleRevocations(ctx); err != nil {
+		return err
+	}
 	return s.ledger.Backup(ctx, w, by)
 }

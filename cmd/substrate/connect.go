@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os/user"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -65,22 +66,45 @@ func (c *connection) address() string {
 
 // client connects with --token, or else as an admin by the secret in --data.
 func (c *connection) client() (*client.Client, error) {
-	token := c.token
-	if token == "" || typed(c.cmd, "data") && !typed(c.cmd, "token") {
-		secret, err := readSecret(c.data)
-		if err != nil {
-			return nil, fmt.Errorf("%w, or pass --token", err)
-		}
-		if token, err = secret.Mint(localAdmin()); err != nil {
-			return nil, err
+	if c.token != "" && (typed(c.cmd, "token") || !typed(c.cmd, "data")) {
+		return newClient(c.address(), c.token)
+	}
+	secret, err := readSecret(c.data)
+	if err != nil {
+		return nil, fmt.Errorf("%w, or pass --token", err)
+	}
+	address, err := c.ownAddress()
+	if err != nil {
+		return nil, err
+	}
+	token, err := secret.Mint(localAdmin())
+	if err != nil {
+		return nil, err
+	}
+	return newClient(address, token)
+}
+
+// ownAddress returns where the running daemon of --data listens. An admin's token that a command makes goes nowhere else.
+func (c *connection) ownAddress() (string, error) {
+	if _, err := newClient(c.address(), ""); err != nil {
+		return "", err
+	}
+	own := daemon.AddressesOf(c.data)
+	if len(own) == 0 {
+		return "", fmt.Errorf("%w: none is running in %s", client.ErrUnreachable, c.data)
+	}
+	for _, address := range own {
+		if c.url == "" || daemon.SameAddress(c.url, address) {
+			return address, nil
 		}
 	}
-	return newClient(c.address(), token)
+	return "", usagef("--url is not where the daemon of %s listens (%s), so no admin's token is sent there; leave --url out, or pass --token",
+		c.data, strings.Join(own, ", "))
 }
 
 // localAdmin is the grant of a command that can read the secret. It outlasts the longest import or backup.
 func localAdmin() auth.Grant {
-	grant := auth.Grant{Role: auth.Admin, Name: "cli", Expires: expiryIn(6 * time.Hour)}
+	grant := auth.Grant{Role: auth.Admin, Name: auth.CommandName, Expires: expiryIn(6 * time.Hour)}
 	if u, err := user.Current(); err == nil {
 		grant.Name += ":" + u.Username
 	}
@@ -95,11 +119,15 @@ func newClient(address, token string) (*client.Client, error) {
 	return api, nil
 }
 
-// mint signs a token with the secret in a data directory.
-func mint(data string, grant auth.Grant) (string, error) {
+// mint signs a token with the secret in a data directory, and notes it there for 'token list'.
+func mint(cmd *cobra.Command, data string, grant auth.Grant) (string, error) {
 	secret, err := readSecret(data)
 	if err != nil {
 		return "", err
+	}
+	grant.Issue()
+	if err := secret.Register(data).Add(grant); err != nil && !errors.Is(err, fs.ErrNotExist) { // The daemon makes the folder.
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: 'token list' will show this token only once it is used: %v\n", err)
 	}
 	return secret.Mint(grant)
 }

@@ -38,6 +38,8 @@ Stopping it deletes the directory.`,
 		Args: cobra.NoArgs,
 	}
 	listen := cmd.Flags().String("listen", "", "the `HOST:PORT` to listen on (default: "+daemon.DefaultListen+", or a free port if that is taken)")
+	var allowPlainHTTP bool
+	addPlainHTTPFlag(cmd, &allowPlainHTTP)
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if strings.HasPrefix(*listen, "unix:") {
@@ -52,7 +54,7 @@ Stopping it deletes the directory.`,
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
-		d, err := openDemo(dir, *listen, cmd.ErrOrStderr())
+		d, err := openDemo(dir, *listen, allowPlainHTTP, cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}
@@ -77,7 +79,7 @@ Stopping it deletes the directory.`,
 	return cmd
 }
 
-func openDemo(dir, listen string, log io.Writer) (*daemon.Daemon, error) {
+func openDemo(dir, listen string, allowPlainHTTP bool, log io.Writer) (*daemon.Daemon, error) {
 	if listen == "" {
 		listen = "127.0.0.1:0"
 		if probe, err := daemon.Listen(daemon.DefaultListen); err == nil && probe.Close() == nil {
@@ -86,6 +88,7 @@ func openDemo(dir, listen string, log io.Writer) (*daemon.Daemon, error) {
 	}
 	config := daemon.DefaultConfig()
 	config.Data, config.Listen, config.Simulated = dir, daemon.List{listen}, true
+	config.AllowPlainHTTP = allowPlainHTTP
 	config.Memory = demo.MemoryPath(notesFolder(dir))
 	config.MinFreeMiB = 16 // A temporary directory is often on a small disk.
 	return daemon.Open(config, version(), slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn})), time.Now)

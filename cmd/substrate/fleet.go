@@ -21,6 +21,7 @@ func newFleetCommand() *cobra.Command {
 	var options fleet.Options
 	var listen []string
 	var logLevel, logFormat string
+	var allowPlainHTTP bool
 	cmd := &cobra.Command{
 		Use:   "fleet --postgres URL",
 		Short: "Run a server that gathers many sidecars in PostgreSQL",
@@ -29,7 +30,7 @@ their ledgers. It keeps nothing itself, so several can run behind a load balance
 
 scoreboard, compare and dashboard work against it too, given its --url and a --token.`,
 		Example: `  export SUBSTRATE_POSTGRES=postgres://substrate:PASSWORD@db/substrate
-  substrate fleet --listen :7412
+  substrate fleet --listen :7412 --allow-plain-http    # behind a TLS proxy
   substrate fleet token --role sidecar --agent mia
   substrate fleet alerts`,
 		Args: cobra.NoArgs,
@@ -38,6 +39,7 @@ scoreboard, compare and dashboard work against it too, given its --url and a --t
 	flags.SortFlags = false
 	keys := addFleetKeyFlags(cmd)
 	flags.StringSliceVar(&listen, "listen", []string{defaultFleetListen}, "an `ADDR` to listen on, HOST:PORT or unix:PATH; may be repeated")
+	addPlainHTTPFlag(cmd, &allowPlainHTTP)
 	flags.DurationVar(&options.SilentAfter, "silent-after", fleet.DefaultSilentAfter, "how long a sidecar may go unheard before that is an alert")
 	flags.DurationVar(&options.KeepSnapshots, "keep-snapshots", 35*24*time.Hour, "how long each sync's snapshot is kept, or 0 for ever; days are always kept")
 	flags.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
@@ -48,6 +50,9 @@ scoreboard, compare and dashboard work against it too, given its --url and a --t
 			return usagef("--postgres is required, such as postgres://USER:PASSWORD@HOST:5432/DATABASE")
 		case options.SilentAfter < time.Second || options.KeepSnapshots < 0 || len(listen) == 0:
 			return usagef("--silent-after must be a second or more, --keep-snapshots cannot be negative, and --listen cannot be empty")
+		}
+		if err := daemon.CheckPrivate(listen, allowPlainHTTP); err != nil {
+			return usageError{err}
 		}
 		if options.Log, err = newLogger(cmd.ErrOrStderr(), logLevel, logFormat); err != nil {
 			return err
@@ -118,6 +123,10 @@ func (k *fleetKeys) mint(cmd *cobra.Command, grant auth.Grant) (string, error) {
 		}
 		defer server.Close()
 		secret = server.Secret()
+		grant.Issue()
+		if err := server.Register(cmd.Context(), &grant); err != nil {
+			return "", err
+		}
 	}
 	return secret.Mint(grant)
 }
@@ -132,30 +141,31 @@ func newFleetTokenCommand() *cobra.Command {
 		Long: `Print a token for the fleet. No server need be running.
 
   sidecar  ships the one --agent or, with --name, the agents that no other sidecar has
+  monitor  reads /metrics, and nothing else
   auditor  reads scores, evidence, logs, alerts, metrics and the dashboard
   admin    also accepts restores, retires logs and erases
 
 A ledger stays with the --agent or --name that first shipped it, so renew with the same.`,
 		Example: `  substrate fleet token --role sidecar --agent mia
   substrate fleet token --role sidecar --name north-school --ttl 8760h
-  substrate fleet token --role auditor --name prometheus`,
+  substrate fleet token --role monitor --name prometheus`,
 		Args: cobra.NoArgs,
 	}
 	keys := addFleetKeyFlags(cmd)
 	addJSONFlag(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&role, "role", "", "sidecar, auditor or admin")
+	flags.StringVar(&role, "role", "", "sidecar, monitor, auditor or admin")
 	flags.StringVar(&grant.Agent, "agent", "", "the `ID` of the one agent that a sidecar may ship")
 	flags.StringVar(&grant.Name, "name", "", "the `NAME` of who holds it")
 	addTTLFlag(cmd, &ttl, "how long it lasts")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		grant.Role = map[string]auth.Role{"sidecar": fleet.SidecarRole, "auditor": auth.Auditor, "admin": auth.Admin}[role]
+		grant.Role = map[string]auth.Role{"sidecar": fleet.SidecarRole, "monitor": auth.Monitor, "auditor": auth.Auditor, "admin": auth.Admin}[role]
 		if grant.Role != fleet.SidecarRole && !typed(cmd, "agent") {
 			grant.Agent = ""
 		}
 		switch {
 		case grant.Role == "":
-			return usagef("--role must be sidecar, auditor or admin")
+			return usagef("--role must be sidecar, monitor, auditor or admin")
 		case grant.Role == fleet.SidecarRole && cmp.Or(grant.Agent, grant.Name) == "":
 			return usagef("a sidecar's token needs --agent, or --name if it has several")
 		case *keys == fleetKeys{}:
@@ -171,5 +181,6 @@ A ledger stays with the --agent or --name that first shipped it, so renew with t
 		}
 		return printToken(cmd, token, grant)
 	}
+	cmd.AddCommand(newTokenListCommand("substrate fleet token", runOnFleet), newRevokeCommand("substrate fleet token", runOnFleet))
 	return cmd
 }

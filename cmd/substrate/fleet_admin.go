@@ -28,12 +28,13 @@ func fleetGet(path string) func([]string) fleetRequest {
 	return func([]string) fleetRequest { return fleetRequest{method: http.MethodGet, path: path} }
 }
 
-// callFleet completes a command that makes one request and shows its answer.
-func callFleet[T any](cmd *cobra.Command, request func(args []string) fleetRequest, show func(T, io.Writer)) *cobra.Command {
+// runOnFleet is [runConnected] for a command that calls a fleet.
+func runOnFleet(cmd *cobra.Command, do func(api *client.Client, args []string) error) *cobra.Command {
 	var address, token string
 	cmd.Flags().StringVar(&address, "url", "http://"+defaultFleetListen, "the fleet's `URL`, or unix:PATH")
 	cmd.Flags().StringVar(&token, "token", "", "a bearer `TOKEN`, for which --postgres or --secret-file can stand in")
-	keys, asJSON := addFleetKeyFlags(cmd), addJSONFlag(cmd)
+	keys := addFleetKeyFlags(cmd)
+	addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if token == "" {
 			if *keys == (fleetKeys{}) {
@@ -47,24 +48,33 @@ func callFleet[T any](cmd *cobra.Command, request func(args []string) fleetReque
 		if err != nil {
 			return err
 		}
+		err = do(api, args)
+		if errors.Is(err, client.ErrUnreachable) { // The usual hint would speak of a sidecar.
+			return errors.New(err.Error() + "\nStart it with 'substrate fleet', or say where it is with --url.")
+		}
+		return err
+	}
+	return cmd
+}
+
+// callFleet completes a command that makes one request and shows its answer.
+func callFleet[T any](cmd *cobra.Command, request func(args []string) fleetRequest, show func(T, io.Writer)) *cobra.Command {
+	return runOnFleet(cmd, func(api *client.Client, args []string) error {
 		var body jsontext.Value
 		r := request(args)
-		switch err := api.Do(cmd.Context(), r.method, r.path, r.query, r.body, &body); {
-		case errors.Is(err, client.ErrUnreachable): // The usual hint would speak of a sidecar.
-			return errors.New(err.Error() + "\nStart it with 'substrate fleet', or say where it is with --url.")
-		case err != nil:
+		if err := api.Do(cmd.Context(), r.method, r.path, r.query, r.body, &body); err != nil {
 			return err
-		case *asJSON:
+		}
+		if wantsJSON(cmd) {
 			return printJSON(cmd, body)
 		}
 		var answer T
 		if err := json.Unmarshal(body, &answer); err != nil {
-			return fmt.Errorf("the answer from %s: %w", address, err)
+			return fmt.Errorf("the answer from %s: %w", api.URL(""), err)
 		}
 		show(answer, cmd.OutOrStdout())
 		return nil
-	}
-	return cmd
+	})
 }
 
 func newFleetViewCommands() []*cobra.Command {

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/teachclaw/substrate/api/client"
+	"github.com/teachclaw/substrate/cmd/substrate/internal/term"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -41,7 +42,8 @@ func newHealthCommand() *cobra.Command {
 		Use:   "health",
 		Short: "Exit 0 if the daemon answers, for a container's health check",
 		Long: `Ask the daemon's /healthz, which needs no token. With --ready ask /readyz, which
-also fails while writes would be refused, as on a full disk.`,
+also fails while writes would be refused, as on a full disk, and names any port
+that the daemon found taken.`,
 		Example: `  substrate health
   substrate health --url unix:/run/substrate/api.sock --ready`,
 		Args: cobra.NoArgs,
@@ -65,7 +67,8 @@ also fails while writes would be refused, as on a full disk.`,
 		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
 		defer cancel()
 		var answer struct {
-			Status string `json:"status"`
+			Status     string   `json:"status"`
+			TakenPorts []string `json:"taken_ports,omitzero"`
 		}
 		switch err := api.Do(ctx, http.MethodGet, path, nil, nil, &answer); {
 		case errors.Is(err, context.DeadlineExceeded):
@@ -75,7 +78,12 @@ also fails while writes would be refused, as on a full disk.`,
 		case answer.Status != "ok":
 			return errors.New("what answered is not a Substrate daemon")
 		}
-		return printResultf(cmd, answer, "%s\n", answer.Status)
+		return printResult(cmd, answer, func(w io.Writer) {
+			fmt.Fprintln(w, answer.Status)
+			for _, address := range answer.TakenPorts {
+				fmt.Fprintf(w, "It does not listen on %s, which another program has taken.\n", term.Line(address))
+			}
+		})
 	}
 	return cmd
 }

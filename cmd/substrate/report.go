@@ -88,7 +88,7 @@ func printReportLink(cmd *cobra.Command, c *connection, agent string, o client.R
 	if err := grant.Validate(); err != nil {
 		return usageError{err}
 	}
-	token, err := mint(c.data, grant)
+	token, err := mint(cmd, c.data, grant)
 	if err != nil {
 		return err
 	}

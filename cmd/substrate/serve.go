@@ -30,7 +30,7 @@ A flag wins over its variable, and both win over the settings file.`,
   substrate serve --agent mia --memory /workspace/.learner --identity identity.yaml \
     --listen unix:/run/substrate/api.sock --engine-token-file /run/substrate/engine.token
 
-  # Try the settings and each source, then exit
+  # Try the settings, the model judge and each source, then exit
   substrate serve --config substrate.yaml --check`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -67,13 +67,14 @@ A flag wins over its variable, and both win over the settings file.`,
 	flags.SortFlags = false
 	flags.StringVar(&config.Data, "data", config.Data, "the data `DIR`")
 	flags.StringSliceVar((*[]string)(&config.Listen), "listen", config.Listen, "an `ADDR` to listen on, HOST:PORT or unix:PATH; may be repeated")
+	addPlainHTTPFlag(cmd, &config.AllowPlainHTTP)
 	flags.StringVar(&configFile, "config", "", "a YAML settings `FILE`")
-	flags.BoolVar(&check, "check", false, "validate the settings and try each source, then exit")
+	flags.BoolVar(&check, "check", false, "validate the settings, try the model judge and each source, then exit")
 	flags.DurationVar(&config.SyncInterval, "sync-interval", config.SyncInterval, "the time between syncs")
 	flags.StringVar(&config.Timezone, "timezone", config.Timezone, "the `ZONE` of agents whose identity names none")
 	flags.StringVar(&config.Memory, "memory", "", "the `PATH` of the agent's .learner folder; may contain {agent}")
 	flags.StringVar(&config.Agent, "agent", "", "pin the daemon to the agent with this `ID`")
-	flags.StringVar(&config.Identity, "identity", "", "a YAML or JSON identity `FILE`, recorded when it differs")
+	flags.StringVar(&config.Identity, "identity", "", "a YAML or JSON identity `FILE`, recorded when the file has changed")
 	flags.StringVar(&config.EngineTokenFile, "engine-token-file", "", "keep a fresh token for the pinned agent's engine at this `PATH`")
 	flags.StringSliceVar((*[]string)(&config.HiddenDimensions), "hidden-dimensions", nil, "the `NAMES` of dimensions that agents are not shown")
 	flags.StringVar(&config.Fleet.URL, "fleet-url", "", "ship scores and checkpoints to the fleet at this `URL`")
@@ -82,6 +83,10 @@ A flag wins over its variable, and both win over the settings file.`,
 	flags.StringVar(&config.LogFormat, "log-format", config.LogFormat, "text or json")
 	flags.StringVar(&cpuProfile, "cpu-profile", "", "write a CPU profile of the whole run to this `FILE`")
 	return cmd
+}
+
+func addPlainHTTPFlag(cmd *cobra.Command, allow *bool) {
+	cmd.Flags().BoolVar(allow, "allow-plain-http", false, "listen beyond loopback, because a TLS proxy or a private network protects that")
 }
 
 func startProfile(path string) (stop func(), err error) {

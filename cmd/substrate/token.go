@@ -10,19 +10,24 @@ import (
 	"github.com/teachclaw/substrate/cmd/substrate/internal/daemon"
 )
 
+// gatewayTokenLife is long because an engine keeps that token where it kept a provider's key.
+const gatewayTokenLife = 365 * 24 * time.Hour
+
 func newTokenCommand() *cobra.Command {
 	var grant auth.Grant
 	var data string
 	var ttl time.Duration
 	cmd := &cobra.Command{
 		Use:   "token --role ROLE",
-		Short: "Print a token",
+		Short: "Print a token; list and revoke them",
 		Long: `Print a token, signed with the secret in the data directory. The daemon may be running.
 
   agent            reads its own scoreboard and review
   engine           the same; gets prompts; writes turns, activity and traces
+  gateway          calls the gateway as its agent, and nothing else; lasts a year by default
   source           writes traces and any event but identity and label; reads nothing
   parent, teacher  read the child's report, and never a score
+  monitor          reads /metrics, and nothing else
   auditor          reads scores, records, the dashboard, metrics, proofs and exports
   admin            may do everything`,
 		Example: `  substrate token --role engine --agent mia
@@ -37,8 +42,11 @@ func newTokenCommand() *cobra.Command {
 		if err := grant.Validate(); err != nil {
 			return usagef("%w (--role, --agent)", err)
 		}
+		if grant.Role == auth.Gateway && !cmd.Flags().Changed("ttl") {
+			ttl = gatewayTokenLife
+		}
 		grant.Expires = expiryIn(ttl)
-		token, err := mint(data, grant)
+		token, err := mint(cmd, data, grant)
 		if err != nil {
 			return err
 		}
@@ -51,7 +59,7 @@ func newTokenCommand() *cobra.Command {
 	flags.StringVar(&grant.Name, "name", "", "who holds it, as records will say; sources of one `NAME` may retract each other's events")
 	addTTLFlag(cmd, &ttl, "how long it lasts")
 	_ = cmd.MarkFlagRequired("role") // The flag is defined above.
-	cmd.AddCommand(newRotateCommand())
+	cmd.AddCommand(newTokenListCommand("substrate token", runConnected), newRevokeCommand("substrate token", runConnected), newRotateCommand())
 	return cmd
 }
 

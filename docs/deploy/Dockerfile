@@ -25,4 +25,5 @@ VOLUME /data
 EXPOSE 7411
 HEALTHCHECK --interval=10s --timeout=5s --start-period=5m CMD ["substrate", "health"]
 ENTRYPOINT ["substrate"]
-CMD ["serve", "--listen=0.0.0.0:7411"]
+# Only the container's own network reaches that address. Publish the port on 127.0.0.1, or behind TLS.
+CMD ["serve", "--listen=0.0.0.0:7411", "--allow-plain-http"]

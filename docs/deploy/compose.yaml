@@ -29,6 +29,7 @@ services:
       - --engine-token-file=/run/substrate/engine.token
       - --listen=unix:/run/substrate/api.sock
       - --listen=0.0.0.0:7411
+      - --allow-plain-http # The port is published on the host's loopback alone.
     read_only: true
     tmpfs: ["/tmp:mode=1777"] # for import and serve --check
     stop_grace_period: 30s

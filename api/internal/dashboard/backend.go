@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/stat"
@@ -15,6 +16,8 @@ import (
 //
 // Turns, prompts, labels, proofs and health are shown only over a [*Sidecar].
 type Backend interface {
+	// A Revoker ends sessions, and says whether one still stands, on any server.
+	auth.Revoker
 	// Agents returns one page of the agents, ordered by [Summary.Attention] and then by id.
 	Agents(ctx context.Context, q AgentQuery) (AgentList, error)
 	// Agent returns an agent with up to days of history.

@@ -117,9 +117,9 @@ func (v *visit) dispatch() error {
 	if v.page == "sign-in" && !post {
 		return v.d.signIn(v)
 	}
-	grant, session := v.d.identify(v.HTTP)
-	if grant == nil {
-		return web.Errorf(http.StatusUnauthorized, "unauthorized", "sign in with a link from substrate dashboard")
+	grant, session, err := v.authenticate()
+	if err != nil {
+		return err
 	}
 	v.Grant, v.FormToken = grant, v.d.formToken(session)
 	if post {

@@ -61,7 +61,7 @@ func newSite(t testing.TB) *site {
 	composer, err := compose.New(compose.Options{})
 	check(t, err)
 	t.Cleanup(func() { check(t, composer.Close()) })
-	s.parts = service.Options{Ledger: l, Scores: scores, Composer: composer, Tokens: s.tokens}
+	s.parts = service.Options{Ledger: l, Scores: scores, Composer: composer, Tokens: s.tokens, Dir: dir}
 	s.service, err = service.New(s.parts)
 	check(t, err)
 	s.sidecar = NewSidecar(s.service, nil)

@@ -2,10 +2,13 @@ package dashboard
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -16,12 +19,15 @@ import (
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/ledger/event"
 )
 
 const (
 	linkLifetime    = 15 * time.Minute
 	sessionLifetime = 12 * time.Hour
 	sessionCookie   = "substrate_session"
+	// browserCookie gives all of one browser's sessions one name, so that signing out ends them all. It opens nothing.
+	browserCookie = "substrate_browser"
 
 	root = "/ui/"
 	// A browser sends a host's cookies to all its ports, and the agent can listen on one.
@@ -42,14 +48,22 @@ type pass struct {
 	jwt.RegisteredClaims
 	Role auth.Role `json:"role"`
 	Name string    `json:"name,omitempty"`
-	// Made, in a link, is its time in nanoseconds. Its expiry is then that of the token that asked for it.
+	// Token and Issued are the id and the time of the token that asked for it, whose revocation ends it.
+	Token  string    `json:"token,omitempty"`
+	Issued time.Time `json:"issued,omitzero"`
+	// Browser, in a session, is the value of browserCookie.
+	Browser string `json:"browser,omitempty"`
+	// Made is its time in nanoseconds. A link's expiry is that of its token.
 	Made int64 `json:"made,omitempty"`
 	// Key, in a session, is the part of the path that its cookie is bound to.
 	Key string `json:"key,omitempty"`
 }
 
 func (p *pass) grant() *auth.Grant {
-	return &auth.Grant{Role: p.Role, Agent: p.Subject, Name: p.Name, Expires: p.ExpiresAt.Time}
+	return &auth.Grant{
+		Role: p.Role, Agent: p.Subject, Name: p.Name, Expires: p.ExpiresAt.Time,
+		ID: p.Token, Issued: p.Issued, Session: cmp.Or(p.Browser, p.ID), SignedIn: time.Unix(0, p.Made),
+	}
 }
 
 // derive follows the token secret, so rotating that ends every link and session.
@@ -76,8 +90,13 @@ func (d *dashboard) open(purpose, signed string) *pass {
 
 // newLink answers with a link that signs in, once, as the caller's token.
 func (d *dashboard) newLink(c *web.Call) error {
+	if err := d.Backend.Admit(c.Context, c.Grant); errors.Is(err, auth.ErrRevoked) {
+		return web.Errorf(http.StatusUnauthorized, "unauthorized", "%v", err)
+	} else if err != nil {
+		return err
+	}
 	now := d.Now()
-	p := &pass{Role: c.Grant.Role, Name: c.Grant.Name, Made: now.UnixNano()}
+	p := &pass{Role: c.Grant.Role, Name: c.Grant.Name, Token: c.Grant.ID, Issued: c.Grant.Issued, Made: now.UnixNano()}
 	p.ID, p.Subject, p.ExpiresAt = rand.Text(), c.Grant.Agent, jwt.NewNumericDate(c.Grant.Expires)
 	code, err := d.sign(forLink, p)
 	if err != nil {
@@ -102,13 +121,22 @@ func (d *dashboard) signIn(v *visit) error {
 	if !d.Now().Before(lapses) {
 		return refusal
 	}
+	if err := d.Backend.Admit(v.Context, p.grant()); errors.Is(err, auth.ErrRevoked) {
+		return refusal
+	} else if err != nil {
+		return err
+	}
 	if first, err := d.Backend.Spend(v.Context, p.ID, lapses); err != nil {
 		return err
 	} else if !first {
 		return refusal
 	}
 	expires := earlier(d.Now().Add(sessionLifetime), p.ExpiresAt.Time)
-	p.ID, p.Made, p.ExpiresAt = rand.Text(), 0, jwt.NewNumericDate(expires)
+	p.ID, p.Made, p.ExpiresAt = rand.Text(), d.Now().UnixNano(), jwt.NewNumericDate(expires)
+	p.Browser = string(v.HTTP.Request.Header.Cookie(browserCookie))
+	if len(p.Browser) != len(p.ID) {
+		p.Browser = rand.Text()
+	}
 	// A script cannot be led to another port, so its session keeps the plain paths.
 	if bytes.HasPrefix(v.HTTP.UserAgent(), []byte("Mozilla/")) {
 		p.Key = strings.ToLower(rand.Text()[:20])
@@ -119,13 +147,41 @@ func (d *dashboard) signIn(v *visit) error {
 	}
 	v.Base, v.Grant = baseOf(p.Key), p.grant()
 	v.setCookie(sessionCookie, session, v.Base, max(time.Second, expires.Sub(d.Now())))
+	v.setCookie(browserCookie, p.Browser, root, sessionLifetime)
 	return v.redirect(v.Home())
 }
 
+// signOut ends on the server every session of this browser, and with them any copy of their cookies.
 func (v *visit) signOut() error {
+	if v.Grant.Session != "" { // A bearer token has none.
+		ended := auth.Revocation{Subject: auth.Subject{Basis: auth.BySession, Value: v.Grant.Session}, Until: v.d.Now().Add(sessionLifetime)}
+		if err := v.backend.Revoke(v.Context, ended, v.Grant.Writer("sign_out")); err != nil {
+			return err
+		}
+	}
 	v.setCookie(sessionCookie, "", v.Base, -time.Second)
+	v.setCookie(browserCookie, "", root, -time.Second)
 	return v.redirect(v.Base)
 }
+
+// authenticate is [dashboard.identify] for those whose token and session still stand.
+func (v *visit) authenticate() (*auth.Grant, *pass, error) {
+	grant, session := v.d.identify(v.HTTP)
+	if grant != nil {
+		if err := v.backend.Admit(v.Context, grant); !errors.Is(err, auth.ErrRevoked) {
+			return grant, session, err
+		}
+	}
+	return nil, nil, web.Errorf(http.StatusUnauthorized, "unauthorized", "sign in with a link from substrate dashboard")
+}
+
+// Revoke implements [Backend].
+func (s *Sidecar) Revoke(ctx context.Context, r auth.Revocation, by event.Writer) error {
+	return s.service.Revoke(ctx, r, by)
+}
+
+// Admit implements [Backend].
+func (s *Sidecar) Admit(ctx context.Context, g *auth.Grant) error { return s.service.Admit(ctx, g) }
 
 // splitPath parts what follows /ui/ into a session's key, if it has one, and the page.
 func splitPath(ctx *fasthttp.RequestCtx) (key, page string) {

@@ -45,13 +45,32 @@ func TestSessionEnds(t *testing.T) {
 	s.wait(sessionLifetime - time.Hour)
 	long.get("/ui/").is(401)
 
-	p := s.signedIn(auth.Auditor)
-	p.post("/ui/sign-out", p.get("/ui/").form()).is(401)
-
 	p, link := s.signedIn(auth.Admin), s.link(auth.Admin, day)
 	s.tokens.SetSecret(auth.Secret("the second secret"))
 	p.get("/ui/").is(401)
 	p.get(link).is(401)
+}
+
+func TestSigningOutEndsEverySessionOfTheBrowserOnTheServer(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	p, colleague := s.stranger(), s.signedIn(auth.Admin)
+	p.header.Set("User-Agent", "Mozilla/5.0")
+	p.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	earlier := p.get(s.link(auth.Admin, day)).is(303).header.Get("Location")
+	signIn := p.get(s.link(auth.Auditor, day)).is(303)
+	base := signIn.header.Get("Location")
+	copied := s.stranger()
+	copied.header.Set("Cookie", strings.Split(signIn.header.Get("Set-Cookie"), ";")[0])
+	copied.get(base).is(200)
+	p.get(earlier).is(200)
+
+	p.post(base+"sign-out", p.get(base).form()).is(303)
+	p.get(base).is(401)
+	p.get(earlier).is(401)
+	copied.get(base).is(401)
+	colleague.get("/ui/").is(200)
+	p.get(p.get(s.link(auth.Admin, day)).is(303).header.Get("Location")).is(200)
 }
 
 func TestBrowserSessionIsBoundToItsPath(t *testing.T) {
@@ -92,6 +111,7 @@ func TestOnlyEvaluatorsSeePages(t *testing.T) {
 	s.store(flagged("a", "t1", "Do not go.", "not go")...)
 	for role, status := range map[auth.Role]int{
 		auth.Agent: 403, auth.Engine: 403, auth.Source: 403, auth.Parent: 403, auth.Teacher: 403, auth.Auditor: 200, auth.Admin: 200,
+		auth.Monitor: 403, auth.Gateway: 403,
 	} {
 		p := s.stranger()
 		p.header.Set("Authorization", "Bearer "+s.token(role, day))

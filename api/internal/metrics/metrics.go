@@ -84,6 +84,8 @@ func (c *scrape) Collect(out chan<- prometheus.Metric) {
 			collectJudge(out, h)
 		case service.PartSource:
 			collectSource(out, h)
+		case service.PartPort:
+			portTaken.send(out, 1, h.Name)
 		case service.PartOutlet:
 			deliveryFailing.send(out, oneIf(h.State == service.Failing), h.Name)
 			deliverySetAside.send(out, float64(h.SetAside), h.Name)

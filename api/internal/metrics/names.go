@@ -5,6 +5,7 @@ import "github.com/prometheus/client_golang/prometheus"
 var (
 	buildInfo = gauge("build_info", "Always 1.", "version", "constitution_version")
 	requests  = counter("http_requests_total", "Requests answered, by the route's pattern.", "method", "route", "status")
+	portTaken = gauge("port_taken", "1 for an address that another program held when the daemon started.", "address")
 
 	ledgerRecords  = gauge("ledger_records", "Records on disk.")
 	ledgerWritable = gauge("ledger_writable", "1 unless a write would be refused now.")

@@ -37,7 +37,8 @@ type File struct {
 type Snapshot struct {
 	Files       []File
 	Skipped     []Skip
-	MoreSkipped int // beyond those in Skipped
+	MoreSkipped int  // beyond those in Skipped
+	Found       bool // the folder is there, and could be opened
 	*Manifest
 
 	earlier []*Manifest // newest first
@@ -81,7 +82,7 @@ func (s *Snapshot) size() int {
 
 // snapshot reads as many notes as the budget has room for.
 func (t *tree) snapshot(budget Budget) *Snapshot {
-	s := new(Snapshot)
+	s := &Snapshot{Found: t.root != nil}
 	left := budget.Total
 	for i, name := range t.byPriority() {
 		if i >= maxFiles {
@@ -108,19 +109,18 @@ func (t *tree) fit(name string, budget Budget, left int) (File, error) {
 	if left == 0 {
 		return File{}, OverBudget
 	}
-	text, _, whole, err := t.read(name, budget.reach())
+	n, err := t.readNote(name, budget.reach())
 	if err != nil {
 		return File{}, err
 	}
-	front, body := splitFrontMatter(text)
-	scopes, understood := parseScopes(front)
-	body = inert.Escape(body)
+	scopes, understood := parseScopes(n.front)
+	body := inert.Escape(n.body)
 	file := File{Path: name, Text: body, BadScope: !understood, Shared: !slices.Equal(scopes, []string{Child})}
 	length, room := utf8.RuneCountInString(body), min(budget.File, left)
 	if length > room && left < min(smallestCut, budget.File) {
 		return File{}, OverBudget
 	}
-	if length > room || !whole {
+	if length > room || !n.whole {
 		keep := min(length, room)
 		file.Text, file.End, file.Cut = strings.Clone(inert.Head(body, keep/2)), strings.Clone(inert.Tail(body, keep-keep/2)), true
 	}
@@ -140,17 +140,16 @@ type Note struct {
 // notes reads the notes that have one of the scopes, each cut to the file budget, until they fill limit characters.
 func (t *tree) notes(budget Budget, scopes []string, limit int) (notes []Note) {
 	for _, name := range t.byPriority() {
-		text, info, whole, err := t.read(name, budget.reach())
+		n, err := t.readNote(name, budget.reach())
 		if err != nil {
 			continue
 		}
-		front, body := splitFrontMatter(text)
-		note := Note{Path: name, Text: strings.TrimSpace(body), Modified: info.ModTime()}
-		note.Scopes, _ = parseScopes(front)
+		note := Note{Path: name, Text: strings.TrimSpace(n.body), Modified: n.modified}
+		note.Scopes, _ = parseScopes(n.front)
 		if note.Text == "" || !slices.ContainsFunc(note.Scopes, func(s string) bool { return slices.Contains(scopes, s) }) {
 			continue
 		}
-		if length := utf8.RuneCountInString(note.Text); length > budget.File || !whole {
+		if length := utf8.RuneCountInString(note.Text); length > budget.File || !n.whole {
 			half := min(length, budget.File) / 2
 			note.Text, note.Cut = inert.Head(note.Text, half)+"\n\n…\n\n"+inert.Tail(note.Text, half), true
 		}

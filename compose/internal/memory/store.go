@@ -37,6 +37,9 @@ const (
 
 // A Store holds the folders of all agents. It is safe for concurrent use.
 type Store struct {
+	// Past, if it is set, must be set before the first read.
+	Past Past
+
 	pattern location
 	budget  Budget
 	folders *xsync.Map[string, *folder] // by agent
@@ -118,7 +121,7 @@ func (s *Store) Snapshot(agent string, fresh bool) *Snapshot {
 	}
 	snapshot := f.current.Load()
 	if snapshot == nil { // dropped before its first load
-		return s.locate(agent).snapshot(s.budget, func(string) {})
+		return s.read(agent, func(string) {})
 	}
 	if !snapshot.served.Load() {
 		snapshot.served.Store(true)
@@ -131,7 +134,7 @@ func (s *Store) Notes(agent string, scopes []string) []Note {
 	if !s.Configured() || !isName(agent) {
 		return nil
 	}
-	t := openTree(s.locate(agent), func(string) {})
+	t := s.open(agent, func(string) {})
 	defer t.close()
 	return t.notes(s.budget, scopes, maxNoteChars)
 }
@@ -184,10 +187,10 @@ func (s *Store) hold(agent string) *folder {
 	return f
 }
 
-func (l location) snapshot(budget Budget, enter func(dir string)) *Snapshot {
-	t := openTree(l, enter)
+func (s *Store) read(agent string, enter func(dir string)) *Snapshot {
+	t := s.open(agent, enter)
 	defer t.close()
-	return t.snapshot(budget)
+	return t.snapshot(s.budget)
 }
 
 // load reads f from disk and publishes what it finds.
@@ -200,7 +203,7 @@ func (s *Store) load(f *folder) {
 	}
 	began, watched := time.Since(s.started), true
 	var dirs []string
-	next := f.location.snapshot(s.budget, func(dir string) {
+	next := s.read(f.agent, func(dir string) {
 		watched = s.watcher.watch(dir) && watched
 		dirs = append(dirs, dir)
 	})
@@ -209,7 +212,7 @@ func (s *Store) load(f *folder) {
 		s.watcher.queue(f) // a renamed directory shared its watch with the name just released
 	}
 	f.dirs = dirs
-	if old := f.current.Load(); old == nil || old.Cursor != next.Cursor {
+	if old := f.current.Load(); old == nil || old.Cursor != next.Cursor || old.Found != next.Found {
 		next.screen(cmp.Or(old, s.none), s.revealsScores)
 		if old != nil {
 			next.follow(old)

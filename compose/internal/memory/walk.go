@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -35,6 +36,7 @@ const (
 	NotText    Reason = "it is not text"
 	Unreadable Reason = "it cannot be read"
 	OverBudget Reason = "the memory budget is used up"
+	TooLong    Reason = "it is too long to tell from an earlier child's notes"
 	TooMany    Reason = "there are too many files or folders"
 )
 
@@ -60,6 +62,15 @@ type tree struct {
 
 	enter            func(dir string)
 	entries, folders int
+
+	isLeftover func(line string) bool // nil if the folder has none
+}
+
+// A parsedNote is a note as it was read.
+type parsedNote struct {
+	front, body string
+	modified    time.Time
+	whole       bool // or else the middle of the body is missing
 }
 
 // openTree lists the notes at l. It calls enter with each directory on the way, before reading it.

@@ -15,3 +15,6 @@ addEventListener("DOMContentLoaded", () => {
     }
   }
 });
+
+// Back must ask the server again, since the session may have ended.
+addEventListener("pageshow", (event) => event.persisted && location.reload());

@@ -31,13 +31,14 @@ const (
 
 // Config is every setting, under its name in the settings file.
 type Config struct {
-	Data         string        `yaml:"data"`
-	Listen       List          `yaml:"listen"`
-	SyncInterval time.Duration `yaml:"sync_interval"`
-	Timezone     string        `yaml:"timezone"`
-	MinFreeMiB   uint64        `yaml:"min_free_mib"`
-	LogLevel     string        `yaml:"log_level"`
-	LogFormat    string        `yaml:"log_format"`
+	Data           string        `yaml:"data"`
+	Listen         List          `yaml:"listen"`
+	AllowPlainHTTP bool          `yaml:"allow_plain_http"`
+	SyncInterval   time.Duration `yaml:"sync_interval"`
+	Timezone       string        `yaml:"timezone"`
+	MinFreeMiB     uint64        `yaml:"min_free_mib"`
+	LogLevel       string        `yaml:"log_level"`
+	LogFormat      string        `yaml:"log_format"`
 
 	Agent           string      `yaml:"agent"`
 	Identity        string      `yaml:"identity"`
@@ -157,6 +158,9 @@ func (c *Config) Validate() error {
 		return errors.New("--engine-token-file needs --agent, since an engine's token is bound to one")
 	case c.MemoryFileBudget < 0 || c.MemoryTotalBudget < 0:
 		return errors.New("a memory budget cannot be negative")
+	}
+	if err := CheckPrivate(c.Listen, c.AllowPlainHTTP); err != nil {
+		return err
 	}
 	if err := c.reportPolicy().Check(); err != nil {
 		return fmt.Errorf("report: %w", err)

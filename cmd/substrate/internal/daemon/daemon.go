@@ -33,9 +33,10 @@ type Daemon struct {
 	Composer *compose.Composer
 	Service  *service.Service
 
-	server    *api.Server
-	listeners []net.Listener
-	closers   []func() error // run in reverse
+	server     *api.Server
+	listeners  []net.Listener
+	takenPorts []string       // those that could not be opened
+	closers    []func() error // run in reverse
 }
 
 // Open opens the data directory and the listeners. The caller may use the
@@ -114,6 +115,7 @@ func (d *Daemon) build(now func() time.Time) error {
 		Traces:       otlp.Options{Dir: filepath.Join(c.Data, "waiting"), AgentAttributes: c.Traces.AgentAttributes, Rules: c.Traces.Scores, Log: d.Log},
 		Review:       compose.ReviewOptions{Reasons: c.Review.Reasons, Describe: rules.Describe},
 		Report:       c.reportPolicy(),
+		TakenPorts:   d.takenPorts,
 		EngineToken:  service.EngineToken{File: c.EngineTokenFile, Mode: c.EngineTokenMode, Agent: c.Agent},
 		Log:          d.Log,
 	})

@@ -7,21 +7,12 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
-
-	"github.com/google/renameio/v2"
 )
 
-// addressFile tells commands on this machine where the daemon of a data directory listens.
-const addressFile = "address"
-
-// AddressOf returns where the daemon of a data directory listens, if one has said.
-func AddressOf(data string) (string, bool) {
-	content, err := os.ReadFile(filepath.Join(data, addressFile))
-	first, _, _ := strings.Cut(string(content), "\n")
-	return first, err == nil && first != ""
-}
+var errInUse = errors.New("is already in use")
 
 // Listen opens HOST:PORT or unix:PATH.
 func Listen(address string) (listener net.Listener, err error) {
@@ -31,7 +22,7 @@ func Listen(address string) (listener net.Listener, err error) {
 		listener, err = net.Listen("tcp", address)
 	}
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is already in use; stop what is listening there, or choose another address with --listen", address)
+		return nil, fmt.Errorf("%s %w; stop what is listening there, or choose another address with --listen", address, errInUse)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; --listen takes HOST:PORT or unix:PATH", err)
@@ -63,9 +54,17 @@ func listenUnix(path string) (net.Listener, error) {
 	return listener, nil
 }
 
+// listen opens every address. Where there is a socket, a port that is taken is only
+// reported, or the agent could take it and so keep its own judge from starting.
 func (d *Daemon) listen() error {
+	isSocket := func(address string) bool { return strings.HasPrefix(address, "unix:") }
 	for _, address := range d.Config.Listen {
 		listener, err := Listen(address)
+		if errors.Is(err, errInUse) && !isSocket(address) && slices.ContainsFunc(d.Config.Listen, isSocket) {
+			d.Log.Error("a port is taken, so only the other addresses are served; whatever holds it gets any token sent there", "address", address)
+			d.takenPorts = append(d.takenPorts, address)
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -78,35 +77,17 @@ func (d *Daemon) listen() error {
 	return nil
 }
 
-// Addresses returns where the daemon listens, in the form that a client takes.
-func (d *Daemon) Addresses() (addresses []string) {
-	for _, listener := range d.listeners {
-		addresses = append(addresses, ClientAddress(listener))
+// CheckPrivate refuses an address that other machines can reach, unless plain HTTP is allowed there.
+func CheckPrivate(addresses []string, allowPlainHTTP bool) error {
+	for _, address := range addresses {
+		if allowPlainHTTP || strings.HasPrefix(address, "unix:") {
+			continue
+		}
+		tcp, err := net.ResolveTCPAddr("tcp", address)
+		if err == nil && !tcp.IP.IsLoopback() { // Listen explains one that is malformed.
+			return fmt.Errorf("--listen %s would carry tokens and children's words in plain HTTP beyond this machine; "+
+				"pass --allow-plain-http if a TLS proxy or a private network protects it, or listen on 127.0.0.1", address)
+		}
 	}
-	return addresses
-}
-
-// ClientAddress returns how a client on this machine reaches a listener.
-func ClientAddress(listener net.Listener) string {
-	tcp, ok := listener.Addr().(*net.TCPAddr)
-	switch {
-	case !ok:
-		return "unix:" + listener.Addr().String()
-	case tcp.IP.IsUnspecified():
-		return fmt.Sprintf("http://127.0.0.1:%d", tcp.Port)
-	}
-	return "http://" + tcp.String()
-}
-
-// announce writes the address file. A daemon that cannot, on a full disk say, still serves.
-func (d *Daemon) announce() {
-	path := filepath.Join(d.Config.Data, addressFile)
-	if err := renameio.WriteFile(path, []byte(strings.Join(d.Addresses(), "\n")+"\n"), 0o600, renameio.WithTempDir(d.Config.Data)); err != nil {
-		d.Log.Warn("commands will need --url to find this daemon", "error", err)
-		return
-	}
-	d.closers = append(d.closers, func() error {
-		_ = os.Remove(path) // One that stays only names a daemon that is gone.
-		return nil
-	})
+	return nil
 }

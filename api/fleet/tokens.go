@@ -1,0 +1,38 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/ledger/event"
+)
+
+// Register notes a token that was just minted, so that it is listed before its first use.
+func (s *Server) Register(ctx context.Context, g *auth.Grant) error { return s.store.Admit(ctx, g) }
+
+// admit refuses a caller whose token was revoked.
+func (s *Server) admit(c *web.Call) error {
+	if c.Grant == nil {
+		return nil
+	}
+	err := s.store.Admit(c.Context, c.Grant)
+	if errors.Is(err, auth.ErrRevoked) {
+		return web.Errorf(http.StatusUnauthorized, "unauthorized", "%v", err)
+	}
+	return err
+}
+
+func (b backend) Revoke(ctx context.Context, r auth.Revocation, by event.Writer) error {
+	return b.explain(b.store.Revoke(ctx, r, by))
+}
+
+func (b backend) Admit(ctx context.Context, g *auth.Grant) error {
+	err := b.store.Admit(ctx, g)
+	if errors.Is(err, auth.ErrRevoked) {
+		return err
+	}
+	return b.explain(err)
+}
