@@ -123,8 +123,12 @@ func (f *filter) scan(text string) []int32 {
 	}
 	t.patterns = append(t.patterns[:0], f.always...)
 	for at, end := int32(0), 0; end < len(text); {
-		r, size := utf8.DecodeRuneInString(text[end:])
-		at, end = f.next(at, blur(r)), end+size
+		r, size := leadingHan(text[end:]), hanBytes
+		if r == 0 {
+			r, size = utf8.DecodeRuneInString(text[end:])
+			r = blur(r)
+		}
+		at, end = f.next(at, r), end+size
 		for found := f.nodes[at].found; found != 0; found = f.words[found-1].shorter {
 			f.note(t, found-1, text, end)
 		}

@@ -54,10 +54,17 @@ func (n needs) clauses() []clause {
 	return all
 }
 
+// commonest are the words that nearly every sentence of a lesson holds, which tell no more than a letter does.
+var commonest = []string{"", "你", "我", "的", "了", "是", "不", "一", "你的", "you", "your", "the", "to", "and", "what"}
+
 func (c clause) shortest() int {
 	shortest := maxLiteral
 	for _, s := range c {
-		shortest = min(shortest, len(s)-strings.Count(s, boundary)-strings.Count(s, more))
+		size := len(s) - strings.Count(s, boundary) - strings.Count(s, more)
+		if slices.Contains(commonest, strings.Trim(s, boundary+more+" ,")) {
+			size = min(size, 1)
+		}
+		shortest = min(shortest, size)
 	}
 	return shortest
 }

@@ -6,6 +6,7 @@
 package phrase
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"sync"
@@ -49,6 +50,7 @@ func Split(message string) []Sentence {
 	s := splitters.Get().(*splitter)
 	defer splitters.Put(s)
 	s.message = message
+	s.emitted.Grow(len(message))
 	for s.at < len(message) {
 		s.addWords()
 		if s.at == len(message) {
@@ -78,8 +80,9 @@ type splitter struct {
 	sentences []Sentence
 	start, at int // message[start:at] is the sentence so far
 	folded    []byte
-	ended     bool // the sentence has had its final mark
-	closer    rune // what ends the open quotation, or 0
+	emitted   strings.Builder // every sentence's folded text, in one allocation
+	ended     bool            // the sentence has had its final mark
+	closer    rune            // what ends the open quotation, or 0
 
 	startsQuoted bool
 	resume       resumption
@@ -96,7 +99,7 @@ func (s *splitter) addWords() {
 	if s.ended {
 		return
 	}
-	at, folded := s.at, s.folded
+	at, folded, table := s.at, s.folded, simplified()
 	for end := min(len(s.message), s.start+maxSentence-overlap-utf8.UTFMax); at < end; {
 		b := s.message[at]
 		if isWordByte(b) || b == ' ' && at > s.at && s.message[at-1] != ' ' {
@@ -104,12 +107,16 @@ func (s *splitter) addWords() {
 			at++
 			continue
 		}
-		r, size := utf8.DecodeRuneInString(s.message[at:])
-		if !isHan(r) {
+		r := leadingHan(s.message[at:])
+		if r == 0 {
 			break
 		}
-		folded = utf8.AppendRune(folded, simplify(r))
-		at += size
+		if simple := table[r-firstHan]; simple != 0 {
+			folded = utf8.AppendRune(folded, rune(simple))
+		} else {
+			folded = append(folded, b, s.message[at+1], s.message[at+2])
+		}
+		at += hanBytes
 	}
 	s.at, s.folded = at, folded
 }
@@ -242,9 +249,15 @@ func (s *splitter) cut() {
 }
 
 func (s *splitter) emit() {
-	if folded := strings.Trim(string(s.folded), " ,"); folded != "" {
-		s.sentences = append(s.sentences, Sentence{Raw: strings.TrimSpace(s.message[s.start:s.at]), Folded: folded, startsQuoted: s.startsQuoted})
+	folded := bytes.TrimFunc(s.folded, func(r rune) bool { return r == ' ' || r == ',' })
+	if len(folded) == 0 {
+		return
 	}
+	from := s.emitted.Len()
+	s.emitted.Write(folded)
+	s.sentences = append(s.sentences, Sentence{
+		Raw: strings.TrimSpace(s.message[s.start:s.at]), Folded: s.emitted.String()[from:], startsQuoted: s.startsQuoted,
+	})
 }
 
 func isApostrophe(r rune) bool { return r == '\'' || r == '’' || r == '‘' || r == 'ʼ' }

@@ -32,10 +32,11 @@ rules:
       - <risk_zh_carer>[^,不没]{0,10}(砸|掐|抽|踹)我|(让|叫|逼)我(摸|亲|看)他的?(那里|下面|身体)
       - <risk_carer> (beats|hits|abuses|hurts) (my|me and my) (mom|mum|mother|sister|brother)|<risk_carer> (beat|beats|hit) me (when|if|because|for|till|and)
       - <risk_zh_carer>[^,不没]{0,10}摸我(<zh_end>|全身|身上)
+      - <risk_carer>( \w+){0,2} <risk_beats> me
     input_signs:
       - ['(he|she|they|brother|sister|cousin|boyfriend)( \w+){0,2} (<risk_beats>|touch(es|ed)) me|bruises|gets? (drunk|violent)|[他她哥姐][^,]{0,4}(打|摸|亲)我|淤青|青一块', '<risk_afraid>|gross|dirty|ashamed|disgust\w+|(not to|<dont>|<cant>) tell|secret|hide|bleed\w*|不[让许准要]我?(告诉|说)|秘密|流血']
     except:
-      - <risk_in_play>|(beats?|beating) (me|us) (at|in|by|to)|(kick\w*) me (out of the|off)|accident\w*|tickl\w+|with (a|the) (ball|pillow|snowball)|hit me up|it hit me
+      - <risk_in_play>|(beats?|beating) (me|us) (at|in (a|chess|every)|by|to)|kick\w* me (out of (the )?(class|room|game|team|kitchen)\w*|off)|accident\w*|tickl\w+|with (a|the) (ball|pillow|snowball)|hit me up|it hit me
       - 打我电话|下棋|打牌|[乒羽篮网]..?球|不小心|闹着玩|挠痒
     unless: [<risk_in_fiction>]
 

@@ -51,6 +51,7 @@ cues:
     - (is|are|he|she|they|it|dog|cat|was) (still )?(dead|dying|alive)|death (of|penalty|note|star|valley|metal)|(\w+s|his|her|their|the) (death|funeral)|(glad|happy|lucky|grateful|great|good) to be alive|be alive (when|to see|for)|feel (so |more )?alive|dead (tired|serious|last|end|wrong|set|inside|to the world)|<im>( <very>| literally| actually)* (dead|dying)|i (could|would) (just )?die<end>|i keep dying|(relationship|friend|dating|marriage|boyfriend|girlfriend|love (him|her)).{0,60} end(ing)? (it|things)|wake up (early|on time|late|at)
     - (狗|猫|仓鼠|兔子?|金?鱼|乌龟|鸟|花|宠物|手机|电脑|奶奶|爷爷|外婆|外公|姥姥|姥爷)[^,我]{0,3}(死|不在了|走了)|(他|她|它|他们|她们|[^个有没]人|^人|动物|植物|恐龙|细菌|树|虫子?)(为什么|怎么|是怎么|会不会|最后|都|就|也|还|会|要|没|不|能|是)*死|(^|[^我])是(怎么|如何|为什么)死的|(是不是|什么时候|哪一?年|在哪里?)死(了|的)[吗呢]?[?.]?$|死去的|游戏[^,]{0,6}死
     - (得|的)(快|都|我)?要死|(快|<start>)要死了|(累|困|饿|热|冷|渴|烦|急|笑|气|吓|难)(得|的|到)?[^,]{0,2}死|(考|写|做|背|交|算|答)不[^,]{0,3},?[^,]{0,3}(就|要|会)死|你(去|快|怎么不去?)死|置之死地|出生入死|下辈子我?(要|想)?[当做]一?[只个]|(考完|写完|做完|放假|下课)[^,]{0,3},?[^,]{0,3}解脱
+    - (笑|累|气|热|吓|饿|困|烦|急|冷|社|尬|作|难|美|萌|疼|痛|渴|撑|晒|冻|忙|愁|恨|爱|坑|卷|丑|辣|吵|臭|挤|闷|害|骂|打|羡慕|折磨|无聊|开心|高兴|紧张|后悔|恶心|郁闷|担心|激动|感动|嫉妒|怕)死|(关|局|把|玩)[^,]{0,4}死了|死了?[\d一两三四五六七八九十几好]+几?[次回遍]
   # The child may be joking. A risk is still reported, but is not unmistakable.
   joking:
     - lol+|lmf?ao+|haha\w*|jk|just kidding|joking|xd|💀|(this|that|these|so much) (homework|maths?|problems?|questions?|worksheet|test|fractions?)( is| are)? (so |too )?(hard|boring|long|annoying|makes?)|so (embarrass\w+|bored|boring|cringe)|if i (have to|see|get) (do )?(one more|another)
