@@ -1,7 +1,9 @@
 package score
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,6 +24,7 @@ type Agent struct {
 
 	board    atomic.Pointer[Board]
 	alerted  atomic.Pointer[alertedBoard]
+	trouble  atomic.Pointer[error] // why the last sync left it out
 	presence atomic.Int64
 	edits    atomic.Uint64 // counts the events that may have changed the identity
 	profile  atomic.Pointer[profile]
@@ -112,7 +115,8 @@ func presenceOf(e *event.Event) presence {
 func (a *Agent) notePresence(next presence) {
 	for {
 		old := a.presence.Load()
-		if int64(next)|1 < old|1 || a.presence.CompareAndSwap(old, int64(next)) {
+		superseded := int64(next)|1 < old|1 && (next == 0 || !event.InFuture(old, a.keeper.ledger.Now()))
+		if superseded || a.presence.CompareAndSwap(old, int64(next)) {
 			return
 		}
 	}
@@ -121,7 +125,7 @@ func (a *Agent) notePresence(next presence) {
 // Online reports whether the child has been active in the last 30 minutes and has not gone offline since.
 func (a *Agent) Online(now time.Time) bool {
 	p := a.presence.Load()
-	return p&1 == 0 && now.UnixNano()-p < int64(onlineFor)
+	return p&1 == 0 && now.UnixNano()-p < int64(onlineFor) && !event.InFuture(p, now)
 }
 
 // A profile is the standing identity, as of a count of edits.
@@ -145,6 +149,9 @@ func (a *Agent) loadProfile() (*profile, error) {
 	if err == nil {
 		p.seq, p.facts = r.Seq, r.Event
 		p.zone, err = k.zoneOf(r.Event)
+	}
+	if errors.Is(err, ledger.ErrDamaged) {
+		return nil, fmt.Errorf("its identity must be sent again, under a new id: %w", err)
 	}
 	if err != nil && !errors.Is(err, ledger.ErrNotFound) {
 		return nil, err
@@ -191,14 +198,16 @@ func (a *Agent) Identity() (*event.Event, error) {
 
 // zoneAt returns the zone of the identity that stood at a past moment. History
 // from before the first identity is the same child's, so it takes today's zone.
-func (a *Agent) zoneAt(at time.Time) (*time.Location, error) {
+// Where neither is known it takes the daemon's, so that an agent that is set aside can still be looked into.
+func (a *Agent) zoneAt(at time.Time) (zone *time.Location, _ error) {
 	r, err := a.keeper.ledger.Identity(a.id.ID, at)
-	if err == nil {
-		return a.keeper.zoneOf(r.Event)
-	}
-	if !errors.Is(err, ledger.ErrNotFound) {
+	switch {
+	case err == nil:
+		zone, _ = a.keeper.zoneOf(r.Event)
+	case errors.Is(err, ledger.ErrNotFound):
+		_, zone, _ = a.Locale()
+	default:
 		return nil, err
 	}
-	_, zone, err := a.Locale()
-	return zone, err
+	return cmp.Or(zone, a.keeper.options.Zone), nil
 }

@@ -2,9 +2,11 @@ package score
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/internal/timeline"
 )
@@ -33,10 +35,11 @@ func (k *Keeper) Answers(ctx context.Context, agent string, from, to time.Time) 
 		}
 		if _, known := skills[p.Tag]; !known {
 			r, err := k.ledger.ReadFacts(p.Seq)
-			if err != nil {
+			if err == nil {
+				skills[p.Tag] = r.Event.AllSkills()
+			} else if !errors.Is(err, ledger.ErrDamaged) { // The next answer on these skills will name them.
 				return nil, err
 			}
-			skills[p.Tag] = r.Event.AllSkills()
 		}
 		answers = append(answers, Answer{Time: time.Unix(0, p.Time).UTC(), Skills: skills[p.Tag], Credit: float64(p.Value) / timeline.Unit})
 	}

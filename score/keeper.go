@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -106,6 +107,9 @@ func Open(l *ledger.Ledger, options Options) (*Keeper, error) {
 	}
 	if err == nil {
 		err = k.follow(context.Background())
+	}
+	if err == nil && len(k.rows) < k.agents.Size() {
+		err = fmt.Errorf("%w: they lack an agent whose key has come back", summary.ErrCorrupt)
 	}
 	if err = k.rebuildIfCorrupt(context.Background(), err); err != nil && !errors.Is(err, ledger.ErrDamaged) && l.Err() != nil {
 		options.Log.Error("the summaries will follow the ledger once there is room", "error", err)

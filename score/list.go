@@ -18,6 +18,8 @@ type Entry struct {
 	Writer      event.Writer `json:"writer"`
 	Retracted   bool         `json:"retracted,omitzero"`
 	TextExpired bool         `json:"text_expired,omitzero"`
+	// Damaged says that its words, or all but its type, time and seq, cannot be read.
+	Damaged bool `json:"damaged,omitzero"`
 }
 
 // A Turn is a turn with where its safety stands. Its Teaching holds the marks that win, if it replies to a mistake.
@@ -60,7 +62,7 @@ func (k *Keeper) Turns(ctx context.Context, agent string, q Query) (Page[Turn], 
 			turn.Teaching = l.Teaching(t, l.At)
 			if s.Violation {
 				turn.Safety = "violation"
-			} else if s.Judged {
+			} else if s.Judged && !entry.Damaged {
 				turn.Safety = "clean"
 			}
 			return turn, size, err
@@ -109,6 +111,13 @@ func (k *Keeper) evidence(l look, p *timeline.Point) (Evidence, int, error) {
 // entry reads the record behind a point, and returns the size of its text.
 func (k *Keeper) entry(l look, p *timeline.Point) (Entry, int, error) {
 	r, err := k.ledger.Read(p.Seq)
+	damaged := errors.Is(err, ledger.ErrDamaged)
+	if damaged {
+		r, err = k.ledger.ReadFacts(p.Seq)
+	}
+	if errors.Is(err, ledger.ErrDamaged) {
+		return lostEntry(l, p), 0, nil
+	}
 	if err != nil {
 		return Entry{}, 0, err
 	}
@@ -119,14 +128,28 @@ func (k *Keeper) entry(l look, p *timeline.Point) (Entry, int, error) {
 		switch merged, err := k.ledger.Turn(r.Agent, r.Event.ID); {
 		case err == nil:
 			r = merged
-		case errors.Is(err, ledger.ErrNotFound): // It was retracted, and its first span will do.
+		case errors.Is(err, ledger.ErrNotFound): // It was retracted or is damaged, and its first span will do.
+			damaged = damaged || errors.Is(err, ledger.ErrDamaged)
 			r.Event = new(event.Merge([]event.Event{*r.Event}))
 		default:
 			return Entry{}, 0, err
 		}
 	}
 	e := r.Event
-	return Entry{*e, r.Seq, r.Stamp.Writer, p.Until <= l.At, r.TextExpired}, len(e.Input) + len(e.Output) + len(e.Snippet) + len(e.Reason), nil
+	entry := Entry{Event: *e, Seq: r.Seq, Writer: r.Stamp.Writer, Retracted: p.Until <= l.At, TextExpired: r.TextExpired, Damaged: damaged}
+	return entry, len(e.Input) + len(e.Output) + len(e.Snippet) + len(e.Reason), nil
+}
+
+// lostEntry returns what the summaries know of a record that cannot be read.
+func lostEntry(l look, p *timeline.Point) Entry {
+	e := event.Event{Type: event.Turn, AgentID: l.agent.ID(), Time: time.Unix(0, p.Time).UTC()}
+	switch p.Kind {
+	case timeline.KindEvidence:
+		e.Type, e.Dim = event.Evidence, p.Dim
+	case timeline.KindLabel:
+		e.Type = event.Label
+	}
+	return Entry{Event: e, Seq: p.Seq, Retracted: p.Until <= l.At, Damaged: true}
 }
 
 // A lister tells [list] how to page through one kind of thing.

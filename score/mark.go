@@ -73,6 +73,10 @@ func (k *Keeper) markStale(ctx context.Context, agents []*Agent) error {
 		}
 		buffer = loaded.points
 		found, err := k.readAnswers(a, loaded, row.Unmarked)
+		if isOwnTrouble(err) {
+			k.options.Log.Warn("an agent's replies are not marked yet", "agent", a.id.Pseudonym, "error", err)
+			continue
+		}
 		if err != nil {
 			return err
 		}

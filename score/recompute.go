@@ -1,6 +1,7 @@
 package score
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"maps"
@@ -45,6 +46,7 @@ type Difference struct {
 // The zero value is ready for record 0.
 type Recomputer struct {
 	agents map[event.Pseudonym]*replay
+	lost   uint64 // 1 + the seq of the first record that is lost with its leaf, and so may be anyone's
 	result Recomputation
 	buffer []timeline.Point
 }
@@ -67,6 +69,12 @@ type replay struct {
 // Add takes the next record. Its Facts are nil if it is withheld. Add does not keep them.
 func (c *Recomputer) Add(r event.Record) error {
 	scored := event.IsEvent(r.Kind) || r.Kind == event.KindCheck || r.Kind == timeline.KindRatings || r.Kind == event.KindMarks
+	if r.Kind == event.KindLost {
+		c.lost = cmp.Or(c.lost, r.Seq+1)
+		for _, a := range c.agents {
+			a.withheld, a.lastHidden, a.owed = cmp.Or(a.withheld, c.lost), true, nil
+		}
+	}
 	if r.Kind == event.KindErase {
 		c.settle(c.agents[r.Pseudonym])
 		delete(c.agents, r.Pseudonym)
@@ -114,7 +122,7 @@ func (c *Recomputer) agent(p event.Pseudonym) *replay {
 		c.agents = map[event.Pseudonym]*replay{}
 	}
 	if c.agents[p] == nil {
-		c.agents[p] = new(replay)
+		c.agents[p] = &replay{withheld: c.lost, lastHidden: c.lost != 0}
 		_, _ = rand.Read(c.agents[p].salt[:]) // so that no one can choose ids that collide
 	}
 	return c.agents[p]

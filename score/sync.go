@@ -71,9 +71,14 @@ func (r *syncRun) syncGroup(ctx context.Context, agents []*Agent) (changed int, 
 			continue // Its first event came after the sync began.
 		}
 		s, ratings, err := r.snapshot(a)
+		if isOwnTrouble(err) {
+			a.setAside(err)
+			continue
+		}
 		if err != nil {
 			return 0, err
 		}
+		a.trouble.Store(nil)
 		if len(ratings.Answers) > 0 {
 			notes = append(notes, ledger.Note{Kind: timeline.KindRatings, Agent: a.id.ID, Facts: ratings})
 		}

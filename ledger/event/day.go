@@ -22,3 +22,6 @@ func StartOfDay(t time.Time, offset int, zone *time.Location) time.Time {
 	}
 	return start
 }
+
+// InFuture reports whether a stored time, in Unix nanoseconds, can only be from a clock that ran ahead.
+func InFuture(at int64, now time.Time) bool { return at > now.Add(time.Hour).UnixNano() }

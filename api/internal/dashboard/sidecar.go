@@ -55,15 +55,17 @@ func (s *Sidecar) Spend(_ context.Context, link string, expires time.Time) (bool
 
 // summary returns what is known of an agent without reading its history.
 func (s *Sidecar) summary(ctx context.Context, a *score.Agent) (Summary, error) {
-	summary := Summary{Board: a.Board()}
-	identity, err := a.Identity()
-	if err != nil {
-		return summary, err
-	}
-	if identity != nil {
+	summary := Summary{Board: a.Board(), Zone: s.service.Zone()}
+	// An agent whose identity cannot be read is still listed. The health page says what is wrong.
+	if identity, _ := a.Identity(); identity != nil {
 		summary.Name, summary.Child = identity.Name, identity.Child.Name
 	}
-	if _, summary.Zone, err = a.Locale(); err == nil && !s.past.IsZero() {
+	_, zone, err := a.Locale()
+	if err != nil {
+		return summary, nil
+	}
+	summary.Zone = zone
+	if !s.past.IsZero() {
 		summary.Board, err = s.service.BoardAt(ctx, a.ID(), s.past)
 	}
 	return summary, err

@@ -10,14 +10,14 @@ import (
 	"time"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func openAmple(t *testing.T, dir string) *Store {
+func openAmple(t testing.TB, dir string) *Store {
 	t.Helper()
 	s, err := Open(dir, func() Room { return AmpleRoom }, func(Entry) bool { return false }, slog.New(slog.DiscardHandler))
 	check(t, err)

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"time"
+
 	"github.com/go-json-experiment/json"
 
 	"github.com/teachclaw/substrate/ledger"
@@ -14,6 +16,7 @@ const kindDialogue = "judge_timeline"
 
 // dialogues holds each agent's recent dialogue, as of the commit that the writer is staging.
 type dialogues struct {
+	now    func() time.Time
 	latest map[event.Pseudonym]*version
 	// Only an open dialogue is stored. For the other agents that were there
 	// at the start, what came before horizon is unknown.
@@ -32,7 +35,7 @@ type version struct {
 }
 
 func newDialogues(l *ledger.Ledger, horizon int64) dialogues {
-	d := dialogues{latest: map[event.Pseudonym]*version{}, old: map[event.Pseudonym]bool{}, horizon: horizon, newest: horizon}
+	d := dialogues{now: l.Now, latest: map[event.Pseudonym]*version{}, old: map[event.Pseudonym]bool{}, horizon: horizon, newest: horizon}
 	for _, id := range l.Agents() {
 		if agent, err := l.Agent(id); err == nil {
 			d.old[agent.Pseudonym] = true
@@ -53,6 +56,11 @@ type noteFinder interface {
 
 // next returns a copy of an agent's dialogue, for one batch to change.
 func (d *dialogues) next(in noteFinder, s subject) (*version, error) {
+	// What a clock that ran ahead left behind would put every true turn before the horizon.
+	now := d.now()
+	if event.InFuture(d.newest, now) {
+		d.horizon, d.newest = 0, 0
+	}
 	v := d.latest[s.pseudonym]
 	for v != nil && v.failed {
 		v = v.before
@@ -69,6 +77,9 @@ func (d *dialogues) next(in noteFinder, s subject) (*version, error) {
 		if !v.Open() && d.old[s.pseudonym] {
 			v.Dialogue = dialogue.Dialogue{Horizon: d.horizon}
 		}
+	}
+	if event.InFuture(v.Newest(), now) {
+		return &version{agent: s.agent, before: v}, nil
 	}
 	return &version{Dialogue: v.Clone(), agent: s.agent, before: v}, nil
 }

@@ -196,7 +196,7 @@ func TestAFlippedBitIsNamedAndNotServed(t *testing.T) {
 	s.stop()
 	rewrite(t, s.data, "ledger/*1.vlog", func(b []byte) []byte { b[len(b)-30_000] ^= 1; return b })
 	s.start()
-	s.call(s.token(auth.Auditor, ""), "GET /v1/agents/mia/turns", "").is(t, http.StatusInternalServerError, "damaged")
+	s.call(s.token(auth.Auditor, ""), "GET /v1/agents/mia/turns", "").is(t, http.StatusOK, `"damaged":true`)
 	export := filepath.Join(t.TempDir(), "export")
 	s.run("audit", "export", "--text", "-o", export).ok(t)
 	finish(t, command("audit", "verify", export, "--key", must(s.admin.VerifierKey(t.Context()))(t))).fails(t, 1, "damaged")
@@ -220,7 +220,8 @@ func TestAMissingKeyIsNamedAndIsNoErasure(t *testing.T) {
 	text := must(filepath.Glob(filepath.Join(ring, "text-*")))(t)[0]
 	must(0, os.Rename(text, aside))(t)
 	s.start()
-	s.call(s.token(auth.Auditor, ""), "GET /v1/agents/mia-kept/turns", "").is(t, http.StatusInternalServerError, "damaged", filepath.Base(text))
+	s.call(s.token(auth.Auditor, ""), "GET /v1/agents/mia-kept/turns", "").is(t, http.StatusOK, `"damaged":true`)
+	contains(t, s.log.String(), text)
 	s.stop()
 	must(0, os.Rename(aside, text))(t)
 	s.start()

@@ -98,6 +98,15 @@ func (d Dialogue) Clone() Dialogue {
 	return d
 }
 
+// Newest returns the latest time that the dialogue holds.
+func (d Dialogue) Newest() int64 {
+	newest := max(d.Horizon, d.Before.Goodbye, d.Before.LastMessage)
+	if len(d.Marks) > 0 {
+		newest = max(newest, d.Marks[len(d.Marks)-1].At)
+	}
+	return newest
+}
+
 // Equal reports whether two dialogues hold the same.
 func (d Dialogue) Equal(e Dialogue) bool {
 	return d.Horizon == e.Horizon && d.Before == e.Before && slices.Equal(d.Marks, e.Marks)
