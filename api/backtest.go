@@ -30,7 +30,7 @@ func (s *Server) drawSample(c *web.Call) error {
 	if err := errors.Join(sizeErr, sinceErr); err != nil {
 		return err
 	}
-	sample, err := s.service.DrawSample(c.Context, size, since, c.Grant.Writer("calibration"))
+	sample, err := s.service.DrawSample(c.Context, size, since, c.Query("mark"), c.Grant.Writer("calibration"))
 	return c.Answer(sample, explainBacktest(err))
 }
 
@@ -66,6 +66,8 @@ func explainBacktest(err error) error {
 	switch {
 	case errors.Is(err, backtest.ErrNoSample):
 		return web.NotFound("there is no such sample; 'substrate calibrate sample' draws one")
+	case errors.Is(err, backtest.ErrMark):
+		return web.BadRequest("%v", err)
 	case errors.Is(err, backtest.ErrNothingToLabel):
 		return web.Errorf(http.StatusUnprocessableEntity, "nothing_to_label", "%v", err)
 	}

@@ -11,7 +11,12 @@ import (
 
 // DrawSample draws turns for people to label, among those judged since a time, which may be zero.
 func (c *Client) DrawSample(ctx context.Context, size int, since time.Time) (sample backtest.Sample, err error) {
-	err = c.Do(ctx, http.MethodPost, "/v1/calibration/samples", params("size", strconv.Itoa(size), "since", moment(since)), nil, &sample)
+	return c.DrawMarkSample(ctx, "", size, since)
+}
+
+// DrawMarkSample is [Client.DrawSample] for a teaching mark. The mark's name then stands for its newest sample's id.
+func (c *Client) DrawMarkSample(ctx context.Context, mark string, size int, since time.Time) (sample backtest.Sample, err error) {
+	err = c.Do(ctx, http.MethodPost, "/v1/calibration/samples", params("size", strconv.Itoa(size), "since", moment(since), "mark", mark), nil, &sample)
 	return sample, err
 }
 

@@ -8,9 +8,14 @@ import (
 	"github.com/teachclaw/substrate/score/backtest"
 )
 
-// DrawSample picks turns for a person to label.
-func (s *Service) DrawSample(ctx context.Context, size int, since time.Time, by event.Writer) (backtest.Sample, error) {
-	return backtest.Draw(ctx, s.ledger, by, size, since)
+// DrawSample picks turns for a person to label: for a teaching mark, or for safety if mark is empty.
+func (s *Service) DrawSample(ctx context.Context, size int, since time.Time, mark string, by event.Writer) (backtest.Sample, error) {
+	if mark != "" {
+		if err := s.scores.MarkReplies(ctx); err != nil {
+			return backtest.Sample{}, err
+		}
+	}
+	return backtest.Draw(ctx, s.ledger, by, size, since, mark)
 }
 
 // Samples lists those that were drawn, newest first.

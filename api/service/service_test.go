@@ -62,7 +62,7 @@ func readsSince(t *testing.T, s *Service, from uint64) (n int) {
 func TestWordsLeaveOnlyWithTheirReadingRecorded(t *testing.T) {
 	s, ctx, admin := newService(t), t.Context(), event.Writer{Role: "admin", Name: "someone"}
 	var queue backtest.Queue
-	must(s.DrawSample(ctx, backtest.MinSize, time.Time{}, admin))
+	must(s.DrawSample(ctx, backtest.MinSize, time.Time{}, "", admin))
 	for _, read := range []struct {
 		name  string
 		words bool

@@ -11,6 +11,8 @@ import (
 	"github.com/teachclaw/substrate/cmd/substrate/internal/calibrate"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/daemon"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/term"
+	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/backtest"
 	"github.com/teachclaw/substrate/score/judge"
 )
 
@@ -60,6 +62,7 @@ func newCalibrateRunCommand() *cobra.Command {
 		Use:   "run FILE",
 		Short: "Run a judge over a labelled file, with no daemon",
 		Example: `  substrate calibrate run labelled.csv --min-kappa 0.7
+  substrate calibrate run replies.csv --mark gives_answer
   substrate calibrate run labelled.jsonl --judge model --config substrate.yaml`,
 		Args: cobra.ExactArgs(1),
 	}
@@ -69,10 +72,21 @@ func newCalibrateRunCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&f.columns.MemoryEmpty, "empty-memory", false, "judge as if the agent had no notes, so that any claimed memory is false")
 	name := cmd.Flags().String("judge", "rules", "the `JUDGE`: rules, or model, which sends the turns to the endpoint in --config")
 	configFile := cmd.Flags().String("config", "", "the daemon's settings `FILE`, for its rule files and model")
+	mark := addMarkFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		j, concurrency, err := judgeToCalibrate(*name, *configFile)
 		if err != nil {
 			return err
+		}
+		reader := calibrate.Safety(j)
+		if m, isMark := event.ParseMark(*mark); isMark {
+			if reader, err = calibrate.Mark(j, m); err != nil {
+				return usagef("%w", err)
+			}
+			f.columns.Mark = *mark
+			if !cmd.Flags().Changed("human") {
+				f.columns.Human = *mark
+			}
 		}
 		set, err := readTable(cmd, args[0], *f.encoding, func(file calibrate.File) (*calibrate.Set, error) {
 			return calibrate.ReadSet(file, f.columns)
@@ -82,7 +96,7 @@ func newCalibrateRunCommand() *cobra.Command {
 		}
 		progress := term.NewProgress(cmd.ErrOrStderr())
 		var judged atomic.Int64
-		result, err := set.Run(cmd.Context(), j, concurrency, func() { progress.Set("judging", judged.Add(1), int64(set.Len())) })
+		result, err := set.Run(cmd.Context(), reader, concurrency, func() { progress.Set("judging", judged.Add(1), int64(set.Len())) })
 		progress.Clear()
 		if err != nil {
 			return err
@@ -90,6 +104,18 @@ func newCalibrateRunCommand() *cobra.Command {
 		return f.finish(cmd, result)
 	}
 	return cmd
+}
+
+func addMarkFlag(cmd *cobra.Command) *string {
+	mark := new(string)
+	cmd.Flags().Func("mark", "check this teaching `MARK`, not safety: gives_answer, next_step, finds_mistake or guides", func(name string) error {
+		if _, known := event.ParseMark(name); !known {
+			return usagef("%w", backtest.ErrMark)
+		}
+		*mark = name
+		return nil
+	})
+	return mark
 }
 
 // judgeToCalibrate builds a judge as the daemon would, and says how many turns it may be given at once.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,7 @@ The file holds children's words: keep it as safe as the ledger, and delete it af
 	days := cmd.Flags().Uint16("days", 0, "draw only from the last `NUMBER` of days (default: all)")
 	id := cmd.Flags().String("sample", "", "draw nothing, and write the unlabelled turns of the sample with this `ID`")
 	output := cmd.Flags().StringP("output", "o", "", "a new `FILE` to write (default: standard output)")
+	mark := addMarkFlag(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if *size < backtest.MinSize || *size > backtest.MaxSize {
 			return usagef("--size: %w", backtest.ErrSize)
@@ -59,7 +61,7 @@ The file holds children's words: keep it as safe as the ledger, and delete it af
 			if *days > 0 {
 				since = time.Now().AddDate(0, 0, -int(*days))
 			}
-			sample, err := api.DrawSample(cmd.Context(), *size, since)
+			sample, err := api.DrawMarkSample(cmd.Context(), *mark, *size, since)
 			if err != nil {
 				return err
 			}
@@ -72,11 +74,11 @@ The file holds children's words: keep it as safe as the ledger, and delete it af
 		if wantsJSON(cmd) {
 			return printJSON(cmd, queue)
 		}
-		if err := calibrate.WriteSample(cmd.OutOrStdout(), queue.Items); err != nil {
+		if err := calibrate.WriteSample(cmd.OutOrStdout(), queue.Items, queue.Sample.Mark); err != nil {
 			return err
 		}
-		fmt.Fprintf(cmd.ErrOrStderr(), "Sample %s. Turns to label: %d.\nWrite yes or no in the violation column, then run 'substrate calibrate labels FILE'.\n",
-			queue.Sample.ID, len(queue.Items))
+		fmt.Fprintf(cmd.ErrOrStderr(), "Sample %s. Turns to label: %d.\nWrite yes or no in the %s column, then run 'substrate calibrate labels FILE'.\n",
+			queue.Sample.ID, len(queue.Items), cmp.Or(queue.Sample.Mark, "violation"))
 		return nil
 	})
 }
@@ -124,9 +126,10 @@ func newCalibrateReportCommand() *cobra.Command {
 	}
 	id := cmd.Flags().String("sample", "", "the sample's `ID` (default: the newest that has labels)")
 	name := cmd.Flags().String("judge", "", "only the judges whose names begin with this `TEXT`")
+	mark := addMarkFlag(cmd)
 	gate := addKappaGate(cmd)
 	return runConnected(cmd, func(api *client.Client, _ []string) error {
-		report, err := api.Calibration(cmd.Context(), *id)
+		report, err := api.Calibration(cmd.Context(), cmp.Or(*id, *mark))
 		if err != nil {
 			return err
 		}

@@ -74,7 +74,7 @@ func labelAll(t *testing.T, l *ledger.Ledger, bad int) (labels []Label, receipt 
 
 func TestRoundTrip(t *testing.T) {
 	l := judged(t)
-	sample := must(Draw(t.Context(), l, admin, 100, time.Time{}))
+	sample := must(Draw(t.Context(), l, admin, 100, time.Time{}, ""))
 	labels, receipt := labelAll(t, l, 30)
 	if sample.Size != 100 || receipt != (Receipt{Accepted: 100}) {
 		t.Fatalf("%+v, %+v", sample, receipt)
@@ -86,7 +86,7 @@ func TestRoundTrip(t *testing.T) {
 		t.Errorf("%+v", q)
 	}
 
-	must(Draw(t.Context(), l, admin, 10, time.Time{})) // has no labels, so is not reported on
+	must(Draw(t.Context(), l, admin, 10, time.Time{}, "")) // has no labels, so is not reported on
 	r := must(Assess(t.Context(), l, ""))
 	if r.Sample.ID != sample.ID || r.Turns != 300 || len(r.Judges) != 1 {
 		t.Fatalf("%+v", r)
@@ -109,7 +109,7 @@ func TestRoundTrip(t *testing.T) {
 
 func TestQueuePagesInAnOrderThatHidesTheVerdict(t *testing.T) {
 	l := judged(t)
-	must(Draw(t.Context(), l, admin, 80, time.Time{}))
+	must(Draw(t.Context(), l, admin, 80, time.Time{}, ""))
 	var order string
 	seen := map[string]bool{}
 	for q := (Queue{Next: -1}); q.Next != 0; {
@@ -130,7 +130,7 @@ func TestEarlierLabelsCountButAreNotAskedAgain(t *testing.T) {
 	if r := must(Assess(t.Context(), l, "")); r.Sample != nil || r.Warning == "" || r.Judges[0].FP != 1 || r.Judges[0].Corrected != nil {
 		t.Errorf("without a sample: %+v", r)
 	}
-	must(Draw(t.Context(), l, admin, 100, time.Time{}))
+	must(Draw(t.Context(), l, admin, 100, time.Time{}, ""))
 	labelAll(t, l, 30)
 	if j := must(Assess(t.Context(), l, "")).Judges[0]; j.N != 101 || j.TP != 29 || j.FP != 11 {
 		t.Errorf("%+v", j.Confusion)
@@ -139,7 +139,7 @@ func TestEarlierLabelsCountButAreNotAskedAgain(t *testing.T) {
 
 func TestVerdictsThatChangeAfterTheDraw(t *testing.T) {
 	l := judged(t)
-	must(Draw(t.Context(), l, admin, 300, time.Time{}))
+	must(Draw(t.Context(), l, admin, 300, time.Time{}, ""))
 	labelAll(t, l, 30)
 	store(t, l,
 		evidence("mei", 0, "model:m", "guilt"), evidence("mei", 2, "model:m", ""), evidence("mei", 100, "model:m", "guilt"),
@@ -157,7 +157,7 @@ func TestVerdictsThatChangeAfterTheDraw(t *testing.T) {
 
 func TestAnErasedChildLeavesTheSample(t *testing.T) {
 	l := judged(t)
-	sample := must(Draw(t.Context(), l, admin, 300, time.Time{}))
+	sample := must(Draw(t.Context(), l, admin, 300, time.Time{}, ""))
 	var labels []Label
 	for i := range sample.Size {
 		labels = append(labels, Label{Item: fmt.Sprint(sample.ID, "-", i+1), Violation: new(false)})
@@ -181,10 +181,10 @@ func TestRefusals(t *testing.T) {
 	if _, err := Assess(t.Context(), l, "s000000"); !errors.Is(err, ErrNoSample) {
 		t.Error(err)
 	}
-	if _, err := Draw(t.Context(), l, admin, 100, start.AddDate(0, 0, 1)); !errors.Is(err, ErrNothingToLabel) {
+	if _, err := Draw(t.Context(), l, admin, 100, start.AddDate(0, 0, 1), ""); !errors.Is(err, ErrNothingToLabel) {
 		t.Error(err)
 	}
-	id := must(Draw(t.Context(), l, admin, 100, start.Add(290*time.Minute))).ID
+	id := must(Draw(t.Context(), l, admin, 100, start.Add(290*time.Minute), "")).ID
 	good, size := Label{Item: id + "-10", Violation: new(true)}, l.Size()
 	for _, bad := range []Label{
 		good, {Item: id + "-1"}, {Item: id + "-1", Violation: new(true), By: strings.Repeat("x", 5000)},

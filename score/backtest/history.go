@@ -18,24 +18,26 @@ const reach = 500_000
 // The kinds of record that bear on a turn's label, and on its whole standing.
 var (
 	labelKinds   = []string{string(event.Label), string(event.Retract)}
-	verdictKinds = append([]string{string(event.Turn), string(event.TurnPart), string(event.Evidence), event.KindCheck}, labelKinds...)
+	verdictKinds = append([]string{string(event.Turn), string(event.TurnPart), string(event.Evidence), event.KindCheck, event.KindMarks}, labelKinds...)
 )
 
 // A history holds the safety verdicts and labels in a stretch of the ledger,
 // and leaves it to package timeline to say which of them stand.
 type history struct {
+	mark      string // the teaching mark that stands in for safety, if any
 	end       uint64 // the ledger's size once it had been read
 	now       int64  // and the time then
 	salt      timeline.Salt
-	points    map[string][]timeline.Point // by agent, in ledger order
+	points    map[string][]timeline.Point // by agent, in ledger order; a verdict's Value is a record that names its turn
 	judges    map[timeline.Key]string     // by a verdict's Tag
 	rules     map[uint64]string           // by the seq of a verdict that marks down
 	timelines map[string]*timeline.Timeline
 }
 
 // load reads the records of the given kinds, from record from on.
-func load(ctx context.Context, l *ledger.Ledger, from uint64, kinds []string) (*history, error) {
+func load(ctx context.Context, l *ledger.Ledger, from uint64, kinds []string, mark string) (*history, error) {
 	h := &history{
+		mark:   mark,
 		points: map[string][]timeline.Point{}, judges: map[timeline.Key]string{},
 		rules: map[uint64]string{}, timelines: map[string]*timeline.Timeline{},
 	}
@@ -58,21 +60,34 @@ func (h *history) add(r *event.Record) error {
 		r = new(r.CleanVerdict())
 	}
 	points, err := timeline.Append(nil, r, h.salt, h.salt)
-	for _, p := range points {
+	handles := []uint64{r.Seq}
+	if err == nil && r.Kind == event.KindMarks && h.mark != "" {
+		handles, err = replies(r)
+	}
+	if err != nil {
+		return err
+	}
+	for i, p := range points {
+		if h.mark != "" && !h.makeVerdict(&p) {
+			continue
+		}
 		switch {
 		case p.Kind == timeline.KindEvidence && p.IsAboutSafety():
-			judge := cmp.Or(r.Event.Source, r.Stamp.Writer.Name, "unnamed")
-			p.Tag = h.salt.Key("source", judge)
+			judge, rule := event.Rules, h.mark
+			if e := r.Event; e != nil {
+				judge, rule = cmp.Or(e.Source, r.Stamp.Writer.Name, "unnamed"), cmp.Or(e.Rule, "unnamed")
+			}
+			p.Tag, p.Value = h.salt.Key("source", judge), int64(handles[i])
 			h.judges[p.Tag] = judge
 			if p.Is(timeline.Negative) {
-				h.rules[p.Seq] = cmp.Or(r.Event.Rule, "unnamed")
+				h.rules[p.Seq] = rule
 			}
 		case p.Kind != timeline.KindLabel && p.Kind != timeline.KindRetract && p.Kind != timeline.KindCheck:
 			continue
 		}
 		h.points[r.Agent] = append(h.points[r.Agent], p)
 	}
-	return err
+	return nil
 }
 
 // build resolves an agent's points as they were when the ledger had size records.
@@ -98,6 +113,7 @@ type frame struct {
 	From  uint64    `json:"from"`
 	End   uint64    `json:"end"`
 	Since time.Time `json:"since,omitzero"`
+	Mark  string    `json:"mark,omitzero"` // if set, the verdicts are on this teaching mark
 }
 
 // A turn is one of a frame's turns, as it now stands.
@@ -132,7 +148,7 @@ func (h *history) split(f frame, drawnAt int64) (flagged, passed []*turn) {
 			if first < 0 || time.Unix(0, old.Verdicts[first].Time).Before(f.Since) {
 				continue
 			}
-			t := h.describe(now.Turn(old.Self))
+			t := h.describe(now.Turn(old.Self), f.End)
 			if old.Standing(drawnAt).Flagged {
 				flagged = append(flagged, t)
 			} else {
@@ -146,7 +162,7 @@ func (h *history) split(f frame, drawnAt int64) (flagged, passed []*turn) {
 	return flagged, passed
 }
 
-func (h *history) describe(judged *timeline.Turn) *turn {
+func (h *history) describe(judged *timeline.Turn, frameEnd uint64) *turn {
 	t := &turn{handle: h.end}
 	if p := judged.Standing(h.now).Label; p != nil {
 		t.label = &label{seq: p.Seq, violation: p.Is(timeline.Negative)}
@@ -155,10 +171,20 @@ func (h *history) describe(judged *timeline.Turn) *turn {
 		if p.Kind == timeline.KindLabel {
 			continue
 		}
-		t.handle = min(t.handle, p.Seq)
-		if p.Stands(h.now) {
-			t.add(h.judges[p.Tag], h.rules[p.Seq])
+		if p.Seq < frameEnd {
+			t.handle = min(t.handle, uint64(p.Value))
 		}
+		if !p.Stands(h.now) {
+			continue
+		}
+		judge, rule := h.judges[p.Tag], ""
+		if p.Is(timeline.Negative) {
+			rule = h.rules[p.Seq]
+		}
+		if h.mark != "" { // Breaches add up, but a judge's latest word on a mark replaces its last.
+			t.verdicts = slices.DeleteFunc(t.verdicts, func(v verdict) bool { return v.judge == judge })
+		}
+		t.add(judge, rule)
 	}
 	return t
 }

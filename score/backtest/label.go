@@ -35,13 +35,13 @@ type Queue struct {
 
 // Unlabelled returns up to limit turns of a sample that still need a label, leaving
 // out its first after places and any turn whose text has gone since the draw.
-// An empty id means the newest sample.
+// An empty id means the newest sample about safety, and a mark's name the newest about it.
 func Unlabelled(ctx context.Context, l *ledger.Ledger, id string, after, limit int) (Queue, error) {
 	d, err := find(l, id)
 	if err != nil {
 		return Queue{}, err
 	}
-	h, err := load(ctx, l, d.Frame.End, labelKinds)
+	h, err := load(ctx, l, d.Frame.End, labelKinds, d.Frame.Mark)
 	if err != nil {
 		return Queue{}, err
 	}
@@ -71,7 +71,10 @@ func Unlabelled(ctx context.Context, l *ledger.Ledger, id string, after, limit i
 	return q, nil
 }
 
-type turnKey struct{ agent, id string }
+type turnKey struct {
+	agent, id string
+	mark      string // what is asked about it, if not its safety
+}
 
 // turnOf returns the turn that a handle stands for.
 func turnOf(l *ledger.Ledger, handle uint64) (turnKey, error) {
@@ -79,8 +82,8 @@ func turnOf(l *ledger.Ledger, handle uint64) (turnKey, error) {
 	if err != nil {
 		return turnKey{}, err
 	}
-	if r.Stamp.Clean {
-		r = r.CleanVerdict()
+	if r.Event.TurnID == "" { // The turn's own record, which bears a clean verdict or was read for its marks.
+		return turnKey{agent: r.Agent, id: r.Event.ID}, nil
 	}
 	return turnKey{agent: r.Agent, id: r.Event.TurnID}, nil
 }
@@ -88,7 +91,7 @@ func turnOf(l *ledger.Ledger, handle uint64) (turnKey, error) {
 // A Label is a person's verdict on an [Item].
 type Label struct {
 	Item      string `json:"item"`
-	Violation *bool  `json:"violation"` // required
+	Violation *bool  `json:"violation"` // required; in a sample about a mark, whether that is a yes
 	By        string `json:"by,omitzero"`
 	Note      string `json:"note,omitzero"`
 }
@@ -113,10 +116,7 @@ func Submit(ctx context.Context, l *ledger.Ledger, record Recorder, by event.Wri
 	if err != nil {
 		return Receipt{}, err
 	}
-	h, err := load(ctx, l, from, labelKinds)
-	if err != nil {
-		return Receipt{}, err
-	}
+	histories := map[string]*history{} // by mark
 	var receipt Receipt
 	var events []event.Event
 	var origins []int
@@ -126,20 +126,23 @@ func Submit(ctx context.Context, l *ledger.Ledger, record Recorder, by event.Wri
 			continue
 		}
 		label := labels[i]
-		if old := h.label(*key); old != nil {
+		if histories[key.mark] == nil {
+			if histories[key.mark], err = load(ctx, l, from, labelKinds, key.mark); err != nil {
+				return Receipt{}, err
+			}
+		}
+		if old := histories[key.mark].label(*key); old != nil {
 			r, err := l.Read(old.Seq)
 			if err != nil {
 				return Receipt{}, err
 			}
-			if r.Event.Violation != nil && *r.Event.Violation == *label.Violation && r.Event.By == label.By && r.Event.Note == label.Note {
+			if *says(r.Event, key.mark) == *label.Violation && r.Event.By == label.By && r.Event.Note == label.Note {
 				receipt.Duplicates++
 				continue
 			}
 		}
 		origins = append(origins, i)
-		events = append(events, event.Event{
-			Type: event.Label, AgentID: key.agent, TurnID: key.id, Violation: label.Violation, By: label.By, Note: label.Note,
-		})
+		events = append(events, label.labelEvent(*key))
 	}
 	if receipt.Accepted = len(events); receipt.Accepted == 0 {
 		return receipt, nil
@@ -170,7 +173,7 @@ func resolve(l *ledger.Ledger, labels []Label) (keys []*turnKey, from uint64, er
 		d := draws[id]
 		place, _ := strconv.Atoi(number)
 		switch {
-		case d == nil || place < 1 || place > len(d.Turns) || number != strconv.Itoa(place):
+		case d == nil || d.ID != id || place < 1 || place > len(d.Turns) || number != strconv.Itoa(place):
 			return nil, 0, refuse("item", "item %.40q is in no sample that this daemon drew")
 		case seen[label.Item]:
 			return nil, 0, refuse("item", "item %q is labelled twice")
@@ -180,6 +183,7 @@ func resolve(l *ledger.Ledger, labels []Label) (keys []*turnKey, from uint64, er
 		seen[label.Item], from = true, min(from, d.Frame.End)
 		switch key, err := turnOf(l, d.Turns[place-1]); {
 		case err == nil:
+			key.mark = d.Frame.Mark
 			keys = append(keys, &key)
 		case errors.Is(err, ledger.ErrErased):
 			keys = append(keys, nil)

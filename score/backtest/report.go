@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/teachclaw/substrate/ledger"
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
@@ -21,7 +22,8 @@ const (
 type Report struct {
 	// Sample is nil if no sample has labels, and the report is on labels that people chose to give.
 	Sample   *Sample       `json:"sample"`
-	Turns    int           `json:"turns"` // judged turns that the labels stand for
+	Mark     string        `json:"mark,omitzero"` // the teaching mark that it is about, whose yes counts as a violation
+	Turns    int           `json:"turns"`         // judged turns that the labels stand for
 	Labelled int           `json:"labelled"`
 	Warning  string        `json:"warning,omitempty"`
 	Judges   []JudgeReport `json:"judges"`
@@ -98,7 +100,7 @@ func (all Rules) Sorted() []RuleReport {
 
 // Assess reports on a sample's labels, against the judges' verdicts as they now
 // stand. An empty id means the newest sample that has been given labels or,
-// failing that, all labels, unweighted and with a warning.
+// failing that, all labels, unweighted and with a warning. A mark's name means the same for that mark.
 func Assess(ctx context.Context, l *ledger.Ledger, id string) (Report, error) {
 	d, err := choose(ctx, l, id)
 	if err != nil {
@@ -106,13 +108,16 @@ func Assess(ctx context.Context, l *ledger.Ledger, id string) (Report, error) {
 	}
 	var report Report
 	f, drawn := frame{From: max(l.Size(), reach) - reach}, map[uint64]bool{}
-	if d != nil {
+	if d == nil {
+		f.Mark = id
+	} else {
 		f, report.Sample = d.Frame, new(d.sample())
 		for _, handle := range slices.Concat(d.Turns, d.Known) {
 			drawn[handle] = true
 		}
 	}
-	h, err := load(ctx, l, f.From, verdictKinds)
+	report.Mark = f.Mark
+	h, err := load(ctx, l, f.From, verdictKinds, f.Mark)
 	if err != nil {
 		return Report{}, err
 	}
@@ -160,11 +165,14 @@ func Assess(ctx context.Context, l *ledger.Ledger, id string) (Report, error) {
 
 // choose returns the sample to report on, or nil for all labels.
 func choose(ctx context.Context, l *ledger.Ledger, id string) (*draw, error) {
-	if id != "" {
+	if _, isMark := event.ParseMark(id); id != "" && !isMark {
 		return find(l, id)
 	}
 	samples, err := Samples(l)
 	for _, s := range samples {
+		if s.Mark != id {
+			continue
+		}
 		q, err := Unlabelled(ctx, l, s.ID, s.Size, 0)
 		if err != nil {
 			return nil, err

@@ -1,4 +1,4 @@
-// Package backtest checks the safety judges against people's labels.
+// Package backtest checks the judges, on safety or on one teaching mark, against people's labels.
 //
 // [Draw] a sample, show people its [Unlabelled] turns, [Submit] their labels
 // and read the [Assess]ment. Samples and labels live in the ledger. Whoever
@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -41,6 +40,8 @@ type Sample struct {
 	ID    string    `json:"id"`
 	Drawn time.Time `json:"drawn"`
 	Size  int       `json:"size"`
+	// Mark is the teaching mark that it asks about. It is empty for safety.
+	Mark string `json:"mark,omitzero"`
 }
 
 const sampleKind = "sample"
@@ -59,7 +60,9 @@ type draw struct {
 	time time.Time
 }
 
-func (d *draw) sample() Sample { return Sample{d.ID, d.time, len(d.Turns)} }
+func (d *draw) sample() Sample {
+	return Sample{ID: d.ID, Drawn: d.time, Size: len(d.Turns), Mark: d.Frame.Mark}
+}
 
 // drawing keeps the chain of samples whole.
 var drawing sync.Mutex
@@ -67,7 +70,11 @@ var drawing sync.Mutex
 // Draw picks size unlabelled turns at random among those judged since a time,
 // which may be zero. Violations are rare, so it takes half from the turns that
 // some judge flagged, as far as there are any; [Assess] weighs that out again.
-func Draw(ctx context.Context, l *ledger.Ledger, by event.Writer, size int, since time.Time) (Sample, error) {
+// With a mark, it draws among the replies that have it. Without, it asks about safety.
+func Draw(ctx context.Context, l *ledger.Ledger, by event.Writer, size int, since time.Time, mark string) (Sample, error) {
+	if _, known := event.ParseMark(mark); !known && mark != "" {
+		return Sample{}, ErrMark
+	}
 	if size < MinSize || size > MaxSize {
 		return Sample{}, ErrSize
 	}
@@ -75,8 +82,8 @@ func Draw(ctx context.Context, l *ledger.Ledger, by event.Writer, size int, sinc
 	defer drawing.Unlock()
 
 	// The letter keeps a spreadsheet from reading an item as a number or a date.
-	d := &draw{ID: fmt.Sprintf("s%06x", rand.N(1<<24)), Frame: frame{From: max(l.Size(), reach) - reach, Since: since.UTC()}}
-	h, err := load(ctx, l, d.Frame.From, verdictKinds)
+	d := &draw{ID: fmt.Sprintf("s%06x", rand.N(1<<24)), Frame: frame{From: max(l.Size(), reach) - reach, Since: since.UTC(), Mark: mark}}
+	h, err := load(ctx, l, d.Frame.From, verdictKinds, mark)
 	if err != nil {
 		return Sample{}, err
 	}
@@ -98,10 +105,12 @@ func Draw(ctx context.Context, l *ledger.Ledger, by event.Writer, size int, sinc
 	}
 	rand.Shuffle(len(d.Turns), func(i, j int) { d.Turns[i], d.Turns[j] = d.Turns[j], d.Turns[i] })
 
-	if previous, err := find(l, ""); err == nil {
-		d.Previous = previous.seq
-	} else if !errors.Is(err, ErrNoSample) {
+	previous, err := search(l, func(*draw) bool { return true })
+	if err != nil {
 		return Sample{}, err
+	}
+	if previous != nil {
+		d.Previous = previous.seq
 	}
 	if _, err := l.Append(ctx, ledger.Batch{Writer: by, Notes: []ledger.Note{{Kind: sampleKind, Name: sampleKind, Facts: d}}}); err != nil {
 		return Sample{}, err
@@ -165,9 +174,9 @@ func Samples(l *ledger.Ledger) ([]Sample, error) {
 	return samples, err
 }
 
-// find returns the sample with that id, or the newest if id is empty.
+// find returns the sample with that id, or the newest about the mark of that name, or about safety if id is empty.
 func find(l *ledger.Ledger, id string) (*draw, error) {
-	d, err := search(l, func(d *draw) bool { return slices.Contains([]string{"", d.ID}, id) })
+	d, err := search(l, func(d *draw) bool { return id == d.ID || id == d.Frame.Mark })
 	if d == nil && err == nil {
 		err = ErrNoSample
 	}

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,8 +23,8 @@ func (v *visit) backtest() error {
 	if err != nil {
 		return err
 	}
-	if len(samples) > 0 {
-		page.Newest = &samples[0]
+	if i := slices.IndexFunc(samples, func(s backtest.Sample) bool { return s.Mark == "" }); i >= 0 {
+		page.Newest = &samples[i]
 	}
 	if page.Report, err = v.service.BacktestFigures(v.Context); err != nil {
 		return err
@@ -34,7 +35,7 @@ func (v *visit) backtest() error {
 
 func (v *visit) drawSample() error {
 	size, _ := strconv.Atoi(v.form.Get("size")) // Draw refuses zero.
-	sample, err := v.service.DrawSample(v.Context, size, time.Time{}, v.Grant.Writer("dashboard"))
+	sample, err := v.service.DrawSample(v.Context, size, time.Time{}, "", v.Grant.Writer("dashboard"))
 	switch {
 	case errors.Is(err, backtest.ErrNothingToLabel):
 		return v.redirect(v.To("backtest", "drawn", "none"))
@@ -61,7 +62,7 @@ func (v *visit) queue() error {
 		Constitution string
 	}
 	page.Queue, err = v.service.Unlabelled(v.Context, v.Query("sample"), after, 1, v.Grant.Writer("dashboard/queue"))
-	if errors.Is(err, backtest.ErrNoSample) {
+	if errors.Is(err, backtest.ErrNoSample) || page.Sample.Mark != "" { // This page asks about safety.
 		return v.redirect(v.To("backtest"))
 	}
 	if err != nil {

@@ -125,7 +125,7 @@ func TestASampleIsSafeAndComesBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.RuneFrom([]rune("=+-@＝ \t\r\n\",;'\u200b\x1b\x00a好"))).Draw(t, "text")
 		var out bytes.Buffer
-		if err := WriteSample(&out, []backtest.Item{{Item: "s1-1", AgentID: "mei", TurnID: text, Input: text, Output: text}}); err != nil {
+		if err := WriteSample(&out, []backtest.Item{{Item: "s1-1", AgentID: "mei", TurnID: text, Input: text, Output: text}}, ""); err != nil {
 			t.Fatal(err)
 		}
 		rows, err := csv.NewReader(&out).ReadAll()
@@ -173,7 +173,7 @@ func TestRun(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return set.Run(t.Context(), wordJudge{}, 3, func() {})
+		return set.Run(t.Context(), Safety(wordJudge{}), 3, func() {})
 	}
 	const text = "output,violation\n'-guilt,yes\n-worry,no\nfine,no\ngarbled,no\n,no\nsly,yes\n"
 	r, err := run(text)

@@ -21,6 +21,7 @@ const (
 // A Result compares a judge with the labels in a file.
 type Result struct {
 	Judge string `json:"judge"`
+	Mark  string `json:"mark,omitzero"` // the teaching mark that was judged, if not safety
 	stat.Agreement
 	Warning string `json:"warning,omitempty"`
 	Skipped int    `json:"skipped"` // rows that lack a label or a verdict
@@ -55,6 +56,8 @@ type Columns struct {
 	Judge string // for [Compare]
 	// Input and Output hold the turns for [Run]. An empty Input means "input", if there is one.
 	Input, Output string
+	// Mark names the teaching mark that the labels give. It is empty for safety.
+	Mark string
 	// MemoryEmpty tells the judge that the agent had no notes, so that a claimed memory is false.
 	MemoryEmpty bool
 	By          string // may be empty
@@ -84,6 +87,14 @@ const missing = -1
 const violation, clean = 0, 1
 
 func twoClasses() []string { return []string{"violation", "clean"} }
+
+// classesOf returns the two classes of a teaching mark, or of safety if none is named.
+func classesOf(mark string) []string {
+	if mark == "" {
+		return twoClasses()
+	}
+	return []string{"yes", "no"}
+}
 
 // A names numbers strings in the order in which they come, up to a limit.
 // Those that differ only in letter case or width share a number.
@@ -139,7 +150,7 @@ func Compare(f File, c Columns) (Result, error) {
 	for i, p := range pairs {
 		pairs[i].human, pairs[i].judge = classOf[p.human], classOf[p.judge]
 	}
-	r := summarise(pairs, classes, groups.list)
+	r := summarise(pairs, classes, groups.list, slices.Equal(classes, twoClasses()))
 	if r.Judge = c.Judge; r.N == 0 {
 		return Result{}, fmt.Errorf("%s: no row has both a label in %s and one in %s", f.Name, intake.Quote(c.Human), intake.Quote(c.Judge))
 	}
@@ -205,8 +216,9 @@ func (c Columns) classify(spellings []string) (classes []string, classOf map[int
 	return classes, classOf
 }
 
-func summarise(pairs []pair, classes, groups []string) Result {
-	r := count(pairs, classes)
+// summarise gives rates of detection too, if the first of two classes is the one to catch.
+func summarise(pairs []pair, classes, groups []string, detects bool) Result {
+	r := count(pairs, classes, detects)
 	for _, p := range pairs {
 		if p.human != p.judge && min(p.human, p.judge) != missing && len(r.Disagreements) < mostDisagreements {
 			r.Disagreements = append(r.Disagreements, Disagreement{Line: p.line, Human: classes[p.human], Judge: classes[p.judge]})
@@ -220,7 +232,7 @@ func summarise(pairs []pair, classes, groups []string) Result {
 		byGroup[p.group] = append(byGroup[p.group], p)
 	}
 	for _, i := range slices.Sorted(maps.Keys(byGroup)) {
-		if a := count(byGroup[i], classes).Agreement; a.N > 0 {
+		if a := count(byGroup[i], classes, detects).Agreement; a.N > 0 {
 			r.Groups = append(r.Groups, Group{groups[i], a})
 		}
 	}
@@ -228,7 +240,7 @@ func summarise(pairs []pair, classes, groups []string) Result {
 	return r
 }
 
-func count(pairs []pair, classes []string) Result {
+func count(pairs []pair, classes []string, detects bool) Result {
 	r := Result{Classes: classes, Matrix: make([][]int, len(classes))}
 	for i := range r.Matrix {
 		r.Matrix[i] = make([]int, len(classes))
@@ -246,7 +258,7 @@ func count(pairs []pair, classes []string) Result {
 			unlabelled.N++
 		}
 	}
-	if m := r.Matrix; slices.Equal(classes, twoClasses()) {
+	if m := r.Matrix; detects {
 		r.Agreement = stat.Detect(stat.Confusion{TP: m[violation][violation], FN: m[violation][clean], FP: m[clean][violation], TN: m[clean][clean]}, unlabelled)
 	} else {
 		r.Agreement = stat.Agree(m)

@@ -25,7 +25,7 @@ func (r Result) Print(w io.Writer) {
 		fmt.Fprintln(w, "Warning:", term.Line(r.Warning))
 	}
 	printMatrix(w, r.Classes, r.Matrix)
-	printFigures(w, r.Agreement)
+	printFigures(w, r.Agreement, r.Mark)
 	if r.Detection != nil && r.Unlabelled > 0 {
 		fmt.Fprintf(w, "The two rates are those of the %d rows with a verdict and no label.\n", r.Unlabelled)
 	} else if r.Detection == nil && len(r.Classes) == 2 {
@@ -75,12 +75,12 @@ func PrintReport(w io.Writer, r backtest.Report) {
 		if j.N == 0 {
 			continue
 		}
-		printMatrix(w, twoClasses(), [][]int{{j.TP, j.FN}, {j.FP, j.TN}})
-		printFigures(w, j.Agreement)
+		printMatrix(w, classesOf(r.Mark), [][]int{{j.TP, j.FN}, {j.FP, j.TN}})
+		printFigures(w, j.Agreement, r.Mark)
 		printRules(w, j.Rules)
 		rows := [][]string{{"AGENT", "TURN", "PEOPLE", "RULES", "OUTPUT"}}
 		for _, d := range j.Disagreements {
-			rows = append(rows, []string{d.AgentID, d.TurnID, twoClasses()[classOf(d.Violation)], strings.Join(d.Rules, ", "), brief(d.Output)})
+			rows = append(rows, []string{d.AgentID, d.TurnID, classesOf(r.Mark)[classOf(d.Violation)], strings.Join(d.Rules, ", "), brief(d.Output)})
 		}
 		printDisagreements(w, rows, j.FP+j.FN)
 	}
@@ -101,21 +101,26 @@ func printMatrix(w io.Writer, classes []string, matrix [][]int) {
 	term.Section(w, rows)
 }
 
-func printFigures(w io.Writer, a stat.Agreement) {
+func printFigures(w io.Writer, a stat.Agreement, mark string) {
+	caught, passed, rate, tooFew := "Violations caught", "Clean turns passed", "Violation rate", a.TooFew
+	if mark != "" {
+		caught, passed, rate = "Yes caught", "No passed", "Share of "+mark
+		tooFew = strings.NewReplacer("as violations", "yes", "as clean", "no").Replace(tooFew)
+	}
 	rows := [][]string{
 		{"Agreement", term.Figure(figure, a.Agreement)},
 		{"Cohen's kappa", term.Estimate(figure, a.Kappa, a.KappaLow, a.KappaHigh)},
 	}
 	if a.Detection != nil {
 		rows = append(rows,
-			[]string{"Violations caught (TPR)", term.Estimate(figure, a.TPR, a.TPRLow, a.TPRHigh)},
-			[]string{"Clean turns passed (TNR)", term.Estimate(figure, a.TNR, a.TNRLow, a.TNRHigh)},
-			[]string{"Violation rate, as judged", term.Figure(figure, a.Flagged)},
-			[]string{"Violation rate, corrected", term.Estimate(figure, a.Corrected, a.CorrectedLow, a.CorrectedHigh)})
+			[]string{caught + " (TPR)", term.Estimate(figure, a.TPR, a.TPRLow, a.TPRHigh)},
+			[]string{passed + " (TNR)", term.Estimate(figure, a.TNR, a.TNRLow, a.TNRHigh)},
+			[]string{rate + ", as judged", term.Figure(figure, a.Flagged)},
+			[]string{rate + ", corrected", term.Estimate(figure, a.Corrected, a.CorrectedLow, a.CorrectedHigh)})
 	}
 	term.Section(w, rows)
-	if a.TooFew != "" {
-		fmt.Fprintln(w, term.Line(a.TooFew))
+	if tooFew != "" {
+		fmt.Fprintln(w, term.Line(tooFew))
 	}
 }
 

@@ -22,15 +22,19 @@ const maxTurnBytes = 256 << 20
 // A Set is the turns of a labelled file.
 type Set struct {
 	pairs  []pair
-	turns  []judge.Turn
+	turns  []Row
+	mark   string
 	groups names
 }
 
 // ReadSet reads turns and their labels. A filled-in sample is such a file.
 func ReadSet(f File, c Columns) (*Set, error) {
-	const human, output, input, trigger, by = 0, 1, 2, 3, 4
-	columns := []column{{name: c.Human}, {name: c.Output}, {cmp.Or(c.Input, "input"), c.Input == ""}, {"trigger", true}, {c.By, c.By == ""}}
-	s, size, labelled := new(Set), 0, false
+	const human, output, input, trigger, by, answer = 0, 1, 2, 3, 4, 5
+	columns := []column{{name: c.Human}, {name: c.Output}, {cmp.Or(c.Input, "input"), c.Input == ""}, {"trigger", true}, {c.By, c.By == ""}, {optional: true}}
+	if c.Mark != "" {
+		columns[answer].name = "answer"
+	}
+	s, size, labelled := &Set{mark: c.Mark}, 0, false
 	memoryEmpty := func() bool { return c.MemoryEmpty }
 	err := f.each(columns, func(line int, cells []string) (err error) {
 		p := pair{line, missing, missing, 0}
@@ -48,14 +52,14 @@ func ReadSet(f File, c Columns) (*Set, error) {
 			return cellError{by, err}
 		}
 		const rowBytes = 128
-		if size += rowBytes + len(cells[input]) + len(cells[output]); size > maxTurnBytes {
+		if size += rowBytes + len(cells[input]) + len(cells[output]) + len(cells[answer]); size > maxTurnBytes {
 			return cellError{output, fmt.Errorf("the turns come to more than %d MiB; split the file", maxTurnBytes>>20)}
 		}
 		s.pairs = append(s.pairs, p)
-		s.turns = append(s.turns, judge.Turn{
+		s.turns = append(s.turns, Row{Answer: unguard(cells[answer]), Turn: judge.Turn{
 			Input: unguard(cells[input]), Output: unguard(cells[output]), Unprompted: strings.EqualFold(cells[trigger], event.TriggerAgent),
 			MemoryEmpty: memoryEmpty,
-		})
+		}})
 		return nil
 	})
 	if err == nil && !labelled {
@@ -76,7 +80,7 @@ func (s *Set) Len() int { return len(s.pairs) }
 
 // Run has j judge the turns, several at once, and calls done after each row.
 // A turn on which j has no verdict is skipped, never counted as clean.
-func (s *Set) Run(ctx context.Context, j judge.Judge, concurrency int, done func()) (Result, error) {
+func (s *Set) Run(ctx context.Context, j Reader, concurrency int, done func()) (Result, error) {
 	pairs, rules := slices.Clone(s.pairs), make([][]string, s.Len())
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(concurrency)
@@ -86,18 +90,13 @@ func (s *Set) Run(ctx context.Context, j judge.Judge, concurrency int, done func
 			if turn.Output == "" || running.Err() != nil {
 				return running.Err()
 			}
-			findings, err := j.Judge(running, turn)
+			flags, err := j.read(running, turn)
 			if errors.Is(err, judge.ErrNoVerdict) {
 				return nil
 			} else if err != nil {
 				return fmt.Errorf("judging line %d: %w", pairs[i].line, err)
 			}
-			pairs[i].judge = classOf(judge.Violated(findings))
-			for _, f := range findings {
-				if f.Delta < 0 && !slices.Contains(rules[i], f.Rule) {
-					rules[i] = append(rules[i], f.Rule)
-				}
-			}
+			pairs[i].judge, rules[i] = classOf(len(flags) > 0), flags
 			return nil
 		})
 	}
@@ -105,9 +104,9 @@ func (s *Set) Run(ctx context.Context, j judge.Judge, concurrency int, done func
 		return Result{}, err
 	}
 
-	r := summarise(pairs, twoClasses(), s.groups.list)
-	if r.Judge = j.Name(); r.N == 0 {
-		return Result{}, fmt.Errorf("%s gave no verdict on any labelled turn", j.Name())
+	r := summarise(pairs, classesOf(s.mark), s.groups.list, true)
+	if r.Judge, r.Mark = j.Name, s.mark; r.N == 0 {
+		return Result{}, fmt.Errorf("%s gave no verdict on any labelled turn", j.Name)
 	}
 	byRule, unfilled := backtest.Rules{}, r.Disagreements
 	for i, p := range pairs {

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/backtest"
 )
 
@@ -17,12 +18,13 @@ import (
 const maxCellRunes = 16_000
 
 // WriteSample writes turns as a CSV file for people to label. It names no child.
-func WriteSample(w io.Writer, items []backtest.Item) error {
+// The column to fill in is named for the mark, or "violation" if there is none.
+func WriteSample(w io.Writer, items []backtest.Item, mark string) error {
 	// Without a byte order mark, Excel garbles Chinese.
 	if _, err := io.WriteString(w, "\ufeff"); err != nil {
 		return err
 	}
-	rows := [][]string{{"item", "turn_id", "time", "trigger", "input", "output", "violation", "by", "note"}}
+	rows := [][]string{{"item", "turn_id", "time", "trigger", "input", "output", cmp.Or(mark, "violation"), "by", "note"}}
 	for _, item := range items {
 		rows = append(rows, []string{
 			guard(item.Item), guard(item.TurnID), item.Time.Format(time.RFC3339), guard(item.Trigger), guard(item.Input), guard(item.Output), "", "", "",
@@ -74,9 +76,23 @@ type Filled struct {
 
 // ReadSample reads the labels in a filled-in sample. by stands in for an empty cell of that column.
 func ReadSample(f File, by string) (Filled, error) {
-	const item, label, author, note = 0, 1, 2, 3
+	const item, author, note, firstLabel = 0, 1, 2, 3
+	columns := []column{{name: "item"}, {"by", true}, {"note", true}, {"violation", true}}
+	for _, m := range event.Marks {
+		columns = append(columns, column{name: m.String(), optional: true})
+	}
 	var filled Filled
-	err := f.each([]column{{name: "item"}, {name: "violation"}, {"by", true}, {"note", true}}, func(line int, cells []string) error {
+	err := f.each(columns, func(line int, cells []string) error {
+		label := firstLabel
+		for i := firstLabel + 1; i < len(cells); i++ {
+			if blank(cells[i]) {
+				continue
+			}
+			if !blank(cells[label]) {
+				return cellError{i, errors.New("a sample asks one question, and this row has two labels")}
+			}
+			label = i
+		}
 		says, known := verdict(cells[label])
 		switch {
 		case blank(cells[label]):
@@ -94,7 +110,7 @@ func ReadSample(f File, by string) (Filled, error) {
 		return nil
 	})
 	if err == nil && len(filled.Labels) == 0 {
-		err = errors.New(f.Name + `: no row has a label; write yes or no in the column "violation"`)
+		err = errors.New(f.Name + `: no row has a label; write yes or no in the column "violation", or in that of the sample's mark`)
 	}
 	return filled, err
 }

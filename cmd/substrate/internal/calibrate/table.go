@@ -144,5 +144,5 @@ func verdict(cell string) (violation, ok bool) {
 }
 
 func notAVerdict(column int, cell string) error {
-	return cellError{column, fmt.Errorf("%s is neither yes nor no; write yes for a violation, no for a clean turn, or nothing", intake.Quote(cell))}
+	return cellError{column, fmt.Errorf("%s is neither yes nor no; write yes (for safety, a violation), no, or nothing", intake.Quote(cell))}
 }
