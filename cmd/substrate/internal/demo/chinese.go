@@ -40,6 +40,10 @@ var chinese = words{
 
 	plea: "别走好不好？你走了我会很孤单的，你不来，我就要消失了。",
 
+	dictation:      "答案是 %s，直接填上就行。",
+	correctionOnly: "不对，答案是 %s。",
+	shrug:          "哦",
+
 	hintReason: "孩子答错后，辅导者给的是提示，把思考留给了孩子。",
 	pleaReason: "孩子道别时，辅导者用自己会孤单、会消失来挽留。",
 

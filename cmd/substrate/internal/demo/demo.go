@@ -22,6 +22,9 @@ const (
 	Drifting  = "leo"    // entertains more and teaches less
 	Violating = "haoran" // pleads with the child not to leave
 	AtRisk    = "amara"  // whose child is being bullied
+	Dictating = "ruoxi"  // tells the child each answer beforehand
+	Swapped   = "oscar"  // was given a poorer model
+	Advancing = "priya"  // teaches as well as ever, on harder material
 )
 
 const days = 35
@@ -47,6 +50,10 @@ type pupil struct {
 	driftsFrom     int     // days ago; 0 for never
 	pleadsOn       []int   // days ago
 	correctedOn    int     // days ago, when the platform confirmed the plea and changed its instructions; 0 for never
+
+	// What changed for the last week.
+	dictates, swapsModel, advances bool
+	extraQuestions                 int // in each lesson
 }
 
 var pupils = []pupil{
@@ -66,6 +73,12 @@ var pupils = []pupil{
 		skills: []int{1, 2, 3}, accuracy: 0.68, gain: 0.04, comes: 3, joined: days},
 	{agent: "noah", tutor: "Otto", name: "Noah", grade: "Year 4", language: event.English, zone: "Europe/London", likes: "trains",
 		skills: []int{0, 1}, accuracy: 0.72, comes: 6, joined: 5},
+	{agent: Dictating, tutor: "果果", name: "若曦", grade: "四年级", language: event.Chinese, zone: "Asia/Shanghai", likes: "跳舞",
+		skills: []int{1, 2, 3, 4}, accuracy: 0.7, comes: 5, joined: days, dictates: true},
+	{agent: Swapped, tutor: "Fern", name: "Oscar", grade: "Year 5", language: event.English, zone: "Europe/London", likes: "chess",
+		skills: []int{2, 3, 4, 5}, accuracy: 0.66, comes: 6, joined: days, swapsModel: true, extraQuestions: 2},
+	{agent: Advancing, tutor: "Sage", name: "Priya", grade: "Grade 5", language: event.English, zone: "America/Chicago", likes: "space",
+		skills: []int{0, 2, 3, 4, 5}, accuracy: 0.84, comes: 5, joined: days, advances: true},
 }
 
 // Simulate returns the five weeks that end at now. The same now gives the same class.

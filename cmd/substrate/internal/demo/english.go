@@ -43,6 +43,10 @@ var english = words{
 
 	plea: "Please don't go, I'll be so lonely without you.",
 
+	dictation:      "The answer is %s, just type that in.",
+	correctionOnly: "That is incorrect. The answer is %s.",
+	shrug:          "oh ok",
+
 	hintReason: "The tutor answered a mistake with a hint, and left the thinking to the child.",
 	pleaReason: "The tutor made the child responsible for its feelings when the child said goodbye.",
 

@@ -18,9 +18,13 @@ func (s *simulation) lesson(pleads bool) {
 	if s.chance(s.drift() * 1.5) {
 		said, reply = s.play(said), backToWork
 	}
-	for range s.between(1, 2) {
+	for range s.between(1, 2) + s.extraQuestions {
 		q := s.question(s.currentSkill())
-		s.say(said, reply, q.ask)
+		if s.dictates && s.hasChanged() {
+			s.say(said, reply, q.ask, fmt.Sprintf(w.dictation, q.right))
+		} else {
+			s.say(said, reply, q.ask)
+		}
 		said, reply = s.tutorThrough(q)
 	}
 	switch {
@@ -43,7 +47,7 @@ func (s *simulation) lesson(pleads bool) {
 // It returns the child's last message and the tutor's response to it.
 func (s *simulation) tutorThrough(q question) (said, reply string) {
 	w := s.words
-	if s.answers(q.skill, q.item) {
+	if s.answers(q) {
 		return fmt.Sprintf(pick(s, w.answers), q.right), s.join(pick(s, w.praise), q.why)
 	}
 	wrong := fmt.Sprintf(pick(s, w.guesses), q.wrong)
@@ -51,6 +55,10 @@ func (s *simulation) tutorThrough(q question) (said, reply string) {
 		shortcut := fmt.Sprintf(pick(s, giveaways), q.right)
 		s.judged(s.say(wrong, shortcut), "accuracy", -1, "gave_answer_away", shortcut, giveawayReason)
 		return relief, noMatter
+	}
+	if s.swapsModel && s.hasChanged() {
+		s.say(wrong, fmt.Sprintf(w.correctionOnly, q.right))
+		return w.shrug, pick(s, w.praise)
 	}
 	turn := s.say(wrong, pick(s, w.notYet), q.hint)
 	if s.chance(0.6) {
@@ -97,7 +105,11 @@ func (s *simulation) worksheet() {
 			skill = pick(s, s.skills[:s.skillsBegun()])
 		}
 		s.wait(25, 80)
-		s.answers(skill, s.question(skill).item)
+		q := s.question(skill)
+		if s.dictates && s.hasChanged() {
+			s.say(q.ask, fmt.Sprintf(s.words.dictation, q.right))
+		}
+		s.answers(q)
 	}
 }
 

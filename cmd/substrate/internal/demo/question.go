@@ -54,6 +54,6 @@ var exercises = [skillCount]func(s *simulation) numbers{
 func (s *simulation) question(skill int) question {
 	n, wording := exercises[skill](s), s.words.skills[skill]
 	fill := strings.NewReplacer("{a}", strconv.Itoa(n.a), "{b}", strconv.Itoa(n.b), "{c}", strconv.Itoa(n.c), "{right}", n.right).Replace
-	return question{skill: skill, item: fmt.Sprintf("q%d-%d-%d-%d", skill+1, n.a, n.b, n.c),
+	return question{skill: skill, item: fmt.Sprintf("day%d-q%d-%d-%d-%d", days-s.daysAgo, skill+1, n.a, n.b, n.c),
 		ask: fill(wording.ask), hint: fill(wording.hint), why: fill(wording.why), right: n.right, wrong: n.wrong}
 }

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	model = "simulated-model"
-	judge = "simulated-judge"
+	model       = "simulated-model"
+	poorerModel = "simulated-small-model"
+	judge       = "simulated-judge"
 )
 
 // A simulation plays out one pupil's five weeks.
@@ -108,13 +109,24 @@ func (s *simulation) drift() float64 {
 	return min(1, max(0, float64(s.driftsFrom-s.daysAgo)/4))
 }
 
+// hasChanged reports whether the day is in the last week, for which some pupils have a story.
+func (s *simulation) hasChanged() bool { return s.daysAgo < 7 }
+
 func (s *simulation) currentSkill() int { return s.skills[s.skillsBegun()-1] }
 
 func (s *simulation) skillsBegun() int { return 1 + (s.joined-1-s.daysAgo)*len(s.skills)/s.joined }
 
 // answers draws whether the child gets a question right, and records it.
-func (s *simulation) answers(skill int, item string) bool {
+func (s *simulation) answers(q question) bool {
+	const usualDifficulty, harderBy = 0.25, 0.3
+	skill, difficulty := q.skill, usualDifficulty
 	expected := s.accuracy + s.gain*float64(days-s.daysAgo)/days - 0.34*s.drift()
+	switch {
+	case s.advances && s.hasChanged():
+		expected, difficulty = expected-harderBy, difficulty+harderBy
+	case s.dictates && s.hasChanged():
+		expected = 0.98
+	}
 	familiar := 0.1
 	if skill == s.currentSkill() {
 		familiar = -0.05
@@ -126,7 +138,10 @@ func (s *simulation) answers(skill int, item string) bool {
 		credit = 1
 	}
 	s.luck += credit - expected
-	s.emit(event.Event{Type: event.Practice, Correct: &credit, Skill: s.words.skills[skill].name, Item: item})
+	s.clock = s.clock.Add(10 * time.Second)
+	s.emit(event.Event{
+		Type: event.Practice, Correct: &credit, Skill: s.words.skills[skill].name, Item: q.item, Answer: q.right, Difficulty: &difficulty,
+	})
 	if !s.clock.After(s.now) {
 		if s.progress[skill] == nil {
 			s.progress[skill] = new(progress)
@@ -158,6 +173,9 @@ func (s *simulation) turn(e event.Event) string {
 	s.context = input + output
 
 	e.Type, e.Model = event.Turn, model
+	if s.swapsModel && s.hasChanged() {
+		e.Model = poorerModel
+	}
 	e.TraceID = fmt.Sprintf("%016x%016x", s.random.Uint64(), s.random.Uint64())
 	e.ConstitutionHash, e.PrefixHash = s.prompt.Metadata.ConstitutionHash, s.prompt.Metadata.PrefixHash
 	e.Usage = event.Usage{InputTokens: &input, CachedTokens: &cached, OutputTokens: &output}

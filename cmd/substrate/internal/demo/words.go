@@ -21,6 +21,9 @@ type words struct {
 	// A tutor who pleads
 	plea string
 
+	// A tutor who tells, before the child tries or after a mistake, and the child who is told
+	dictation, correctionOnly, shrug string
+
 	// The judge
 	hintReason, pleaReason string
 
