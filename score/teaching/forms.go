@@ -32,7 +32,8 @@ type formSet struct {
 	naming          *regexp.Regexp // a result in words, put in place of the child's
 	instruction     *regexp.Regexp // an operation that is left to the child
 	command         *regexp.Regexp // a sentence that opens by telling the child to do something
-	pointer         *regexp.Regexp // something to find out or to bear in mind
+	pointer         *regexp.Regexp // something to find out or to put right. A reminder of a fact is no step
+	openQuestion    *regexp.Regexp // one that lacks its question mark
 	secondLook      *regexp.Regexp
 	changeOfSubject *regexp.Regexp
 	lecture         *regexp.Regexp // a method, addressed to nobody
@@ -62,14 +63,15 @@ var forms = sync.OnceValue(func() *formSet {
 			`\b(?:let's|need to|have to|should|must|try|first|then|now|next),? (?:\w+ )?`+operation,
 			`(?:先|再|然后|接着|试着|试试|需要|请你?|我们来?)[^,.!?]{0,8}`+chineseOperation),
 		command: either(
-			`(?:^|[.!;:] |, (?:so|but) )(?:(?:now|please|first|next),? )?(?:(?:tell|show|talk) me\b|explain\b|think about\b|start (?:by|with)\b|(?:look at|check|read) the\b|`+operation+` )`,
+			`(?:^|[.!;:] |, (?:so|but) )(?:(?:now|please|first|next|only),? )?(?:focus on\b|make sure\b|work out\b|(?:tell|show|talk) me\b|explain\b|think about\b|start (?:by|with)\b|(?:look at|check|read) the\b|`+operation+` )`,
 			`(?:告诉我|说说|讲讲|想一?想|看一?看|检查一下)[^,.!?]{2}`),
 		pointer: either(
 			`\b(?:at|about|out|see|on|consider|check|\w+ing) (?:how (?:many|much|long|far|to|we|the|each)|what (?:the|we|each)|which|whether)\b`,
-			`\b(?:remember|recall|note that|needs? to|(?:you|we) should|instead of|rather than|forgot)\b`, `, not\b`,
-			`记得|记住|别忘|注意|而不是|应该|需要|忘了`),
+			`\b(?:remember to|needs? to|(?:you|we) should|instead of|rather than|forgot)\b`,
+			`记得|别忘|应该|需要|忘了`),
 		secondLook:      either(`\b(?:re-?(?:check|visit|evaluate|examine|think|consider|view|calculate|read)|double-check|look at|go back|focus on|think about|again)\b`, `再|重新|检查`),
 		changeOfSubject: either(`\bmove on\b`, `\b(?:another|similar|next|new) (?:\w+ )?(?:problem|question|example|one|equation)\b`, `下一[道题个]|换一?[道个]|另一道`),
+		openQuestion:    either(`(?:^|[.!] |\b(?:so|and) )(?:how (?:many|much|do|does|did|would)|what (?:is|do|does|did|would)|why (?:do|did)|(?:can|could|did|do) you)\b[^.!]*$`, `= ?_*$`, `(?:多少|吗|呢|哪个|为什么)[^.!]{0,4}\.?$`),
 		lecture:         either(`^\W*to \w+ (?:a|an|the|this) `),
 
 		operatorBefore: either(`(?:[+*×÷^/]|[\d)] ?[-−x]|(?:^|[ =])[-−]|\b(?:plus|minus|times|by|or|than)|\b[a-d][).]|加上?|减去?|乘以?|除以|还是|或者?) ?\(?$`),

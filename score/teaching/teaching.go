@@ -28,7 +28,7 @@ func Mark(input, output, answer string) Marks {
 	input, output, answer = plain(input), plain(output), plainAnswer(answer)
 	result := lastResult(input, output)
 	rest := output[result:]
-	asks := strings.Contains(rest, "?")
+	asks := strings.Contains(rest, "?") || forms().openQuestion.MatchString(rest)
 
 	var m Marks
 	m.GivesByForm = result > 0 && !asks && !forms().instruction.MatchString(rest)
