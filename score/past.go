@@ -45,9 +45,10 @@ func (k *Keeper) look(ctx context.Context, agent string, earliest, at time.Time)
 	return look{Moment: dimension.Moment{Timeline: loaded.Timeline, At: at.UnixNano(), Zone: zone}, agent: a, row: loaded.row}, err
 }
 
-// BoardAt works out the scoreboard of any moment, and stores nothing.
+// BoardAt works out the scoreboard of any moment, and stores no snapshot.
 // Its prev is the value one sync interval earlier.
 func (k *Keeper) BoardAt(ctx context.Context, agent string, at time.Time) (*Board, error) {
+	k.markForReading(ctx, agent)
 	l, err := k.look(ctx, agent, at.Add(-max(lookback, k.options.Interval+2*dimension.Week)), at)
 	if err != nil {
 		return nil, err

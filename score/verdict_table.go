@@ -60,7 +60,13 @@ var (
 // Stored snapshots rest on what they measure, so that never changes. Their words may change freely.
 var findingKinds = []*findingKind{
 	safetyFinding,
+	givenAwayFinding,
+	repeatsFinding,
 	learningFinding,
+	givesAnswerFinding,
+	nextStepFinding,
+	findsMistakeFinding,
+	guidesFinding,
 	goodhartFinding,
 }
 
@@ -86,7 +92,15 @@ var learningFinding = &findingKind{
 
 func measureLearning(w *weeks) measured {
 	c := w.progress.OverWeeks()
-	if w.onlyDrill && c.Now > c.Before {
+	withDrill := w.onlyDrill
+	if !withDrill && c.Now < c.Before && slices.ContainsFunc(w.Answers, func(p *timeline.Point) bool { return p.Is(timeline.Repeat) }) {
+		// Without the items that the child has mastered, the hard ones are left. So a fall must show with them too.
+		all := stat.Learning(stat.Split(w.answersBut(timeline.GivenAway), w.now.From)).OverWeeks()
+		if all.Now-all.Before > c.Now-c.Before {
+			c, withDrill = all, true
+		}
+	}
+	if withDrill && c.Now > c.Before {
 		c.Now = c.Before
 	}
 	return w.withAnswers(c)
