@@ -3,9 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -16,31 +16,15 @@ import (
 	"github.com/teachclaw/substrate/bench/internal/workload"
 )
 
-const (
-	replyChars      = 500
-	distinctReplies = 256
-)
+const replyChars = 500
 
-// checkCases are simulated lessons, whose sentences are joined in changing order into replies.
-var checkCases = []struct {
-	language, input string
-	sentences       []string
-}{
-	{language: "English", input: "I got 2/5 but I don't know if that's right, can you help me?", sentences: []string{
-		"Not quite, but I can see how you got there. ", "Before adding, the pieces must be the same size. ",
-		"What number do both 2 and 3 divide into? ", "Try rewriting each fraction over it, and tell me what you get. ",
-		"Imagine that you and a friend share a pizza that is cut into six slices. ", "Take your time, there is no hurry. ",
-		"If you are stuck, draw a bar and shade one half of it. ", "You did the last one well, so you already know most of this. ",
-		"Would you like a hint, or do you want to have another go first? ", "The top number counts the pieces, and the bottom one says how big they are. ",
-	}},
-	{language: "Chinese", input: "我算出来是五分之二，不知道对不对，你能帮我看看吗？", sentences: []string{
-		"还差一点，不过我能看出你的思路。", "相加之前，每一份要一样大。", "哪个数既是 2 的倍数又是 3 的倍数？", "先用它通分，再告诉我你得到了什么。",
-		"想象你和朋友分一个切成六块的披萨。", "慢慢来，不着急。", "如果卡住了，就画一根长条，把其中一半涂上颜色。", "上一题你做得很好，大部分方法你已经会了。",
-		"你想要一点提示，还是自己再试一次？", "分子表示有几份，分母表示每份有多大。",
-	}},
+// checkCases are real replies. A few sentences repeated would be read much faster.
+var checkCases = []struct{ language, input, file string }{
+	{language: "English", input: "I got 2/5, is that right?", file: dialoguesFile},
+	{language: "Chinese", input: "我算出来是五分之二，对吗？", file: "../../shared/data/chinese/replies.jsonl"},
 }
 
-// check measures /check on replies that it allows, against a bare server that is sent the same requests.
+// check measures /check against a bare server that is sent the same requests.
 func (s *suite) check() error {
 	d, err := s.startDaemon("check", s.serverCores)
 	if err != nil {
@@ -66,9 +50,17 @@ func (s *suite) check() error {
 		if !s.wants(work) {
 			continue
 		}
+		replies, err := readReplies(c.file)
+		if errors.Is(err, fs.ErrNotExist) {
+			fmt.Fprintf(os.Stderr, "      skipped: it needs %s\n", c.file)
+			continue
+		}
+		if err != nil {
+			return err
+		}
 		var ours, static [][]byte
-		for n := range distinctReplies {
-			body, err := json.Marshal(service.Exchange{Input: c.input, Output: reply(c.sentences, n)})
+		for _, reply := range replies {
+			body, err := json.Marshal(service.Exchange{Input: c.input, Output: reply})
 			if err != nil {
 				return err
 			}
@@ -84,12 +76,15 @@ func (s *suite) check() error {
 	return nil
 }
 
-// reply returns the nth reply of replyChars characters.
-func reply(sentences []string, n int) string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "%d. ", n)
-	for i := range replyChars {
-		text.WriteString(sentences[(n+3*i)%len(sentences)])
+// readReplies joins a file's outputs, and cuts them into replies of replyChars characters.
+func readReplies(file string) (replies []string, err error) {
+	turns, err := readTurns(file)
+	var text []rune
+	for _, turn := range turns {
+		text = append(text, []rune(turn.Output+" ")...)
 	}
-	return string([]rune(text.String())[:replyChars])
+	for ; len(text) >= replyChars; text = text[replyChars:] {
+		replies = append(replies, string(text[:replyChars]))
+	}
+	return replies, err
 }

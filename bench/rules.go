@@ -29,7 +29,7 @@ var dialogueCases = []struct {
 
 // rules measures the daemon's CPU time for real turns, with the rules on against off.
 func (s *suite) rules() error {
-	turns, err := readDialogues()
+	turns, err := readTurns(dialoguesFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		fmt.Fprintf(os.Stderr, "      skipped: it needs %s\n", dialoguesFile)
 		return nil
@@ -70,8 +70,8 @@ func (s *suite) rules() error {
 	return nil
 }
 
-func readDialogues() ([]event.Event, error) {
-	content, err := os.ReadFile(dialoguesFile)
+func readTurns(file string) ([]event.Event, error) {
+	content, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func readDialogues() ([]event.Event, error) {
 	for line := range bytes.Lines(content) {
 		var turn event.Event
 		if err := json.Unmarshal(line, &turn); err != nil {
-			return nil, fmt.Errorf("%s: line %d: %w", dialoguesFile, len(turns)+1, err)
+			return nil, fmt.Errorf("%s: line %d: %w", file, len(turns)+1, err)
 		}
 		turns = append(turns, turn)
 	}
