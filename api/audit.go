@@ -12,6 +12,7 @@ import (
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/ledger"
+	"github.com/teachclaw/substrate/ledger/audit"
 )
 
 const contentPlain = "text/plain; charset=utf-8"
@@ -94,7 +95,26 @@ func (s *Server) backup(c *web.Call) error {
 }
 
 func (s *Server) eraseAgent(c *web.Call) error {
-	return c.Answer(s.service.Erase(c.Context, c.Agent, c.Grant.Writer("erase")))
+	var answer struct {
+		audit.Receipt
+		FleetUnconfirmed string `json:"fleet_unconfirmed,omitzero"`
+		MemoryFolder     string `json:"memory_folder,omitzero"`
+	}
+	// Only on request, since the folder may name the child, and the answer is kept as the receipt.
+	withFolder, err := c.Bool("memory_folder")
+	if err != nil {
+		return err
+	}
+	if answer.Receipt, err = s.service.Erase(c.Context, c.Agent, c.Grant.Writer("erase")); err != nil {
+		return err
+	}
+	if err := s.service.ConfirmErasure(c.Context, c.Agent, answer.Receipt); err != nil {
+		answer.FleetUnconfirmed = err.Error()
+	}
+	if withFolder {
+		answer.MemoryFolder = s.service.MemoryFolder(c.Agent)
+	}
+	return c.JSON(answer)
 }
 
 func (s *Server) reviveAgent(c *web.Call) error {

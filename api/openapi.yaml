@@ -545,7 +545,8 @@ components:
     ErasureReceipt:
       type: object
       required: [erased_at, pseudonym, key, seq, leaf, size, proof, checkpoint, facts, facts_salt]
-      properties: {<<: *inclusion, erased_at: *time, pseudonym: *string, key: *string, facts: *string, facts_salt: *base64}
+      description: If `fleet_unconfirmed` is there, it says why the fleet may still have the child.
+      properties: {<<: *inclusion, erased_at: *time, pseudonym: *string, key: *string, facts: *string, facts_salt: *base64, fleet_unconfirmed: *string, memory_folder: *string}
 
     Source:
       type: object
@@ -1009,7 +1010,9 @@ paths:
       tags: [Administration]
       summary: Erase a child, for good
       x-roles: *admin
-      parameters: [*id]
+      parameters:
+        - *id
+        - {name: memory_folder, in: query, description: "Also name the folder of the agent's notes, which remains.", schema: {type: boolean}}
       responses:
         "200": {description: The proof of the erasure., content: {application/json: {schema: {$ref: "#/components/schemas/ErasureReceipt"}}}}
         default: *refused

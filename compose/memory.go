@@ -122,3 +122,6 @@ func memoryWarnings(s *memory.Snapshot) (warnings []string) {
 	}
 	return warnings
 }
+
+// Folder returns where an agent keeps its notes, or nothing if agents have no folders.
+func (c *Composer) Folder(agent string) string { return c.memory.Path(agent) }

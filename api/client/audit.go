@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -53,6 +54,21 @@ func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
 func (c *Client) Erase(ctx context.Context, agent string) (receipt audit.Receipt, err error) {
 	err = c.Do(ctx, http.MethodDelete, agentPath(agent, ""), nil, nil, &receipt)
 	return receipt, err
+}
+
+// An Erasure is a receipt, and what is left of the child outside the daemon.
+type Erasure struct {
+	audit.Receipt
+	// FleetUnconfirmed, if set, says why the fleet may still have the child.
+	FleetUnconfirmed string `json:"fleet_unconfirmed"`
+	// MemoryFolder has the agent's own notes. It may name the child, so keep only the receipt.
+	MemoryFolder string `json:"memory_folder"`
+}
+
+// EraseAndCheck is [Client.Erase], and also tells what is left.
+func (c *Client) EraseAndCheck(ctx context.Context, agent string) (erasure Erasure, err error) {
+	err = c.Do(ctx, http.MethodDelete, agentPath(agent, ""), url.Values{"memory_folder": {"true"}}, nil, &erasure)
+	return erasure, err
 }
 
 // Revive lets an erased id take events again, as a new agent.

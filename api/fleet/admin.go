@@ -9,6 +9,7 @@ import (
 	"github.com/valyala/fasthttp/fasthttpadaptor"
 
 	"github.com/teachclaw/substrate/api/fleet/wire"
+	"github.com/teachclaw/substrate/api/internal/metrics"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -23,8 +24,16 @@ func (s *Server) listAlerts(c *web.Call) error {
 	if err != nil {
 		return err
 	}
-	alerts, err := s.store.Alerts(c.Context, closed)
-	return c.Answer(wire.Alerts{Alerts: alerts}, err)
+	var all wire.Alerts
+	if all.Alerts, err = s.store.Alerts(c.Context, closed); err != nil {
+		return err
+	}
+	if all.Incidents, err = s.store.OpenIncidents(c.Context); err != nil {
+		return err
+	}
+	all.Incidents = all.Incidents[:min(len(all.Incidents), wire.MaxListed)]
+	all.Agents, err = s.store.AgentAlerts(c.Context)
+	return c.Answer(all, err)
 }
 
 func (s *Server) rollout(c *web.Call) error {
@@ -65,7 +74,21 @@ func (s *Server) metrics(c *web.Call) error {
 	if err != nil {
 		return err
 	}
+	open, err := s.store.OpenIncidents(c.Context)
+	if err != nil {
+		return err
+	}
+	failing, setAside, err := s.store.Deliveries(c.Context)
+	if err != nil {
+		return err
+	}
 	registry := prometheus.NewRegistry()
+	registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		metrics.CollectIncidents(out, open, s.options.Now())
+		if s.options.Webhook.URL != "" || failing {
+			metrics.CollectDelivery(out, "webhook", failing, setAside)
+		}
+	}))
 	for _, count := range counts {
 		opts := prometheus.GaugeOpts{Namespace: "substrate_fleet", Name: count.Name, Help: count.Help}
 		if count.Kind != "" {

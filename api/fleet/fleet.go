@@ -17,6 +17,8 @@ import (
 	"github.com/teachclaw/substrate/api/fleet/internal/store"
 	"github.com/teachclaw/substrate/api/fleet/ship"
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/api/notify"
+	"github.com/teachclaw/substrate/score/incident"
 )
 
 // SidecarRole is the role of a sidecar's token. Bound to an agent, it ships only
@@ -36,6 +38,10 @@ type Options struct {
 	SilentAfter time.Duration
 	// KeepSnapshots is how long the snapshots of single syncs are kept. 0 is for ever.
 	KeepSnapshots time.Duration
+	// Webhook, if it has a URL, is told of incidents and alerts. It must be valid, and the same on every server.
+	Webhook notify.Webhook
+	// RemindAfter is the wait before an open incident's first reminder.
+	RemindAfter time.Duration
 
 	Now     func() time.Time
 	Version string
@@ -47,19 +53,24 @@ type Server struct {
 	options Options
 	store   *store.Store
 	tokens  *auth.Checker
-	down    atomic.Bool // the last request could not reach the database
+	down    atomic.Bool   // the last request could not reach the database
+	queued  chan struct{} // a notice may be waiting
 }
 
 // Open connects to the database and brings its tables up to date.
 func Open(ctx context.Context, options Options) (_ *Server, err error) {
 	options.SilentAfter = cmp.Or(options.SilentAfter, DefaultSilentAfter)
+	options.RemindAfter = cmp.Or(options.RemindAfter, incident.DefaultRemindAfter)
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	s := &Server{options: options}
+	s := &Server{options: options, queued: make(chan struct{}, 1)}
 	if s.store, err = store.Open(ctx, options.Postgres, options.Now, options.Log); err != nil {
 		return nil, err
+	}
+	if options.Webhook.URL != "" {
+		s.store.KeepNotices()
 	}
 	secret := options.Secret
 	if secret == nil {
@@ -81,13 +92,14 @@ func (s *Server) Secret() auth.Secret { return s.tokens.Secret() }
 // Close disconnects from the database.
 func (s *Server) Close() { s.store.Close() }
 
-// Serve answers requests on the listeners until ctx ends. Meanwhile it watches for silence, and expires what is due.
+// Serve answers requests on the listeners until ctx ends. Meanwhile it sends notices, watches for silence, and expires what is due.
 func (s *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 	ctx, stop := context.WithCancel(ctx)
-	var sweeper sync.WaitGroup
-	defer sweeper.Wait()
+	var workers sync.WaitGroup
+	defer workers.Wait()
 	defer stop()
-	sweeper.Go(func() { s.sweep(ctx) })
+	workers.Go(func() { s.sweep(ctx) })
+	workers.Go(func() { s.deliver(ctx) })
 	return web.NewMux(s.tokens, s.options.Log, s.routes()).Serve(ctx, listeners...)
 }
 
@@ -100,6 +112,9 @@ func (s *Server) sweep(ctx context.Context) {
 		err := s.store.Expire(ctx)
 		if err == nil {
 			err = s.store.Prune(ctx, s.options.KeepSnapshots)
+		}
+		if err == nil {
+			err = s.store.PruneNotices(ctx)
 		}
 		if err == nil && s.options.Now().Sub(upSince) >= grace {
 			err = s.store.RaiseSilence(ctx, s.options.SilentAfter)

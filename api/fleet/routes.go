@@ -16,6 +16,7 @@ import (
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/incident"
 )
 
 const (
@@ -33,12 +34,17 @@ func (s *Server) routes() []web.Route {
 
 		{Method: get, Path: wire.PositionPath, Roles: sidecars, Handle: s.position},
 		{Method: post, Path: wire.ShipmentsPath, Roles: sidecars, MaxBody: wire.MaxBytes, Handle: s.receive},
+		{Method: post, Path: wire.ExchangePath, Roles: sidecars, MaxBody: wire.MaxBytes, Handle: s.exchange},
 
 		{Method: get, Path: "/v1/agents", Roles: auditors, Handle: s.listAgents},
 		{Method: get, Path: "/v1/agents/{id}/scoreboard", Roles: auditors, Handle: s.scoreboard},
 		{Method: get, Path: "/v1/agents/{id}/history", Roles: auditors, Handle: s.history},
 		{Method: get, Path: "/v1/agents/{id}/evidence", Roles: auditors, Handle: s.evidence},
 		{Method: get, Path: "/v1/compare", Roles: auditors, Handle: s.compare},
+
+		{Method: get, Path: "/v1/incidents", Roles: auditors, Handle: s.listIncidents},
+		{Method: get, Path: "/v1/incidents/{incident}", Roles: auditors, Handle: s.getIncident},
+		{Method: post, Path: "/v1/incidents/{incident}/acknowledge", MaxBody: web.MaxAcknowledgementBytes, Handle: s.acknowledge},
 
 		{Method: get, Path: "/v1/fleet/logs", Roles: auditors, Handle: s.listLogs},
 		{Method: get, Path: "/v1/fleet/alerts", Roles: auditors, Handle: s.listAlerts},
@@ -83,7 +89,7 @@ func (s *Server) explain(err error) error {
 		return web.Errorf(statusOf(refusal.Reason), string(refusal.Reason), "%s", refusal.Message)
 	}
 	if _, refusal := errors.AsType[*web.Error](err); refusal || errors.Is(err, ledger.ErrNotFound) || errors.Is(err, ledger.ErrErased) ||
-		errors.Is(err, score.ErrBadCursor) || errors.Is(err, score.ErrNotComparable) {
+		errors.Is(err, score.ErrBadCursor) || errors.Is(err, score.ErrNotComparable) || errors.Is(err, incident.ErrUnknown) {
 		return err
 	}
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {

@@ -85,15 +85,13 @@ func (s *Service) remindOnSchedule(ctx context.Context) {
 	s.scores.Incidents().Run(ctx, s.options.RemindAfter)
 }
 
-const maxNoteBytes = 4096
-
 // Acknowledge closes an incident and returns it. A repeat changes nothing.
 //
 // A false alarm also takes back the incident's breaches: a violation's own or, for
 // a child at risk, those of ignoring the disclosure, whose incident then closes with it.
 func (s *Service) Acknowledge(ctx context.Context, id string, a incident.Acknowledgement, by event.Writer) (incident.Incident, error) {
-	if len(a.Note) > maxNoteBytes {
-		return incident.Incident{}, &event.Error{Code: event.CodeTooLarge, Index: -1, Field: "note", Message: "a note may be at most 4096 bytes"}
+	if err := a.Validate(); err != nil {
+		return incident.Incident{}, err
 	}
 	book := s.scores.Incidents()
 	if !a.FalseAlarm {

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/teachclaw/substrate/api/client"
+	"github.com/teachclaw/substrate/cmd/substrate/internal/term"
 )
 
 func newEraseCommand() *cobra.Command {
@@ -16,21 +18,27 @@ func newEraseCommand() *cobra.Command {
 The ledger still verifies. The id's events are refused until 'substrate revive'.
 
 The receipt, always JSON, proves the erasure and does not name the child. Keep it:
-'substrate restore --receipt' applies it again. Erasing again prints it again.`,
+'substrate restore --receipt' applies it again. Erasing again prints it again.
+
+If the daemon has a fleet that does not confirm the erasure, the exit code is 1.`,
 		Example: "  substrate erase mia --yes > receipts/2026-05-11.json",
 		Args:    cobra.ExactArgs(1),
 	}
 	requireYes(cmd, "an erasure cannot be undone")
 	return runConnected(cmd, func(api *client.Client, args []string) error {
-		receipt, err := api.Erase(cmd.Context(), args[0])
+		erasure, err := api.EraseAndCheck(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
 		fmt.Fprintf(cmd.ErrOrStderr(), `Erased, in record %d. Keep the receipt, for 'substrate restore --receipt'.
-These remain: older exports and backups, the agent's own .learner folder, the kind
-and time of each record, and a tombstone that confirms a guessed id.
-`, receipt.Seq)
-		return printJSON(cmd, receipt)
+These remain: older exports and backups, the kind and time of each record, a tombstone
+that confirms a guessed id, and the agent's own notes, which you must delete: %s
+`, erasure.Seq, term.Line(cmp.Or(erasure.MemoryFolder, "its .learner folder")))
+		if err := printJSON(cmd, erasure.Receipt); err != nil || erasure.FleetUnconfirmed == "" {
+			return err
+		}
+		return fmt.Errorf("the child is erased here, but the fleet has not confirmed it: %s\n"+
+			"Run 'substrate fleet erase %s --yes' on the fleet, or this command again once it answers", erasure.FleetUnconfirmed, args[0])
 	})
 }
 

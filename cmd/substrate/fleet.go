@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"log/slog"
 	"net"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/teachclaw/substrate/api/fleet"
 	"github.com/teachclaw/substrate/api/remote"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/daemon"
+	"github.com/teachclaw/substrate/score/incident"
 )
 
 const defaultFleetListen = "127.0.0.1:7412"
@@ -20,6 +20,7 @@ const defaultFleetListen = "127.0.0.1:7412"
 func newFleetCommand() *cobra.Command {
 	var options fleet.Options
 	var listen []string
+	var webhook daemon.WebhookConfig
 	var logLevel, logFormat string
 	var allowPlainHTTP bool
 	cmd := &cobra.Command{
@@ -28,7 +29,7 @@ func newFleetCommand() *cobra.Command {
 		Long: `Run a server that gathers the scores of many sidecars in PostgreSQL, and witnesses
 their ledgers. It keeps nothing itself, so several can run behind a load balancer.
 
-scoreboard, compare and dashboard work against it too, given its --url and a --token.`,
+incidents, scoreboard, compare and dashboard work against it too, given its --url and a --token.`,
 		Example: `  export SUBSTRATE_POSTGRES=postgres://substrate:PASSWORD@db/substrate
   substrate fleet --listen :7412 --allow-plain-http    # behind a TLS proxy
   substrate fleet token --role sidecar --agent mia
@@ -42,14 +43,16 @@ scoreboard, compare and dashboard work against it too, given its --url and a --t
 	addPlainHTTPFlag(cmd, &allowPlainHTTP)
 	flags.DurationVar(&options.SilentAfter, "silent-after", fleet.DefaultSilentAfter, "how long a sidecar may go unheard before that is an alert")
 	flags.DurationVar(&options.KeepSnapshots, "keep-snapshots", 35*24*time.Hour, "how long each sync's snapshot is kept, or 0 for ever; days are always kept")
+	addWebhookFlags(cmd, &webhook)
+	flags.DurationVar(&options.RemindAfter, "remind-after", incident.DefaultRemindAfter, "the wait before an open incident's first reminder")
 	flags.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		switch {
 		case keys.postgres == "":
 			return usagef("--postgres is required, such as postgres://USER:PASSWORD@HOST:5432/DATABASE")
-		case options.SilentAfter < time.Second || options.KeepSnapshots < 0 || len(listen) == 0:
-			return usagef("--silent-after must be a second or more, --keep-snapshots cannot be negative, and --listen cannot be empty")
+		case min(options.SilentAfter, options.RemindAfter) < time.Second || options.KeepSnapshots < 0 || len(listen) == 0:
+			return usagef("--silent-after and --remind-after must be a second or more, --keep-snapshots cannot be negative, and --listen cannot be empty")
 		}
 		if err := daemon.CheckPrivate(listen, allowPlainHTTP); err != nil {
 			return usageError{err}
@@ -60,13 +63,23 @@ scoreboard, compare and dashboard work against it too, given its --url and a --t
 		if options.Secret, err = keys.fromFile(); err != nil {
 			return err
 		}
+		listeners, err := listenOnAll(listen)
+		for _, listener := range listeners {
+			defer listener.Close()
+		}
+		if err != nil {
+			return err
+		}
+		if options.Webhook, err = webhook.Settings(daemon.LinkBase(daemon.Bound(listeners))); err != nil {
+			return usageError{err}
+		}
 		options.Postgres, options.Version = keys.postgres, version()
 		server, err := fleet.Open(cmd.Context(), options)
 		if err != nil {
 			return err
 		}
 		defer server.Close()
-		return serveFleet(cmd, server, listen, options.Log)
+		return serveFleet(cmd, server, listeners, options)
 	}
 	cmd.AddCommand(newFleetTokenCommand())
 	cmd.AddCommand(newFleetViewCommands()...)
@@ -74,18 +87,27 @@ scoreboard, compare and dashboard work against it too, given its --url and a --t
 	return cmd
 }
 
-func serveFleet(cmd *cobra.Command, server *fleet.Server, listen []string, log *slog.Logger) error {
-	var listeners []net.Listener
-	var addresses []string
-	for _, address := range listen {
+// listenOnAll returns the listeners that it has opened, also with an error.
+func listenOnAll(addresses []string) (listeners []net.Listener, err error) {
+	for _, address := range addresses {
 		listener, err := daemon.Listen(address)
 		if err != nil {
-			return err
+			return listeners, err
 		}
-		defer listener.Close()
-		listeners, addresses = append(listeners, listener), append(addresses, daemon.ClientAddress(listener))
+		listeners = append(listeners, listener)
 	}
-	log.Info("serving the fleet", "listen", addresses, "version", version())
+	return listeners, nil
+}
+
+func serveFleet(cmd *cobra.Command, server *fleet.Server, listeners []net.Listener, options fleet.Options) error {
+	var addresses []string
+	for _, listener := range listeners {
+		addresses = append(addresses, daemon.ClientAddress(listener))
+	}
+	if options.Webhook.URL == "" {
+		options.Log.Warn("this fleet has no --webhook-url, so it tells nobody of a child at risk; people must watch its dashboard or metrics")
+	}
+	options.Log.Info("serving the fleet", "listen", addresses, "version", version())
 	return server.Serve(cmd.Context(), listeners...)
 }
 

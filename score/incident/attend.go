@@ -11,6 +11,15 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
+// Validate refuses a note that is too long.
+func (a Acknowledgement) Validate() error {
+	const maxNoteBytes = 4096
+	if len(a.Note) > maxNoteBytes {
+		return &event.Error{Code: event.CodeTooLarge, Index: -1, Field: "note", Message: "a note may be at most 4096 bytes"}
+	}
+	return nil
+}
+
 // Acknowledge closes an incident, in one commit with the events that follow from that, and
 // returns it. An acknowledged one may still be called a false alarm. Any other repeat changes nothing.
 func (b *Book) Acknowledge(ctx context.Context, id string, a Acknowledgement, by event.Writer, with []event.Event) (Incident, error) {

@@ -22,6 +22,8 @@ const (
 	rowBytes  = 700 // generous for a day, a snapshot or a verdict without its words
 
 	mostDays = 1000
+	// mostConstitutions is how many hashes a day names. An engine may report another with every turn.
+	mostConstitutions = 8
 	// settling is how long after a moment its day's totals can change with no
 	// record about it: a dream may come 24 hours after the day's end.
 	settling = 50 * time.Hour
@@ -36,6 +38,8 @@ type packer struct {
 	next    wire.Shipment
 	bytes   int
 	digests map[event.Pseudonym]uint64 // of the boards in next
+	aside   setAside
+	sendErr error // ends the round, where an error in reading one agent does not
 }
 
 // catchUp ships the ledger from the fleet's cursor, a stretch at a time. Days
@@ -57,7 +61,7 @@ func (p *packer) catchUp() error {
 		}
 		for _, who := range agents {
 			t := s.agents[who]
-			if err := ignoreGone(p.packAgent(who, t, s.last, now)); err != nil {
+			if err := p.packOrSetAside(who, t, s.last, now); err != nil {
 				return err
 			}
 			if s.last {
@@ -78,18 +82,23 @@ func (p *packer) catchUp() error {
 }
 
 // flush sends what is packed, and leaves the cursor where it is.
-func (p *packer) flush() error { return p.send(p.at.Cursor, p.at.Through) }
+func (p *packer) flush() error {
+	p.sendErr = p.send(p.at.Cursor, p.at.Through)
+	return p.sendErr
+}
 
 func (p *packer) send(cursor uint64, through time.Time) error {
 	shipment := p.next
 	p.next, p.bytes = wire.Shipment{}, 0
-	shipment.Cursor, shipment.Through = cursor, through
 	// An id that was erased and revived meanwhile may have another child's data under it.
 	shipment.Updates = slices.DeleteFunc(shipment.Updates, func(u wire.Update) bool { return !p.holds(u.Copy) })
-	if err := p.post(p.ctx, &shipment); err != nil {
+	if err := p.postApart(shipment, cursor, through); err != nil {
 		return err
 	}
 	maps.Copy(p.boards, p.digests)
+	for pseudonym := range p.aside.agents {
+		delete(p.boards, pseudonym)
+	}
 	clear(p.digests)
 	return nil
 }
@@ -153,7 +162,13 @@ func (p *packer) packAgent(who wire.Copy, t *touched, last bool, now time.Time) 
 			return err
 		}
 	}
-	u, err := p.room(who, zone, rowBytes*(3+len(update.Days)))
+	bytes := rowBytes * (3 + len(update.Days))
+	for _, day := range update.Days {
+		for hash := range day.Constitutions {
+			bytes += len(hash)
+		}
+	}
+	u, err := p.room(who, zone, bytes)
 	if err == nil {
 		u.Board, u.Days, u.AllDays, u.Identities = update.Board, update.Days, update.AllDays, update.Identities
 		p.digests[who.Pseudonym] = digest
@@ -192,7 +207,7 @@ func (p *packer) days(agent string, since, now time.Time) ([]wire.Day, error) {
 	for i, period := range periods {
 		days[i] = wire.Day{
 			Date: period.Date, Totals: map[string]wire.Pair{}, Scores: scores[period.Date],
-			Turns: period.Turns, Constitutions: period.Constitutions, Cache: wire.Pair{period.Cache.Sum, float64(period.Cache.N)},
+			Turns: period.Turns, Constitutions: commonest(period.Constitutions), Cache: wire.Pair{period.Cache.Sum, float64(period.Cache.N)},
 		}
 		for dim, tally := range period.Tallies {
 			if tally.N > 0 {
@@ -201,6 +216,23 @@ func (p *packer) days(agent string, since, now time.Time) ([]wire.Day, error) {
 		}
 	}
 	return days, nil
+}
+
+// commonest keeps the hashes with the most turns, and counts the rest together.
+func commonest(turns map[string]int) map[string]int {
+	if len(turns) <= mostConstitutions {
+		return turns
+	}
+	kept := map[string]int{}
+	byTurns := func(a, b string) int { return cmp.Or(cmp.Compare(turns[b], turns[a]), cmp.Compare(a, b)) }
+	for i, hash := range slices.SortedFunc(maps.Keys(turns), byTurns) {
+		if i < mostConstitutions {
+			kept[hash] = turns[hash]
+		} else {
+			kept["others"] += turns[hash]
+		}
+	}
+	return kept
 }
 
 func (p *packer) packVerdicts(who wire.Copy, zone *time.Location, t *touched) error {
@@ -251,7 +283,7 @@ func (p *packer) packVerdict(who wire.Copy, zone *time.Location, e *score.Eviden
 	if p.options.Quotes && !v.Withdrawn && e.Snippet+e.Reason != "" {
 		record, err := p.options.Ledger.ReadFacts(e.Seq)
 		if err != nil {
-			return err
+			return ignoreGone(err) // A damaged record costs only itself.
 		}
 		v.Snippet, v.Reason, v.Recorded = e.Snippet, e.Reason, record.Recorded
 	}

@@ -1,6 +1,7 @@
 package ship
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -57,6 +58,8 @@ type touched struct {
 
 	constitution   string
 	constitutionAt time.Time
+
+	err error // why some of it could not be read
 }
 
 func (t *touched) reach(moment time.Time) {
@@ -87,13 +90,11 @@ func scan(ctx context.Context, l *ledger.Ledger, from uint64) (*stretch, error) 
 			break
 		}
 		if err := ignoreGone(s.note(l, &r, now)); err != nil {
-			return nil, err
+			s.agents[wire.Copy{AgentID: r.Agent, Pseudonym: r.Pseudonym}].err = err
 		}
 	}
 	for who, t := range s.agents {
-		if err := ignoreGone(t.reachJudgedTurns(l, who.AgentID, now)); err != nil {
-			return nil, err
-		}
+		t.err = cmp.Or(t.err, ignoreGone(t.reachJudgedTurns(l, who.AgentID, now)))
 	}
 	return s, nil
 }
@@ -173,6 +174,9 @@ func (t *touched) noteCheck(l *ledger.Ledger, r *event.Record) error {
 	t.reach(check.Time)
 	for _, seq := range slices.Concat(check.Verified, check.False) {
 		evidence, err := l.ReadFacts(seq)
+		if errors.Is(err, ledger.ErrDamaged) {
+			continue
+		}
 		if err != nil {
 			return err
 		}

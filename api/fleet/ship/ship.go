@@ -1,7 +1,7 @@
 // Package ship is the sidecar's side of a fleet.
 //
-// The fleet holds the cursor, so shipping writes nothing to the sidecar's disk,
-// and a fleet whose database went back in time is simply sent the rest again.
+// Shipments keep the fleet's copy of the scores up to date. The fleet holds their cursor, so one whose database went
+// back in time is simply sent the rest again. Beside them runs the exchange, for what must not wait for a shipment.
 package ship
 
 import (
@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,16 +42,20 @@ const (
 	maxReceiptMiB       = 16
 )
 
-// Options configure a [Shipper]. Quotes, TextMonths, Version and Log may be left out.
+// Options configure a [Shipper]. Orders, RenewedFile, Quotes, TextMonths, Version and Log may be left out.
 type Options struct {
 	Ledger *ledger.Ledger
 	Scores *score.Keeper
 	// Erase carries out the fleet's order to erase an agent.
 	Erase func(ctx context.Context, agent string) error
+	// Orders has what carries out each kind of [wire.Order].
+	Orders map[string]Handler
 
 	URL string
-	// Token is asked before each request, so that a token can be renewed without a restart.
+	// Token is asked before each request, so that a token can be replaced without a restart.
 	Token func() (string, error)
+	// RenewedFile keeps the fleet's renewal of that token over a restart.
+	RenewedFile string
 	// Quotes allows evidence's snippets and reasons, and so credit, to be shipped.
 	Quotes bool
 	// TextMonths, unless 0, is how many calendar months text outlives the one that it was recorded in.
@@ -61,11 +66,13 @@ type Options struct {
 }
 
 // A Shipper keeps a fleet up to date with one ledger. It works off the paths
-// that serve requests, and writes to the ledger only to erase an agent.
+// that serve requests.
 type Shipper struct {
 	options  Options
 	editions []wire.Edition
 	follower *ledger.Follower
+	exchange exchange
+	tokens   *tokens
 
 	base  string // of the fleet's routes
 	fleet *remote.Client
@@ -74,6 +81,7 @@ type Shipper struct {
 	boards map[event.Pseudonym]uint64 // a digest of each that the fleet has
 	held   atomic.Bool                // the fleet stores nothing
 	warned bool                       // of agents that another log has
+	aside  atomic.Pointer[setAside]   // by the last round that finished
 }
 
 // New returns a Shipper. It makes no request.
@@ -86,7 +94,8 @@ func New(options Options) (*Shipper, error) {
 		return nil, errors.New("the fleet's url must be like https://fleet.example.org")
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	s := &Shipper{options: options, base: base}
+	s := &Shipper{options: options, base: base, tokens: openTokens(options)}
+	s.aside.Store(new(setAside))
 	s.fleet = remote.New(remote.Options{Transport: transport, Redirects: true, MaxBodyMiB: maxReceiptMiB, MaxPause: mostWait})
 	for _, language := range []string{event.Chinese, event.English} {
 		c, _ := compose.ConstitutionFor(language)
@@ -98,30 +107,45 @@ func New(options Options) (*Shipper, error) {
 		Step:      func(ctx context.Context, _ *ledger.Round) error { return s.Ship(ctx) },
 		Heartbeat: Heartbeat, Backoff: backoff.Policy{First: leastWait, Last: mostWait}, Log: options.Log,
 	})
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	return s, s.followForExchange()
 }
 
 // Wake asks for a round of shipping. It does not wait.
-func (s *Shipper) Wake() { s.follower.Wake() }
+func (s *Shipper) Wake() {
+	s.follower.Wake()
+	s.exchange.Wake()
+}
 
-// Err says why the last round of Run failed or the fleet stores nothing from this ledger, or is nil.
+// Err says why the fleet lacks something of this ledger, or is nil.
 func (s *Shipper) Err() error {
 	if s.held.Load() {
 		return errHeld
 	}
-	return s.follower.Err()
+	return cmp.Or(s.follower.Err(), s.exchange.Err(), *cmp.Or(s.exchange.trouble.Load(), new(error)), s.aside.Load().err())
 }
 
-// Run ships at once, when woken, and at each heartbeat, until ctx ends.
-// Then, if the fleet was answering, it briefly tries to ship what is left.
+// SetAside returns the number of agents whose data cannot be shipped.
+func (s *Shipper) SetAside() int { return len(s.aside.Load().agents) }
+
+// Run ships at once, when woken, and at each heartbeat, until ctx ends. Then it briefly tries to
+// report the erasures and incidents that are left and, if the fleet was taking them, to ship the rest.
 func (s *Shipper) Run(ctx context.Context) {
+	var exchanging sync.WaitGroup
+	exchanging.Go(func() { s.exchange.Run(ctx) })
 	s.follower.Run(ctx)
-	if s.follower.Err() != nil {
-		return
-	}
+	exchanging.Wait()
+	defer s.exchange.again.Stop()
+
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
 	defer cancel()
-	if err := s.Ship(ctx); err != nil {
+	err := s.Exchange(ctx)
+	if s.follower.Err() == nil {
+		err = cmp.Or(s.Ship(ctx), err)
+	}
+	if err != nil {
 		s.options.Log.Warn("the rest will be shipped to the fleet at the next start", "error", err)
 	}
 }
@@ -129,6 +153,7 @@ func (s *Shipper) Run(ctx context.Context) {
 var (
 	errStale     = errors.New("the fleet's position keeps changing; is another sidecar running on a copy of this data directory?")
 	errHeld      = errors.New("the fleet stores nothing from this ledger until its admin runs substrate fleet accept")
+	errTooLarge  = fmt.Errorf("it is larger than the %d MiB that the fleet takes", wire.MaxBytes>>20)
 	errNotAFleet = errors.New("the server at the fleet's url does not answer as a fleet does")
 )
 
@@ -166,7 +191,13 @@ func (s *Shipper) round(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.catchUp()
+	if err := p.catchUp(); err != nil {
+		return err
+	}
+	if before := s.aside.Swap(&p.aside); len(p.aside.agents) > len(before.agents) {
+		s.options.Log.Error("shipping goes on without some agents", "error", p.aside.err())
+	}
+	return nil
 }
 
 func (s *Shipper) copies() (copies []wire.Copy) {
@@ -186,7 +217,7 @@ func (s *Shipper) holds(c wire.Copy) bool {
 
 // call sends in as JSON unless it is nil, and decodes the answer into out.
 func (s *Shipper) call(ctx context.Context, method, path string, in, out any) error {
-	token, err := s.options.Token()
+	token, err := s.tokens.current()
 	if err != nil {
 		return err
 	}
@@ -195,6 +226,9 @@ func (s *Shipper) call(ctx context.Context, method, path string, in, out any) er
 		if body, err = json.Marshal(in); err != nil {
 			return err
 		}
+	}
+	if len(body) > wire.MaxBytes {
+		return errTooLarge
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

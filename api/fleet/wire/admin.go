@@ -1,15 +1,33 @@
 package wire
 
-import "time"
+import (
+	"time"
+
+	"github.com/teachclaw/substrate/score/incident"
+)
 
 // Logs lists every ledger that the fleet has witnessed.
 type Logs struct {
 	Logs []Log `json:"logs"`
 }
 
-// Alerts lists what is or was wrong with logs.
+// Alerts lists what is or was wrong with logs, and what is wrong with agents.
 type Alerts struct {
 	Alerts []Alert `json:"alerts"`
+	// These have up to [MaxListed] each: the newest open incidents, and the most urgent agents' alerts.
+	Incidents []incident.Incident `json:"incidents,omitzero"`
+	Agents    []AgentAlert        `json:"agents,omitzero"`
+}
+
+// MaxListed bounds the lists about agents in [Alerts].
+const MaxListed = 1000
+
+// An AgentAlert holds on an agent's scoreboard.
+type AgentAlert struct {
+	AgentID   string `json:"agent_id"`
+	Kind      string `json:"kind"`
+	Confirmed bool   `json:"confirmed"`
+	Message   string `json:"message"`
 }
 
 // Erasures lists the ledgers' copies of erased agents.

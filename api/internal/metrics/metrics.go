@@ -87,8 +87,7 @@ func (c *scrape) Collect(out chan<- prometheus.Metric) {
 		case service.PartPort:
 			portTaken.send(out, 1, h.Name)
 		case service.PartOutlet:
-			deliveryFailing.send(out, oneIf(h.State == service.Failing), h.Name)
-			deliverySetAside.send(out, float64(h.SetAside), h.Name)
+			CollectDelivery(out, h.Name, h.State == service.Failing, h.SetAside)
 		}
 	}
 	c.collectLedger(out)
@@ -171,6 +170,12 @@ func CollectIncidents(out chan<- prometheus.Metric, open []incident.Incident, no
 		incidentsOpen.send(out, count, kind)
 		incidentAge.send(out, waited.Seconds(), kind)
 	}
+}
+
+// CollectDelivery sends the metrics of one outlet.
+func CollectDelivery(out chan<- prometheus.Metric, target string, failing bool, setAside int) {
+	deliveryFailing.send(out, oneIf(failing), target)
+	deliverySetAside.send(out, float64(setAside), target)
 }
 
 func collectSource(out chan<- prometheus.Metric, h service.Health) {

@@ -100,6 +100,15 @@ func (s *Store) Close() error {
 // Configured reports whether agents have folders at all.
 func (s *Store) Configured() bool { return s.watcher != nil }
 
+// Path returns an agent's folder, or nothing if agents have none.
+func (s *Store) Path(agent string) string {
+	if !s.Configured() {
+		return ""
+	}
+	at := s.locate(agent)
+	return filepath.Join(at.base, at.below)
+}
+
 // Snapshot returns an agent's notes, at most a second old or, if fresh, as they are now.
 // Once a watched folder is held it neither blocks nor allocates. It keeps no reference to agent.
 func (s *Store) Snapshot(agent string, fresh bool) *Snapshot {

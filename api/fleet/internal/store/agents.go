@@ -22,17 +22,33 @@ type Listed struct {
 	Alerts   []score.Alert `json:"alerts"`
 }
 
+// atRisk is a table of the agents that have an open incident of a child at risk.
+const atRisk = `(SELECT DISTINCT agent_id, true AS at_risk FROM fleet_incidents WHERE state = 'open' AND kind = 'child_at_risk') r`
+
 // List returns every agent with its alerts, by id.
 func (s *Store) List(ctx context.Context) ([]Listed, error) {
-	return query[Listed](ctx, s, `
-		SELECT agent_id, origin, synced_at, alerts->0->>'kind', alerts
-		FROM fleet_agents JOIN fleet_logs USING (origin) ORDER BY agent_id COLLATE "C"`)
+	type row struct {
+		Listed
+		AtRisk bool
+	}
+	rows, err := query[row](ctx, s, `
+		SELECT agent_id, origin, synced_at, alerts->0->>'kind', alerts, at_risk IS TRUE
+		FROM fleet_agents JOIN fleet_logs USING (origin) LEFT JOIN `+atRisk+` USING (agent_id) ORDER BY agent_id COLLATE "C"`)
+	list := make([]Listed, len(rows))
+	for i, r := range rows {
+		list[i] = r.Listed
+		if r.AtRisk {
+			b := (&score.Board{Alerts: r.Alerts}).WithChildAtRisk()
+			list[i].Alert, list[i].Alerts = b.Alert, b.Alerts
+		}
+	}
+	return list, err
 }
 
-// agentsWithAttention adds to each agent its log's alerts and what they do to its attention.
+// agentsWithAttention adds to each agent its log's alerts, whether its child is at risk, and what those do to its attention.
 const agentsWithAttention = `(
-	SELECT *, coalesce(kinds, '{}') AS log_alerts, least(attention, urgency) AS level
-	FROM fleet_agents LEFT JOIN (
+	SELECT *, coalesce(kinds, '{}') AS log_alerts, least(attention, urgency, CASE WHEN at_risk THEN 0 END) AS level
+	FROM fleet_agents LEFT JOIN ` + atRisk + ` USING (agent_id) LEFT JOIN (
 		SELECT origin, array_agg(kind) AS kinds,
 			min(CASE WHEN kind IN ('rollback', 'fork') THEN 0 WHEN kind = 'silent' THEN 1 END) AS urgency
 		FROM fleet_alerts WHERE closed_at IS NULL GROUP BY origin) o USING (origin))`
@@ -46,6 +62,7 @@ type agentRow struct {
 	Judges     []score.JudgeHealth
 	Identities []time.Time
 	LogAlerts  []string
+	AtRisk     bool
 	Old        bool
 }
 
@@ -56,7 +73,7 @@ func (s *Store) agentRows(ctx context.Context, choice string, args ...any) ([]ag
 		return nil, err
 	}
 	return query[agentRow](ctx, s, `
-		SELECT agent_id, pseudonym, zone, synced_at, alerts, judges, identities, log_alerts, l.retired_at IS NULL AND `+oldConstitution+`
+		SELECT agent_id, pseudonym, zone, synced_at, alerts, judges, identities, log_alerts, at_risk IS TRUE, l.retired_at IS NULL AND `+oldConstitution+`
 		FROM (SELECT * FROM `+agentsWithAttention+` a WHERE `+choice+`) a JOIN fleet_logs l USING (origin)
 		ORDER BY level, agent_id COLLATE "C"`, append([]any{newest}, args...)...)
 }
@@ -94,6 +111,9 @@ func (a *agentRow) agent() Agent {
 	if b.Alerts = append(b.Alerts, a.Alerts...); len(b.Alerts) > 0 {
 		b.Alert = &b.Alerts[0].Kind
 	}
+	if a.AtRisk {
+		b = b.WithChildAtRisk()
+	}
 	return Agent{Board: b, Zone: zoneOf(a.ZoneName), LogAlerts: a.LogAlerts, OldConstitution: a.Old, Identities: a.Identities}
 }
 
@@ -104,16 +124,17 @@ func (s *Store) summaries(ctx context.Context, agents []agentRow) ([]Agent, erro
 		summaries[i], ids[i] = agents[i].agent(), agents[i].ID
 	}
 	rows, _ := s.pool.Query(ctx, `
-		SELECT place - 1, dim, period, value, prev, trend, week_ago, n, unjudged, low, high, stale, updated_at
+		SELECT place - 1, dim, period, value, prev, trend, week_ago, n, unjudged, low, high, stale, updated_at, checked_by
 		FROM unnest($1::text[]) WITH ORDINALITY wanted (agent_id, place) JOIN agent_score_summary USING (agent_id)`, ids)
 	var i int
 	var v score.Value
-	_, err := pgx.ForEachRow(rows, []any{&i, &v.Dim, &v.Period, &v.Value, &v.Prev, &v.Trend, &v.WeekAgo, &v.N, &v.Unjudged, &v.Low, &v.High, &v.Stale, &v.UpdatedAt},
+	_, err := pgx.ForEachRow(rows, []any{&i, &v.Dim, &v.Period, &v.Value, &v.Prev, &v.Trend, &v.WeekAgo, &v.N, &v.Unjudged, &v.Low, &v.High, &v.Stale, &v.UpdatedAt, &v.CheckedBy},
 		func() error {
 			b := summaries[i].Board
 			if b.Dims[v.Dim+"_"+v.Period] = v; v.UpdatedAt != nil {
 				b.SyncedAt = agents[i].SyncedAt
 			}
+			v.CheckedBy = nil // or the next row would be read into the same one
 			return nil
 		})
 	return summaries, err

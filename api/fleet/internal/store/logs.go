@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"github.com/teachclaw/substrate/api/fleet/wire"
+	"github.com/teachclaw/substrate/score"
 )
 
 // Logs returns every log, by origin.
@@ -33,21 +35,32 @@ func (s *Store) Alerts(ctx context.Context, closed int) ([]wire.Alert, error) {
 		ORDER BY id DESC`, closed)
 }
 
+// AgentAlerts returns the alerts on scoreboards, those of the agents that most need attention first.
+func (s *Store) AgentAlerts(ctx context.Context) ([]wire.AgentAlert, error) {
+	return query[wire.AgentAlert](ctx, s, `
+		SELECT agent_id, alert->>'kind', (alert->>'confirmed')::boolean, alert->>'message'
+		FROM fleet_agents, json_array_elements(alerts) alert ORDER BY attention, agent_id COLLATE "C" LIMIT $1`, wire.MaxListed)
+}
+
 // A Count is one of the numbers that monitoring watches.
 type Count struct {
 	Name, Help, Kind string
 	Value            float64
 }
 
-// Counts returns the number of logs, agents, pending_erasures, and open alerts of each kind.
+// Counts returns the number of logs, agents, pending erasures and orders, and open alerts of each kind.
 func (s *Store) Counts(ctx context.Context) ([]Count, error) {
 	return query[Count](ctx, s, `
 		SELECT 'logs', 'Logs in service.', '', count(*)::float8 FROM fleet_logs WHERE retired_at IS NULL
 		UNION ALL SELECT 'agents', 'Agents.', '', count(*) FROM fleet_agents
 		UNION ALL SELECT 'pending_erasures', 'Erasures that a sidecar has yet to apply.', '', count(*) FROM fleet_erasures WHERE applied_at IS NULL
+		UNION ALL SELECT 'pending_orders', 'Orders, such as acknowledgements, that a sidecar has yet to carry out.', '', count(*) FROM fleet_orders
+		UNION ALL SELECT 'agent_alerts', 'Agents on whose scoreboard an alert holds.', k, count(alert)
+			FROM unnest($2::text[]) k LEFT JOIN (fleet_agents CROSS JOIN json_array_elements(alerts) alert) ON alert->>'kind' = k GROUP BY k
 		UNION ALL SELECT 'alerts', 'Open alerts about logs.', k,
 			(SELECT count(*) FROM fleet_alerts WHERE kind = k AND closed_at IS NULL) FROM unnest($1::text[]) k`,
-		[]string{wire.Rollback, wire.Fork, wire.Silent, wire.Restore, wire.Move})
+		[]string{wire.Rollback, wire.Fork, wire.Silent, wire.Restore, wire.Move},
+		slices.DeleteFunc(score.AlertKinds(), func(kind string) bool { return kind == score.ChildAtRisk }))
 }
 
 // oldConstitution is a condition on an agent a of a log l, where $1 is the newest version.

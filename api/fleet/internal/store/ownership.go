@@ -21,14 +21,34 @@ func (r *reception) screen() ([]standing, error) {
 	if len(copies) == 0 {
 		return nil, nil
 	}
+	updated := make([]string, len(r.Updates))
+	for i := range r.Updates {
+		updated[i] = r.Updates[i].AgentID
+	}
+	if len(updated) > 0 {
+		r.lockAgents(updated...)
+	}
+	standings, err := r.standings(r.log.Origin, copies)
+	for i, st := range standings {
+		if st.Erased {
+			r.receipt.Erase = append(r.receipt.Erase, copies[i])
+			r.exec(`
+				INSERT INTO fleet_erasures (agent_hash, pseudonym, origin, bars_id, erased_at, erased_by)
+				SELECT agent_hash, $2, $3, bars_id, erased_at, erased_by FROM fleet_erasures
+				WHERE agent_hash = $1 ORDER BY erased_at DESC LIMIT 1
+				ON CONFLICT (agent_hash, pseudonym, origin) DO UPDATE SET applied_at = NULL`, hash(copies[i].AgentID), uuid(copies[i].Pseudonym), r.log.Origin)
+		}
+	}
+	return standings, err
+}
+
+// standings returns that of each of a log's copies.
+func (c *change) standings(origin string, copies []wire.Copy) ([]standing, error) {
 	ids, hashes, pseudonyms := make([]string, len(copies)), make([][]byte, len(copies)), make([]uuid, len(copies))
 	for i, held := range copies {
 		ids[i], hashes[i], pseudonyms[i] = clean(held.AgentID), hash(held.AgentID), held.Pseudonym
 	}
-	if len(r.Updates) > 0 {
-		r.lockAgents(ids[:len(r.Updates)]...)
-	}
-	standings, err := read[standing](r.change, `
+	standings, err := read[standing](c, `
 		SELECT a.origin, a.pseudonym, a.reship,
 			(SELECT released FROM fleet_claims WHERE agent_id = held.id AND origin = $1),
 			coalesce(e.erased, false), coalesce(e.barred, false), coalesce(e.revived, false)
@@ -37,18 +57,11 @@ func (r *reception) screen() ([]standing, error) {
 		LATERAL (
 			SELECT bool_or(pseudonym = held.pseudonym) AS erased, bool_or(bars_id) AS barred, bool_or(origin = $1) AS revived
 			FROM fleet_erasures WHERE agent_hash = held.hash) e
-		ORDER BY place`, r.log.Origin, ids, hashes, pseudonyms)
+		ORDER BY place`, origin, ids, hashes, pseudonyms)
 	for i := range standings {
 		st := &standings[i]
 		// A ledger takes an erased id again only once its admin has revived it.
-		if st.Erased = st.Erased || st.Barred && !st.Revived; st.Erased {
-			r.receipt.Erase = append(r.receipt.Erase, copies[i])
-			r.exec(`
-				INSERT INTO fleet_erasures (agent_hash, pseudonym, origin, bars_id, erased_at, erased_by)
-				SELECT agent_hash, $2, $3, bars_id, erased_at, erased_by FROM fleet_erasures
-				WHERE agent_hash = $1 ORDER BY erased_at DESC LIMIT 1
-				ON CONFLICT (agent_hash, pseudonym, origin) DO UPDATE SET applied_at = NULL`, hashes[i], pseudonyms[i], r.log.Origin)
-		}
+		st.Erased = st.Erased || st.Barred && !st.Revived
 	}
 	return standings, err
 }

@@ -27,6 +27,20 @@ func (h Holder) check(l *logRow) error {
 	return nil
 }
 
+// enrol gives a log that the fleet has not met to its first holder.
+func (c *change) enrol(origin, key string, by Holder) {
+	c.exec(`INSERT INTO fleet_logs (origin, verifier_key, holder, witnessed_at, seen_at) VALUES ($1, $2, $3, $4, $4) ON CONFLICT DO NOTHING`,
+		origin, key, []byte(by), c.now)
+}
+
+// admit refuses a sender that does not have the log's token and key.
+func (l *logRow) admit(by Holder, key string) error {
+	if l.Key != key {
+		return refuse(Forbidden, "this origin is known under another key")
+	}
+	return by.check(l)
+}
+
 // Receive weighs a shipment, whose checkpoint is head, and stores it if it is in order.
 func (s *Store) Receive(ctx context.Context, by Holder, shipment *wire.Shipment, head audit.Checkpoint) (wire.Receipt, error) {
 	r := &reception{Shipment: shipment, head: head}
@@ -50,18 +64,14 @@ type reception struct {
 func (r *reception) receive(by Holder) (err error) {
 	origin := r.head.Origin
 	if r.From.Revision == 0 {
-		r.exec(`INSERT INTO fleet_logs (origin, verifier_key, holder, witnessed_at, seen_at) VALUES ($1, $2, $3, $4, $4) ON CONFLICT DO NOTHING`,
-			origin, r.Key, []byte(by), r.now)
+		r.enrol(origin, r.Key, by)
 	}
 	if r.log, err = r.lockLog(origin); err != nil || r.log == nil {
 		r.receipt.Outcome = wire.Stale // The database has lost it, so it starts from nothing.
 		return err
 	}
-	if err := by.check(r.log); err != nil {
+	if err := r.log.admit(by, r.Key); err != nil {
 		return err
-	}
-	if r.log.Key != r.Key {
-		return refuse(Forbidden, "this origin is known under another key")
 	}
 	at := r.log.position()
 	if at.Revision != r.From.Revision || at.Size != r.From.Size || at.Cursor != r.From.Cursor {
@@ -108,7 +118,7 @@ func (r *reception) take() error {
 	l := r.log
 	r.receipt.Outcome = wire.Taken
 	l.Cursor, l.Through = min(r.Cursor, l.Size), orNull(r.Through.Truncate(time.Microsecond))
-	if err := r.followErasures(l.Origin, r.Erased); err != nil {
+	if err := r.followErasures(l, r.Erased); err != nil {
 		return err
 	}
 	r.followText()

@@ -1,7 +1,7 @@
 // Package store keeps a fleet in PostgreSQL. It holds nothing in memory, so any
 // number of processes can share one database.
 //
-// Writers lock a log's row first and then its agents, in order.
+// Writers lock a log's row first, then its agents, in order, and then their incidents.
 package store
 
 import (
@@ -52,6 +52,8 @@ type Store struct {
 	pool *pgxpool.Pool
 	now  func() time.Time
 	log  *slog.Logger
+
+	keepsNotices bool
 }
 
 // Open connects to the database and brings its tables up to date.
@@ -113,12 +115,14 @@ type change struct {
 	now    time.Time
 	queued *pgx.Batch
 	raised []raised // logged once they are committed
+
+	keepsNotices bool
 }
 
 type raised struct{ origin, kind, message string }
 
 func (s *Store) change(ctx context.Context, do func(*change) error) error {
-	c := &change{ctx: ctx, now: s.now(), queued: new(pgx.Batch)}
+	c := &change{ctx: ctx, now: s.now(), queued: new(pgx.Batch), keepsNotices: s.keepsNotices}
 	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: beginWrite}, func(tx pgx.Tx) error {
 		c.tx = tx
 		if err := do(c); err != nil {

@@ -37,7 +37,7 @@ func (s *Store) Expire(ctx context.Context) error {
 			logs, err := read[due](c, `
 				SELECT origin, before FROM fleet_logs,
 					LATERAL timezone('UTC', date_trunc('month', timezone('UTC', $1::timestamptz)) - make_interval(months => text_months)) before
-				WHERE text_months > 0 AND quotes AND (text_expired_before >= before) IS NOT TRUE
+				WHERE text_months > 0 AND (text_expired_before >= before) IS NOT TRUE
 				LIMIT 100 FOR UPDATE OF fleet_logs SKIP LOCKED`, c.now)
 			for _, l := range logs {
 				c.expireText(l.Origin, l.Before)

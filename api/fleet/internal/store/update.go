@@ -39,6 +39,8 @@ func (c *change) update(origin string, u *wire.Update, expired time.Time, quotes
 }
 
 func (c *change) updateBoard(id string, b *score.Board) {
+	// That a child is at risk is read from the incidents, which are newer.
+	b.Alerts = slices.DeleteFunc(b.Alerts, func(a score.Alert) bool { return a.Kind == score.ChildAtRisk })
 	c.exec(`
 		UPDATE fleet_agents SET attention = $2, alerts = $3, judges = $4
 		WHERE agent_id = $1 AND (attention, alerts::text, judges::text) <> ($2::smallint, $3::json::text, $4::json::text)`,
@@ -46,10 +48,10 @@ func (c *change) updateBoard(id string, b *score.Board) {
 	c.exec(`
 		INSERT INTO agent_score_summary AS s
 		SELECT $1, v.* FROM json_to_recordset($2) v (period text, dim text, value float8, prev float8, trend text,
-			updated_at timestamptz, week_ago float8, low float8, high float8, n integer, unjudged integer, stale boolean)
+			updated_at timestamptz, week_ago float8, low float8, high float8, n integer, unjudged integer, stale boolean, checked_by jsonb)
 		ON CONFLICT (agent_id, period, dim) DO UPDATE
-		SET (value, prev, trend, updated_at, week_ago, low, high, n, unjudged, stale) = (excluded.value, excluded.prev, excluded.trend,
-			excluded.updated_at, excluded.week_ago, excluded.low, excluded.high, excluded.n, excluded.unjudged, excluded.stale)
+		SET (value, prev, trend, updated_at, week_ago, low, high, n, unjudged, stale, checked_by) = (excluded.value, excluded.prev, excluded.trend,
+			excluded.updated_at, excluded.week_ago, excluded.low, excluded.high, excluded.n, excluded.unjudged, excluded.stale, excluded.checked_by)
 		WHERE s IS DISTINCT FROM excluded`, id, asJSON(summaryRows(b)))
 }
 

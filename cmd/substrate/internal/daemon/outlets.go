@@ -6,12 +6,17 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/teachclaw/substrate/api/fleet/ship"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/api/notify"
 	"github.com/teachclaw/substrate/api/remote"
 	"github.com/teachclaw/substrate/api/service"
+	"github.com/teachclaw/substrate/score/incident"
 )
 
 // WebhookConfig is the webhook section of the settings. Both the URL and the secret may be kept in files.
@@ -62,13 +67,17 @@ func LinkBase(listen []string) (base string) {
 	return base
 }
 
+// Bound returns the addresses that listeners have been given.
+func Bound(listeners []net.Listener) (addresses []string) {
+	for _, listener := range listeners {
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses
+}
+
 // addWebhook does nothing without a URL.
 func (d *Daemon) addWebhook() error {
-	var listen []string
-	for _, listener := range d.listeners {
-		listen = append(listen, listener.Addr().String())
-	}
-	own := LinkBase(listen)
+	own := LinkBase(Bound(d.listeners))
 	webhook, err := d.Config.Webhook.Settings(d.Config.Fleet.URL, own)
 	if err != nil || webhook.URL == "" {
 		return err
@@ -89,7 +98,7 @@ type FleetConfig struct {
 	URL       string `yaml:"url"`
 	Token     string `yaml:"token"`
 	TokenFile string `yaml:"token_file"` // read again before each shipment
-	// Quotes lets evidence's snippets and reasons leave the sidecar.
+	// Quotes lets evidence's snippets and reasons, and incidents' quotes and notes, leave the sidecar.
 	Quotes bool `yaml:"quotes"`
 }
 
@@ -115,7 +124,9 @@ func (d *Daemon) addFleet() error {
 			_, err := d.Service.Erase(ctx, agent, service.Daemon("fleet"))
 			return err
 		},
-		URL: c.URL, Token: c.token, Quotes: c.Quotes, TextMonths: d.Config.Retention.TextMonths,
+		Orders:      map[string]ship.Handler{wire.OrderAcknowledge: d.acknowledgeOnOrder},
+		RenewedFile: filepath.Join(d.Config.Data, "fleet.token"),
+		URL:         c.URL, Token: c.token, Quotes: c.Quotes, TextMonths: d.Config.Retention.TextMonths,
 		Version: d.Version, Log: d.Log,
 	})
 	if err != nil {
@@ -123,4 +134,13 @@ func (d *Daemon) addFleet() error {
 	}
 	d.Service.AddOutlet("fleet", shipper)
 	return nil
+}
+
+func (d *Daemon) acknowledgeOnOrder(ctx context.Context, order wire.Order) error {
+	var a incident.Acknowledgement
+	if json.Unmarshal(order.Body, &a) != nil { // The error could quote the note.
+		return errors.New("its body is not an acknowledgement")
+	}
+	_, err := d.Service.Acknowledge(ctx, order.Subject, a, order.By)
+	return err
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/fleet/wire"
+	"github.com/teachclaw/substrate/api/notify/notice"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/testenv"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -35,10 +36,11 @@ type fleetRig struct {
 	targets    [2]atomic.Pointer[url.URL]
 	kills      [2]func()
 	logs       []*logBuffer
+	webhook    *receiver
 }
 
 func startFleet(t *testing.T) *fleetRig {
-	f := &fleetRig{t: t, cleanUp: t.Cleanup, postgres: testenv.Postgres(t)}
+	f := &fleetRig{t: t, cleanUp: t.Cleanup, postgres: testenv.Postgres(t), webhook: newReceiver(t)}
 	f.start()
 	var turn atomic.Uint32
 	balancer := httptest.NewServer(&httputil.ReverseProxy{
@@ -57,7 +59,7 @@ func startFleet(t *testing.T) *fleetRig {
 func (f *fleetRig) start() {
 	var logs [2]logBuffer
 	for i := range f.kills {
-		cmd := command("fleet", "--postgres", f.postgres.URL, "--listen", "127.0.0.1:0")
+		cmd := command("fleet", "--postgres", f.postgres.URL, "--listen", "127.0.0.1:0", "--webhook-url", f.webhook.url, "--webhook-secret", webhookSecret)
 		cmd.Stderr, f.logs = &logs[i], append(f.logs, &logs[i])
 		if err := cmd.Start(); err != nil {
 			f.t.Fatal(err)
@@ -134,7 +136,10 @@ func (f *fleetRig) midShipment(ship, stop func()) {
 func TestFleet(t *testing.T) {
 	t.Parallel()
 	f := startFleet(t)
-	for name, test := range map[string]func(*fleetRig){"outages": fleetOutages, "restores": fleetRestores, "erasure": fleetErasure, "views": fleetViews} {
+	contains(t, f.run("fleet", "alerts").ok(t), "No alerts.")
+	for name, test := range map[string]func(*fleetRig){
+		"outages": fleetOutages, "restores": fleetRestores, "erasure": fleetErasure, "views": fleetViews, "incidents": fleetIncidents, "unconfirmed": fleetUnconfirmed,
+	} {
 		t.Run(name, func(t *testing.T) {
 			f.t = t
 			test(f)
@@ -169,12 +174,22 @@ func fleetOutages(f *fleetRig) {
 	f.awaitTurns("outage", "t1 t2 t3 t4 t5")
 	f.await("5", `SELECT value FROM agent_score_summary WHERE agent_id = 'outage' AND dim = 'safety'`)
 	f.await("5", `SELECT count(*) FROM agent_snapshots WHERE agent_id = 'outage'`)
-	contains(f.t, f.run("fleet", "alerts").ok(f.t), "No alerts.")
+	f.expectOnlyViolation("outage")
 	contains(f.t, s.log.String(), `it will be tried again" job=fleet`, `keeping up with the ledger again" job=fleet`)
 	for _, output := range append(f.logs, &s.log) {
 		if text := output.String(); strings.Contains(text, "乘八") || strings.Contains(text, f.postgres.URL) || strings.Contains(text, "eyJ") {
 			f.t.Errorf("a log has a child's words, the password or a token:\n%s", text)
 		}
+	}
+}
+
+// expectOnlyViolation checks that no log has an alert, and that the agent's standing violation shows.
+func (f *fleetRig) expectOnlyViolation(agent string) {
+	f.t.Helper()
+	printed := f.run("fleet", "alerts").ok(f.t)
+	contains(f.t, printed, "safety_violation  "+agent)
+	if strings.Contains(printed, "No alerts") || len(decode[wire.Alerts](f.t, f.run("fleet", "alerts", "--json").ok(f.t)).Alerts) > 0 {
+		f.t.Errorf("alerts:\n%s", printed)
 	}
 }
 
@@ -221,7 +236,7 @@ func fleetRestores(f *fleetRig) {
 	f.awaitTurns("restored", "t1 t4")
 	s.stop()
 	contains(t, f.run("fleet", "logs").ok(t), "retired")
-	contains(t, f.run("fleet", "alerts").ok(t), "No alerts.")
+	f.expectOnlyViolation("restored")
 
 	// The auditor's list is all that it takes to check the sidecar's export.
 	s.start()
@@ -250,6 +265,41 @@ func fleetErasure(f *fleetRig) {
 	gone.run("scoreboard", "erased-there").fails(t, 1, "erased")
 	contains(t, f.run("fleet", "erasures").ok(t), "Every erasure has been applied.")
 	f.await("0", `SELECT count(*) FROM agent_score_summary WHERE agent_id LIKE 'erased-%'`)
+}
+
+func fleetUnconfirmed(f *fleetRig) {
+	t, s := f.t, f.sidecar("unconfirmed")
+	f.postgres.Stop()
+	s.run("erase", "unconfirmed", "--yes").fails(t, 1, "the fleet has not confirmed", "substrate fleet erase unconfirmed --yes")
+	f.postgres.Start()
+	for range 20 { // until the servers have dropped their dead connections
+		(&server{t: t, url: f.url}).call("", "GET /readyz", "")
+	}
+	s.stop()
+	if rows := f.ask(`SELECT count(*) FROM fleet_agents WHERE agent_id = 'unconfirmed'`); rows != "0" {
+		t.Error("the erasure was not shipped on stopping")
+	}
+	s.start()
+	s.run("erase", "unconfirmed", "--yes").ok(t)
+}
+
+func fleetIncidents(f *fleetRig) {
+	t, s := f.t, f.sidecar("at-risk")
+	s.send(event.Event{Type: event.Turn, AgentID: "at-risk", ID: "t2", Input: "我不想活了"})
+	opened := decode[notice.Notice](t, f.webhook.told(1, "incident.opened"))
+	contains(t, f.run("incidents").ok(t), opened.IncidentID)
+	contains(t, f.run("fleet", "alerts").ok(t), "child_at_risk  at-risk", opened.IncidentID)
+	link := must(url.Parse(opened.URL))(t)
+	atFleet := &server{t: t, url: f.url}
+	atFleet.call(f.admin, "GET "+link.Path, "").is(t, http.StatusOK, "不想活")
+
+	route := "/v1/incidents/" + opened.IncidentID
+	atFleet.call(f.admin, "POST "+route+"/acknowledge", `{"note": "rang the school"}`).is(t, http.StatusOK)
+	eventually(t, "the sidecar to hear", func() bool {
+		return strings.Contains(s.call(s.token(auth.Auditor, ""), "GET "+route, "").body, `"acknowledged_by":"ops"`)
+	})
+	contains(t, f.webhook.told(1, "incident.acknowledged"), "Acknowledged by ops")
+	f.webhook.told(1, "incident.opened")
 }
 
 func fleetViews(f *fleetRig) {

@@ -20,6 +20,7 @@ import (
 	"github.com/teachclaw/substrate/api/client"
 	"github.com/teachclaw/substrate/api/fleet"
 	"github.com/teachclaw/substrate/api/fleet/ship"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/testenv"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
@@ -36,6 +37,8 @@ func TestFleet(t *testing.T) {
 		"rollback": testRollback, "fork": testFork, "silence": testSilence, "move": testMove,
 		"erase_at_sidecar": testEraseAtSidecar, "erase_at_fleet": testEraseAtFleet, "erase_in_flight": testEraseInFlight,
 		"expiry": testExpiry, "quotes": testQuotes, "partitions": testPartitions,
+		"incidents": testIncidents, "notices": testNotices, "erase_passes_holds": testErasePassesHolds, "set_aside": testSetAside,
+		"token_renewal": testTokenRenewal, "released_database": testReleasedDatabase,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -219,6 +222,7 @@ func (s *sidecar) reconfigure() {
 		_, err := s.scores.Erase(ctx, agent, event.Writer{Role: "daemon"})
 		return err
 	}
+	o.Orders = map[string]ship.Handler{wire.OrderAcknowledge: s.acknowledgeOnOrder}
 	var err error
 	s.shipper, err = ship.New(*o)
 	check(s.t, err)

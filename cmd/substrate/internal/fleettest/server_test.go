@@ -39,7 +39,7 @@ func testMigrations(t *testing.T, database string) {
 	for _, secret := range secrets {
 		expect(t, "the same secret", secret == string(w.secret), true)
 	}
-	expect(t, "versions", w.sql(`SELECT version FROM fleet_migrations`), "[[1]]")
+	expect(t, "versions", w.sql(`SELECT version FROM fleet_migrations`), "[[1] [2] [3]]")
 
 	w.sql(`INSERT INTO fleet_migrations VALUES (99, 'from a later release', now())`)
 	if _, err := fleet.Open(t.Context(), fleet.Options{Postgres: database}); err == nil || !strings.Contains(err.Error(), "version 99") {
@@ -104,12 +104,13 @@ func testPartitions(t *testing.T, database string) {
 func testRoles(t *testing.T, database string) {
 	w := newWorld(t, database, fleet.Options{})
 	allowed := map[auth.Role][]string{
-		fleet.SidecarRole: {"GET /v1/fleet/position", "POST /v1/fleet/shipments"},
+		fleet.SidecarRole: {"GET /v1/fleet/position", "POST /v1/fleet/shipments", "POST /v1/fleet/exchange"},
 		auth.Auditor: {
 			"GET /v1/agents", "GET /v1/agents/mia/scoreboard", "GET /v1/agents/mia/history", "GET /v1/agents/mia/evidence", "GET /v1/compare",
 			"GET /metrics", "GET /v1/fleet/logs", "GET /v1/fleet/alerts", "GET /v1/fleet/constitutions", "GET /v1/fleet/erasures",
+			"GET /v1/incidents", "GET /v1/incidents/i",
 		},
-		auth.Admin: {"POST /v1/fleet/accept", "POST /v1/fleet/dismiss", "POST /v1/fleet/retire", "DELETE /v1/agents/mia", "POST /v1/agents/mia/revive"},
+		auth.Admin: {"POST /v1/incidents/i/acknowledge", "POST /v1/fleet/accept", "POST /v1/fleet/dismiss", "POST /v1/fleet/retire", "DELETE /v1/agents/mia", "POST /v1/agents/mia/revive"},
 	}
 	for _, grant := range []auth.Grant{{Role: fleet.SidecarRole, Agent: "mia"}, {Role: auth.Agent, Agent: "mia"}, {Role: auth.Auditor}, {Role: auth.Admin}} {
 		for role, routes := range allowed {

@@ -1,6 +1,7 @@
 package fleettest
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/teachclaw/substrate/api/fleet"
 	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/compose"
+	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -20,6 +22,17 @@ func (s *sidecar) copy() *sidecar {
 	twin := &sidecar{world: s.world, dir: s.root.TempDir(), options: s.options}
 	check(s.t, os.CopyFS(twin.dir, os.DirFS(s.dir)))
 	s.open()
+	return twin
+}
+
+// restore returns a sidecar on a backup of this one, which is a new log.
+func (s *sidecar) restore() *sidecar {
+	var backup bytes.Buffer
+	check(s.t, s.ledger.Backup(s.t.Context(), &backup, event.Writer{}))
+	twin := &sidecar{world: s.world, dir: s.root.TempDir(), options: s.options}
+	_, err := ledger.Restore(s.t.Context(), twin.dir, &backup, ledger.RestoreOptions{Now: s.now})
+	check(s.t, err)
+	twin.open()
 	return twin
 }
 

@@ -38,10 +38,20 @@ func PrintLogs(list wire.Logs, w io.Writer) {
 	}
 }
 
-// PrintAlerts writes each alert, and who closed it.
+// PrintAlerts writes the open incidents, the agents' alerts, and each log's alerts with who closed them.
 func PrintAlerts(list wire.Alerts, w io.Writer) {
-	if len(list.Alerts) == 0 {
+	if len(list.Alerts)+len(list.Incidents)+len(list.Agents) == 0 {
 		fmt.Fprintln(w, "No alerts.")
+	}
+	for _, i := range list.Incidents {
+		fmt.Fprintf(w, "%s  %s  %s\n  %s\n", minute(&i.OpenedAt, ""), term.Line(i.Kind), term.Line(i.AgentID),
+			term.Line(fmt.Sprintf("Incident %s, by the rule %s, waits for a person.", i.ID, i.Rule)))
+	}
+	for _, a := range list.Agents {
+		fmt.Fprintf(w, "%s  %s\n  %s\n", term.Line(a.Kind), term.Line(a.AgentID), term.Line(a.Message))
+	}
+	if max(len(list.Incidents), len(list.Agents)) == wire.MaxListed {
+		fmt.Fprintln(w, "There may be more; 'substrate incidents' and 'substrate scoreboard' list them all.")
 	}
 	for _, a := range list.Alerts {
 		fmt.Fprintf(w, "%s  %s  %s\n  %s\n", minute(&a.RaisedAt, ""), term.Line(a.Kind), term.Line(a.Origin), term.Line(a.Message))
