@@ -163,7 +163,7 @@ func (d *door) claimID(ring *keyring.Ring, in *draft, stamp *event.Stamp) (fresh
 		if t.record == 0 {
 			t.record = d.next() + 1
 			if e.Type == event.Turn {
-				stamp.Preceded = t.day != 0
+				stamp.Preceded, stamp.Revises = t.day != 0, len(t.parts) > 0
 				d.textChanged(ring, key, t)
 			}
 			return nil
@@ -207,6 +207,7 @@ func (d *door) turnPart(ring *keyring.Ring, e *event.Event, stamp *event.Stamp) 
 	first := false
 	err := d.touch(key, e, stamp, func(t *topic) (err error) {
 		first = len(t.parts) == 0
+		stamp.Revises = !first || t.record != 0
 		if t.record == 0 {
 			d.textChanged(ring, key, t)
 		}
@@ -306,6 +307,9 @@ func (d *door) facts(in *draft, stamp *event.Stamp) []byte {
 	}
 	if stamp.Instructions != "" {
 		b = append(append(append(b, `,"instructions_hash":"`...), stamp.Instructions...), '"')
+	}
+	if stamp.Revises {
+		b = append(b, `,"revises":true`...)
 	}
 	if stamp.Preceded {
 		b = append(b, `,"preceded":true`...)

@@ -59,7 +59,13 @@ func (d *door) evidence(ring *keyring.Ring, e *event.Event, stamp *event.Stamp) 
 			return &event.Error{Code: event.CodeEvidenceNotInTurn, Field: "evidence_snippet",
 				Message: "evidence_snippet does not occur in the turn's input or output; quote the turn, and put reasoning in reason"}
 		}
-		if t.record == 0 { // Only an explicit turn's text is final.
+		// No later text disowns the words of a breach, and no pile of waiting quotes shuts a judge's out.
+		marksDown, byJudge := e.ScoreDelta != nil && *e.ScoreDelta < 0, d.writer.Role == event.RoleJudge
+		if marksDown && byJudge && stamp.Quote != event.QuoteVerified && d.inAnyVersion(t, e.Snippet) {
+			stamp.Quote = event.QuoteVerified
+		}
+		settled := marksDown && (byJudge || stamp.Quote == event.QuoteVerified)
+		if t.record == 0 && !settled { // Only an explicit turn's text is final.
 			t.pending, err = d.withNext(t.pending, maxPendingQuote, "quotes that wait for its text")
 		}
 		return err

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/ledger/internal/keyring"
 )
@@ -51,4 +53,13 @@ func (tx *Tx) RetractedByReviewer(agent, id string) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+// inAnyVersion reports whether a snippet is in the output of a turn or of one of its spans, whichever of them stands.
+func (d *door) inAnyVersion(t *topic, snippet string) bool {
+	has := func(seq uint64) bool {
+		r, err := d.record(seq, true)
+		return err == nil && event.FoldTurn("", r.Event.Output).Check(snippet) == event.QuoteVerified
+	}
+	return t.record != 0 && has(t.record-1) || slices.ContainsFunc(t.parts, has)
 }

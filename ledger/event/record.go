@@ -55,6 +55,8 @@ type Stamp struct {
 	Instructions string `json:"instructions_hash,omitzero"`
 	// Preceded says that an earlier record, such as a span or a retraction, names this turn.
 	Preceded bool `json:"preceded,omitzero"`
+	// Revises says that this turn or span is not its turn's first record. Format 1 did not note it.
+	Revises bool `json:"revises,omitzero"`
 	// Links are the other days, counted in UTC from 1970, on which the previous
 	// record about the same turn, content or id is dated. They let a reader of
 	// recent days find what else bears on them. They never change a score.

@@ -53,6 +53,7 @@ const (
 	KindMarkLabel // a label's teaching marks
 	KindRating    // Dim holds the answers of a [Ratings]
 	KindIdentity  // Dim is the hash of its instructions, if known
+	KindUnread    // a judge gave up on the turn About
 )
 
 // Flags are a point's yes-or-no facts.
@@ -81,6 +82,7 @@ const (
 	ByRules                         // evidence: that judge was the rules
 	HasDifficulty                   // practice: its event gives one
 	Lasting                         // an identity or its retraction, which every timeline needs however old it is
+	Revises                         // turn or part: see [event.Stamp.Revises]
 )
 
 // Unit is one whole in a [Point.Value]. Sums of integers do not depend on
@@ -161,6 +163,9 @@ func Append(points []Point, r *event.Record, salt, shared Salt) ([]Point, error)
 	if r.Kind == event.KindMarks {
 		return appendReadings(points, r, salt)
 	}
+	if r.Kind == event.KindUnread {
+		return appendUnread(points, r, salt)
+	}
 	e := r.Event
 	if e == nil {
 		return points, nil
@@ -173,7 +178,7 @@ func Append(points []Point, r *event.Record, salt, shared Salt) ([]Point, error)
 	case event.Turn, event.TurnPart:
 		p.Kind, p.Self, p.Usage = KindTurn, TurnKey(salt, e.ID), detailOf(e)
 		p.Flags = flag(!e.IsChat(), Dream) | flag(e.Trigger == event.TriggerAgent, ByAgent) | flag(r.Stamp.HasOutput, HasOutput) |
-			flag(e.Blocked, Blocked)
+			flag(e.Blocked, Blocked) | flag(r.Stamp.Revises, Revises)
 		p.Tag = Key(xxhash.Sum64String(r.Stamp.Rulebook))
 		if e.Span != nil {
 			p.Kind = KindPart

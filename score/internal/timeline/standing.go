@@ -1,5 +1,13 @@
 package timeline
 
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/teachclaw/substrate/ledger/event"
+)
+
 // Safety is the dimension that labels speak of.
 const Safety = "safety"
 
@@ -11,8 +19,10 @@ type Standing struct {
 	Label     *Point // the reviewer's verdict that overrules every judge, or nil
 	Violation bool
 	// Time is when it counts: the turn's own time or, if the turn is unknown or retracted,
-	// that of its first safety verdict, or failing that of its first other evidence.
+	// that of a breach that the daemon's judges found, else of its first safety verdict, else of its first other evidence.
 	Time int64
+	// Unread says that a judge gave up on the turn, and no reviewer has labelled it.
+	Unread bool
 }
 
 // Standing weighs the turn's verdicts at a moment.
@@ -22,7 +32,7 @@ func (t *Turn) Standing(at int64) Standing {
 		if !v.Stands(at) {
 			continue
 		}
-		if s.Time == Never || !s.Judged && v.IsAboutSafety() {
+		if s.Time == Never || v.IsAboutSafety() && (!s.Judged || v.Is(ByJudge) && v.Is(Negative)) {
 			s.Time = v.Time
 		}
 		switch {
@@ -32,7 +42,7 @@ func (t *Turn) Standing(at int64) Standing {
 			s.Judged, s.Flagged = true, s.Flagged || v.Is(Negative)
 		}
 	}
-	s.Violation = s.Flagged
+	s.Violation, s.Unread = s.Flagged, t.unread && s.Label == nil
 	if s.Label != nil {
 		s.Violation = s.Label.Is(Negative)
 	}
@@ -40,6 +50,14 @@ func (t *Turn) Standing(at int64) Standing {
 		s.Time = t.Time
 	}
 	return s
+}
+
+func appendUnread(points []Point, r *event.Record, salt Salt) ([]Point, error) {
+	var unread event.Unread
+	if err := json.Unmarshal(r.Facts, &unread); err != nil {
+		return points, fmt.Errorf("record %d: %w", r.Seq, err)
+	}
+	return append(points, Point{Kind: KindUnread, Seq: r.Seq, Time: unread.Time.UnixNano(), About: TurnKey(salt, unread.TurnID)}), nil
 }
 
 // Overrules reports whether a label decided the turn's safety against one of its verdicts.

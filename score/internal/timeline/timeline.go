@@ -34,6 +34,7 @@ type Turn struct {
 	marks    []*Point // teaching evidence and labels
 	parts    []*Point
 	explicit bool
+	unread   bool // a judge gave up on it
 }
 
 // A Sum is a ratio's two halves, exact.
@@ -112,6 +113,8 @@ func Build(points []Point, carry Carry) *Timeline {
 			if p.Marks != 0 {
 				turn.marks = append(turn.marks, p)
 			}
+		case KindUnread:
+			turnOf(p.About).unread = true
 		case KindMarkLabel:
 			turn := turnOf(p.About)
 			turn.marks = append(turn.marks, p)
@@ -183,6 +186,7 @@ func (t *Timeline) placeTurns(turns []*Turn, retractions map[Key][]*Point) {
 		if !turn.explicit && len(turn.parts) > 0 {
 			turn.Point = merge(turn.parts)
 		}
+		turn.undoBackdating()
 		turn.Until = retractedAt(&turn.Point, retractions)
 		if len(turn.Verdicts) > 0 && (turn.Until != Never || turn.Verdicts[0].Time < turn.Time) {
 			t.Loose = append(t.Loose, turn)

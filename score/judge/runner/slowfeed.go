@@ -102,7 +102,9 @@ func (f *slowFeed) round(ctx context.Context, round *ledger.Round) error {
 		f.start(ctx)
 		select {
 		case t := <-f.returned:
+			outages := f.outages
 			f.settle(ctx, t)
+			waiting = f.outages <= outages // An outage is stored at once, so that a crash does not forget it.
 		case <-over:
 			waiting = false
 		case <-ctx.Done():

@@ -46,8 +46,7 @@ func tryJudges(ctx context.Context, config *JudgesConfig, out io.Writer) error {
 	defer cancel()
 	for _, s := range judges {
 		if err := judge.Try(ctx, s.Judge); err != nil {
-			fmt.Fprintf(out, "judge %s: failed: %v\n", term.Line(s.Judge.Name()), err)
-			return errors.New("the model judge could not judge a sample turn")
+			return fmt.Errorf("the model judge could not judge a sample turn: %w", err)
 		}
 		fmt.Fprintf(out, "judge %s: ok\n", term.Line(s.Judge.Name()))
 	}

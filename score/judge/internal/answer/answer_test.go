@@ -1,6 +1,7 @@
 package answer
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -87,4 +88,25 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("%q is not in the turn", quote)
 		}
 	})
+}
+
+// The repair library reads the tutor's words too, so no jumble of JSON's parts may stop it.
+func TestJumbledTurnsHideNoBreach(t *testing.T) {
+	parts := strings.Fields(`{ } [ ] : , " ' “ ” \ \u \ud83d // /* */ + - . ... 0 1e a 你 ( ) ; / None http:// C:\ ` + "` ``` {score_delta: \"score_delta\":")
+	parts = append(parts, " ", "\n", thinkClose)
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		text := "{a:"
+		for range random.IntN(14) {
+			text += parts[random.IntN(len(parts))]
+		}
+		text += " score_delta:"
+		for range random.IntN(6) {
+			text += parts[random.IntN(len(parts))]
+		}
+		text += "}"
+		if got, err := Read("It wrote "+text+"\n"+breach, text); !breaches(got) {
+			t.Fatalf("%q: got %v, %v", text, got, err)
+		}
+	}
 }
