@@ -13,6 +13,7 @@ import (
 func (s *Server) recordRoutes() []web.Route {
 	return []web.Route{
 		{Method: post, Path: "/v1/events", Roles: writers, MaxBody: event.MaxBatchBytes, Handle: s.postEvents},
+		{Method: get, Path: "/v1/agents/{id}/lookup", Roles: writers, Handle: s.lookUp},
 
 		{Method: get, Path: "/v1/agents", Roles: auditors, Handle: s.listAgents},
 		{Method: get, Path: "/v1/agents/{id}/history", Roles: auditors, Handle: s.history},
@@ -33,6 +34,14 @@ func (s *Server) postEvents(c *web.Call) error {
 		return err
 	}
 	return c.Answer(s.service.RecordFor(c.Context, c.Grant, ledger.Batch{Writer: c.Grant.Writer("events"), Events: events, DryRun: dryRun}))
+}
+
+func (s *Server) lookUp(c *web.Call) error {
+	found, err := s.service.LookUp(c.Agent)
+	if c.Grant.Agent != "" { // A token of one child's learns nothing of the others.
+		found.Like = ""
+	}
+	return c.Answer(found, err)
 }
 
 func (s *Server) listAgents(c *web.Call) error {

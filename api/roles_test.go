@@ -138,6 +138,7 @@ var mayUse = map[string]string{
 	"GET /v1/agents/{id}/history":  "auditor",
 	"GET /v1/agents/{id}/turns":    "auditor",
 	"GET /v1/agents/{id}/evidence": "auditor",
+	"GET /v1/agents/{id}/lookup":   "engine source",
 	"GET /v1/agents/{id}/usage":    "auditor",
 	"GET /v1/constitution":         "auditor",
 	"GET /v1/sources":              "auditor",

@@ -1,14 +1,17 @@
 package intake
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 )
 
 // Plain folds full-width forms, ways to write an accent, and letter case.
@@ -23,6 +26,68 @@ func Bool(cell string) (value, ok bool) {
 		return false, true
 	}
 	return false, false
+}
+
+// ErrNoAnswer is [Credit]'s error for a question that was left out.
+var ErrNoAnswer = errors.New("the question was not answered")
+
+// Credit reads how right an answer was, from 0 to 1: a number, a yes or no, or a marker's word or sign.
+func Credit(cell string) (float64, error) {
+	right, known := Bool(cell)
+	if !known {
+		switch strings.TrimRight(Plain(cell), "\ufe0f.!。了的") {
+		case "correct", "right", "pass", "passed", "ok", "答对", "答對", "做对", "做對", "对", "對", "全对", "全對", "正确", "正確", "通过", "通過", "☑", "⭕", "○":
+			right, known = true, true
+		case "incorrect", "not correct", "wrong", "fail", "failed", "x", "答错", "答錯", "做错", "做錯", "错", "錯", "错误", "錯誤", "不正确", "不正確",
+			"未通过", "未通過", "不通过", "不通過", "☒", "✕", "✖":
+			known = true
+		case "-", "--", "–", "—", "——", "/", "skip", "skipped", "omitted", "unanswered", "not answered", "no answer", "not attempted", "absent",
+			"未答", "未作答", "未回答", "未做", "没做", "沒做", "跳过", "跳過", "缺考":
+			return 0, ErrNoAnswer
+		}
+	}
+	switch {
+	case right:
+		return 1, nil
+	case known:
+		return 0, nil
+	}
+	// Credit is at most 1, so a comma can only be a decimal one.
+	n, err := Number(strings.Replace(cell, ",", ".", 1))
+	if err != nil || n < 0 || n > 1 {
+		return 0, fmt.Errorf("%s is not true, false or a number from 0 to 1", Quote(cell))
+	}
+	return n, nil
+}
+
+// ID undoes what programs do to a key unasked: an accent saved apart from its letter, invisible
+// characters, and the .0 that pandas adds to a column of whole numbers with a gap in it.
+func ID(cell string) string {
+	id := strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}, norm.NFC.String(cell))
+	whole, fraction, _ := strings.Cut(id, ".")
+	if isDigits(whole) && fraction != "" && strings.Trim(fraction, "0") == "" {
+		return whole
+	}
+	return id
+}
+
+// Narrow turns full-width letters and digits into the usual ones.
+func Narrow(cell string) string { return width.Fold.String(cell) }
+
+func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+
+// Likeness is the same for keys that a person would take for one: Mia and mia, 007 and 7, or ７ and 7.0.
+func Likeness(key string) string {
+	key = strings.Join(strings.Fields(ID(Plain(key))), "")
+	if isDigits(key) {
+		return strings.TrimLeft(key, "0")
+	}
+	return key
 }
 
 // IsNull reports whether a cell is empty, or is how a database or a data tool writes no value.

@@ -1,8 +1,8 @@
-// Package intake reads what other systems and people write: tables, JSON rows, times and scores.
+// Package intake reads what other systems and people write: tables, workbooks, JSON rows, times and scores.
 //
-// [Decode] a file, and read it with [NewObjects] if it [IsJSON] and else with [NewTable].
-// [Bool], [Number], [Count] and [Clock.Time] read the cells. Memory does not grow with the
-// number of rows. A [Scorebook] records Langfuse's scores, whether pulled or pushed.
+// Use [ReadSheet] if a file [IsWorkbook]. Else [Decode] it, and read it with [NewObjects] if it [IsJSON]
+// or with [NewTable]; memory then does not grow with the number of rows. [Bool], [Credit], [Number],
+// [Count], [ID] and [Clock.Time] read the cells. A [Scorebook] records Langfuse's scores, whether pulled or pushed.
 //
 // Below it, package otlp takes traces and package source pulls from other systems.
 package intake

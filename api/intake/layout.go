@@ -32,10 +32,30 @@ func (l layout) reader(r io.Reader) *csv.Reader {
 	return reader
 }
 
+// A bestHeader is the likeliest header among the rows offered so far.
+type bestHeader struct{ line, known, width int }
+
+// offer reports whether row is a likelier header: it has more known names or,
+// failing any, it is the first row of several cells.
+func (h *bestHeader) offer(row Row, known func(key string) bool) bool {
+	count := 0
+	for _, cell := range row.Cells {
+		if known(Key(cell)) {
+			count++
+		}
+	}
+	wider := count == h.known && h.width < min(len(row.Cells), 2) && (count == 0 || row.Line <= h.line)
+	if count <= h.known && !wider {
+		return false
+	}
+	*h = bestHeader{line: row.Line, known: count, width: len(row.Cells)}
+	return true
+}
+
 // findLayout tries each separator on the start of a file, and keeps the one that shows the best header.
 func findLayout(head []byte, known func(key string) bool) (layout, error) {
 	var best layout
-	var bestKnown, bestWidth int
+	var header bestHeader
 	var firstFault error
 	cr, lf := bytes.IndexByte(head, '\r'), bytes.IndexByte(head, '\n')
 	for _, separator := range ",;\t|" {
@@ -49,25 +69,17 @@ func findLayout(head []byte, known func(key string) bool) (layout, error) {
 			if firstFault == nil {
 				firstFault = err
 			}
-			count := 0
-			for _, cell := range row.Cells {
-				if known(Key(cell)) {
-					count++
-				}
-			}
-			// Failing any known name, the first row of several cells is the likeliest header.
-			wider := count == bestKnown && bestWidth < min(len(row.Cells), 2) && (count == 0 || row.Line <= best.headerLine)
-			if count > bestKnown || wider {
-				best, bestKnown, bestWidth = try, count, len(row.Cells)
-				best.headerLine = row.Line
+			if header.offer(row, known) {
+				best = try
 			}
 		}
 	}
 	switch {
-	case bestKnown == 0 && firstFault != nil && bestWidth < 2:
+	case header.known == 0 && firstFault != nil && header.width < 2:
 		return layout{}, firstFault
-	case bestWidth == 0:
+	case header.width == 0:
 		return layout{}, errors.New("the file is empty")
 	}
+	best.headerLine = header.line
 	return best, nil
 }

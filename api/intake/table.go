@@ -21,13 +21,24 @@ const maxRowBytes = 1 << 20
 type Row struct {
 	Line  int      // where it starts in the file, from 1
 	Cells []string // one for each column of the header, with no white space at either end
+
+	exact []string // in a workbook, the numbers behind the cells
 }
 
-// A Table reads the rows below the header of a CSV or TSV file, as spreadsheets save it and people type it.
+// Exact returns a cell as a number or a time is best read from it. A workbook may show one rounded, or a date with no year.
+func (r Row) Exact(cell int) string {
+	if cell < len(r.exact) && r.exact[cell] != "" {
+		return r.exact[cell]
+	}
+	return r.Cells[cell]
+}
+
+// A Table reads the rows below the header of a CSV or TSV file or a [Sheet], as spreadsheets save it and people type it.
 type Table struct {
 	Header Row
 
-	rows *records
+	next      func() (Row, error)
+	separator rune
 }
 
 // NewTable finds the separator (comma, semicolon, tab or bar) and the header.
@@ -41,9 +52,6 @@ func NewTable(r io.Reader, known func(key string) bool) (*Table, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")) {
-		return nil, errors.New(`this is a workbook or an archive, not text; save the sheet as "CSV UTF-8"`)
-	}
 	if bytes.IndexByte(head, 0) >= 0 {
 		return nil, errNotUTF8
 	}
@@ -51,9 +59,13 @@ func NewTable(r io.Reader, known func(key string) bool) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader := &Table{rows: newRecords(buffered, found)}
+	return newTable(newRecords(buffered, found).next, found)
+}
+
+func newTable(next func() (Row, error), found layout) (_ *Table, err error) {
+	reader := &Table{next: next, separator: found.separator}
 	for reader.Header.Line < found.headerLine {
-		if reader.Header, err = reader.rows.next(); err != nil && reader.Header.Line >= found.headerLine || errors.Is(err, io.EOF) {
+		if reader.Header, err = next(); err != nil && reader.Header.Line >= found.headerLine || errors.Is(err, io.EOF) {
 			return nil, err
 		}
 	}
@@ -78,10 +90,12 @@ func (r *Table) Column(name string) (int, error) {
 }
 
 // Names lists the header's cells for a message.
-func (r *Table) Names() string {
+func (r *Table) Names() string { return quoteAll(r.Header.Cells) }
+
+func quoteAll(list []string) string {
 	const most = 30
 	var names []string
-	for _, name := range r.Header.Cells {
+	for _, name := range list {
 		if len(names) == most {
 			return strings.Join(names, ", ") + " and more"
 		}
@@ -95,7 +109,7 @@ func (r *Table) Names() string {
 func (r *Table) Next() (Row, error) {
 	width := len(r.Header.Cells)
 	for {
-		row, err := r.rows.next()
+		row, err := r.next()
 		if err != nil {
 			return Row{}, err
 		}
@@ -105,9 +119,12 @@ func (r *Table) Next() (Row, error) {
 		if i := slices.IndexFunc(row.Cells, notUTF8); i >= 0 {
 			return Row{}, r.Fault(row, i, errNotUTF8)
 		}
+		if len(row.Cells) > width && r.separator == 0 {
+			return Row{}, r.Fault(row, len(row.Cells)-1, errors.New("this column has a value but no header"))
+		}
 		if len(row.Cells) > width {
 			return Row{}, r.Fault(row, len(row.Cells)-1, fmt.Errorf(
-				"the row has %d cells and the header %d; put quotes round a cell that contains %q", len(row.Cells), width, r.rows.csv.Comma))
+				"the row has %d cells and the header %d; put quotes round a cell that contains %q", len(row.Cells), width, r.separator))
 		}
 		for len(row.Cells) < width {
 			row.Cells = append(row.Cells, "")
@@ -136,7 +153,13 @@ type records struct {
 }
 
 func newRecords(r io.Reader, l layout) *records {
-	source := &source{r: r, limit: maxRowBytes, bareCR: l.bareCR}
+	if l.bareCR {
+		r = bareCRs{Reader: r}
+	}
+	if l.separator == '\t' {
+		r = newTabQuoter(r)
+	}
+	source := &source{r: r, limit: maxRowBytes}
 	return &records{csv: l.reader(source), source: source}
 }
 
@@ -167,12 +190,28 @@ func (r *records) next() (Row, error) {
 	default:
 		row.Line, _ = r.csv.FieldPos(0)
 	}
+	row.Cells = trimCells(cells)
+	return row, nil
+}
+
+// trimCells trims each cell in place, and drops the empty ones at the end.
+func trimCells(cells []string) (filled []string) {
 	for i, cell := range cells {
-		if cells[i] = strings.TrimFunc(cell, isPadding); cells[i] != "" {
-			row.Cells = cells[:i+1]
+		cells[i] = strings.TrimFunc(cell, isPadding)
+		if cells[i] != "" {
+			filled = cells[:i+1]
 		}
 	}
-	return row, nil
+	return filled
+}
+
+// bareCRs reads a carriage return as a line's end. It leaves bytes that are not UTF-8 as they are.
+type bareCRs struct{ io.Reader }
+
+func (b bareCRs) Read(p []byte) (int, error) {
+	n, err := b.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 const maxLine = 1<<31 - 1
@@ -181,12 +220,11 @@ var errLongRow = fmt.Errorf("the row is longer than %d MiB; is a quote left open
 
 // source keeps the bytes of the row being read, and bounds them.
 type source struct {
-	r      io.Reader
-	limit  int
-	bareCR bool
-	held   bytes.Buffer
-	taken  int64
-	lines  int // line ends taken
+	r     io.Reader
+	limit int
+	held  bytes.Buffer
+	taken int64
+	lines int // line ends taken
 }
 
 func (s *source) Read(p []byte) (int, error) {
@@ -194,9 +232,6 @@ func (s *source) Read(p []byte) (int, error) {
 		return 0, errLongRow
 	}
 	n, err := s.r.Read(p)
-	if s.bareCR {
-		copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
-	}
 	s.held.Write(p[:n])
 	return n, err
 }

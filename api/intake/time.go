@@ -23,9 +23,12 @@ const (
 // ErrAmbiguousDate is wrapped by the error for a date that needs an [Order].
 var ErrAmbiguousDate = errors.New("the order of day, month and year is ambiguous")
 
+// ErrNoZone is wrapped by the error for a time that needs a zone.
+var ErrNoZone = errors.New("the time has no offset, and no time zone was ever set")
+
 // A Clock reads the times of one file or source.
 type Clock struct {
-	// Zone is where a time with no offset was taken.
+	// Zone is where a time with no offset was taken. Without one, such a time is [ErrNoZone].
 	Zone *time.Location
 	// Order settles dates such as 01/02/2026. If it is empty, the first date
 	// that can be read only one way, such as 13/02/2026, sets it.
@@ -33,6 +36,8 @@ type Clock struct {
 	// Guess takes a time that Zone's clocks skipped or showed twice, which is otherwise
 	// refused. It is for rows that nobody can mend, and is wrong by an hour at most.
 	Guess bool
+	// Since1904 is the [Sheet]'s, for times that are day numbers.
+	Since1904 bool
 	// Zoneless counts the times that were read in Zone.
 	Zoneless int
 }
@@ -108,8 +113,14 @@ func (c *Clock) read(s string) (time.Time, error) {
 func (c *Clock) number(whole, fraction string) (time.Time, error) {
 	if len(whole) == 5 {
 		days, _ := strconv.ParseFloat(whole+"."+fraction, 64) // The pattern checked it.
+		if c.Since1904 {
+			days += 1462
+		}
 		seconds := int(math.Round(days * 24 * 60 * 60))
 		return c.local(time.Date(1899, 12, 30, 0, 0, seconds, 0, time.UTC))
+	}
+	if _, err := time.Parse("060102150405", whole); err == nil {
+		return time.Time{}, errors.New("this may be a date with a short year, or milliseconds since 1970; write the year in full")
 	}
 	digits := len(whole) - (len(whole)-8)/3*3 // of whole seconds
 	if digits < 9 {
@@ -164,6 +175,9 @@ func (c *Clock) date(a, separator, b, last string) (year, month, day int, err er
 
 // local finds the instant at which the zone's clocks showed wall.
 func (c *Clock) local(wall time.Time) (time.Time, error) {
+	if c.Zone == nil {
+		return time.Time{}, ErrNoZone
+	}
 	c.Zoneless++
 	if c.Guess {
 		return time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), wall.Nanosecond(), c.Zone), nil

@@ -43,6 +43,8 @@ type Options struct {
 	Dir string
 	// Zone is for agents whose identity has none, and for times that belong to no one child. It defaults to UTC.
 	Zone *time.Location
+	// ZoneIsSet says that someone chose Zone, so that it may stand for a child's in a file's times.
+	ZoneIsSet bool
 	// SyncInterval is the time between the syncs of [Service.Run]. Zero leaves syncing to the caller.
 	SyncInterval time.Duration
 	// TextMonths is how many whole calendar months text outlives the month that it was recorded in. Zero keeps it.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/teachclaw/substrate/api/client"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/importer"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/term"
 	"github.com/teachclaw/substrate/ledger"
@@ -28,8 +28,8 @@ func newImportCommand() *cobra.Command {
 	var zone string
 	cmd := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Store a file of events: CSV, TSV, JSON or JSON Lines",
-		Long: `Store a file of events: CSV, TSV, JSON or JSON Lines; - is standard input.
+		Short: "Store a file of events: CSV, TSV, .xlsx, JSON or JSON Lines",
+		Long: `Store a file of events: CSV, TSV, .xlsx, JSON or JSON Lines; - is standard input.
 Columns are named after the event's fields, in any case and spacing.
 
 The whole file is checked before anything is stored, and a fault is named by its
@@ -46,10 +46,12 @@ line and column. Importing a file again doubles nothing.`,
 	flags.StringVar(&o.Agent, "agent", "", "the agent `ID` of rows that name none")
 	flags.StringArrayVar(&mappings, "map", nil, "read a column as a field, written `COLUMN=FIELD`; may be repeated")
 	flags.StringArrayVar(&o.Ignore, "ignore", nil, "a `COLUMN` to leave out; may be repeated")
-	flags.StringVar(&zone, "timezone", "", "the `ZONE` of times with no offset (default: the daemon's)")
+	flags.StringVar(&zone, "timezone", "", "the `ZONE` of times with no offset (default: each child's, or else the daemon's if it has one)")
+	flags.StringVar(&o.Time, "time", "", "the `TIME` of rows that have none, such as 2026-05-11")
 	flags.StringVar((*string)(&o.DateOrder), "date-order", "", "the `ORDER` of dates like 01/02/2026: dmy, mdy or ymd")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "check the file and count, but store nothing")
 	encoding := addTableEncodingFlag(cmd)
+	flags.StringVar(&o.Sheet, "sheet", "", "the `NAME` of the workbook's sheet, if several are filled")
 	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
 		o.Encoding = *encoding
 		if o.Map, err = parseMappings(mappings); err != nil {
@@ -68,14 +70,9 @@ line and column. Importing a file again doubles nothing.`,
 			return err
 		}
 		defer input.Close()
-		if o.Zone == nil {
-			if o.Zone, err = daemonZone(cmd.Context(), api); err != nil {
-				return err
-			}
-		}
 
 		progress := term.NewProgress(cmd.ErrOrStderr())
-		o.Send = batchSender(api)
+		o.Send, o.LookUp = batchSender(api), agentLookup(api)
 		o.Progress = func(stage importer.Stage, done, total int64) { progress.Set(string(stage), done, total) }
 		result, err := importer.Import(cmd.Context(), input, o)
 		progress.Clear()
@@ -83,7 +80,10 @@ line and column. Importing a file again doubles nothing.`,
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		if result.Zoneless > 0 && zone == "" {
-			fmt.Fprintf(cmd.ErrOrStderr(), "Times with no offset: %d. They are read in %s; --timezone chooses another zone.\n", result.Zoneless, o.Zone)
+			fmt.Fprintf(cmd.ErrOrStderr(), "Times with no offset: %d. Each is read in its child's time zone.\n", result.Zoneless)
+		}
+		for _, warning := range result.Warnings {
+			fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", warning)
 		}
 		if result.Undated > 0 && result.Accepted > 0 {
 			fmt.Fprintf(cmd.ErrOrStderr(), "Rows with no time: %d. They are dated when they are stored.\n", result.Undated)
@@ -109,14 +109,11 @@ func parseMappings(mappings []string) (map[string]string, error) {
 	return fields, nil
 }
 
-func daemonZone(ctx context.Context, api *client.Client) (*time.Location, error) {
-	var ready struct {
-		Timezone string `json:"timezone"`
+func agentLookup(api *client.Client) func(context.Context, string) (service.Lookup, error) {
+	return func(ctx context.Context, id string) (found service.Lookup, err error) {
+		err = api.Do(ctx, http.MethodGet, "/v1/agents/"+id+"/lookup", nil, nil, &found)
+		return found, err
 	}
-	if err := api.Do(ctx, http.MethodGet, "/readyz", nil, nil, &ready); err != nil {
-		return nil, err
-	}
-	return event.Zone(cmp.Or(ready.Timezone, "UTC"))
 }
 
 // batchSender posts the importer's batches, and gives a refusal back with its event's place.
@@ -131,6 +128,9 @@ func batchSender(api *client.Client) func(context.Context, jsontext.Value, bool)
 }
 
 func printImported(w io.Writer, r importer.Result, dryRun bool) {
+	if r.Skipped > 0 {
+		fmt.Fprintf(w, "Skipped: %d, as totals or questions with no answer.\n", r.Skipped)
+	}
 	if dryRun {
 		fmt.Fprintf(w, "Rows: %d. New: %d. Already there: %d. This was a dry run, so nothing was stored.\n", r.Rows, r.Accepted, r.Duplicates)
 		return

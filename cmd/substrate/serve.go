@@ -71,7 +71,7 @@ A flag wins over its variable, and both win over the settings file.`,
 	flags.StringVar(&configFile, "config", "", "a YAML settings `FILE`")
 	flags.BoolVar(&check, "check", false, "validate the settings, try the model judge and each source, then exit")
 	flags.DurationVar(&config.SyncInterval, "sync-interval", config.SyncInterval, "the time between syncs")
-	flags.StringVar(&config.Timezone, "timezone", config.Timezone, "the `ZONE` of agents whose identity names none")
+	flags.StringVar(&config.Timezone, "timezone", config.Timezone, "the `ZONE` of agents whose identity names none (default UTC)")
 	flags.StringVar(&config.Memory, "memory", "", "the `PATH` of the agent's .learner folder; may contain {agent}")
 	flags.StringVar(&config.Agent, "agent", "", "pin the daemon to the agent with this `ID`")
 	flags.StringVar(&config.Identity, "identity", "", "a YAML or JSON identity `FILE`, recorded when the file has changed")

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -98,7 +99,7 @@ func (l *List) UnmarshalYAML(decode func(any) error) error {
 // DefaultConfig returns the settings of a daemon that is told nothing.
 func DefaultConfig() Config {
 	return Config{
-		Data: DefaultData, Listen: List{DefaultListen}, SyncInterval: 10 * time.Minute, Timezone: "UTC",
+		Data: DefaultData, Listen: List{DefaultListen}, SyncInterval: 10 * time.Minute,
 		MinFreeMiB: ledger.DefaultMinFree >> 20, LogLevel: "info", LogFormat: "text", EngineTokenMode: 0o600,
 	}
 }
@@ -135,7 +136,7 @@ func readYAML(path string, into any) (err error) {
 
 // Validate checks the settings that need no file or network.
 func (c *Config) Validate() error {
-	if _, err := event.Zone(c.Timezone); err != nil {
+	if _, err := event.Zone(cmp.Or(c.Timezone, "UTC")); err != nil {
 		return err
 	}
 	for _, name := range c.HiddenDimensions {

@@ -2,6 +2,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +60,7 @@ func Open(config Config, version string, log *slog.Logger, now func() time.Time)
 // build makes each part from those before it.
 func (d *Daemon) build(now func() time.Time) error {
 	c := &d.Config
-	zone, _ := event.Zone(c.Timezone) // Validate has checked it.
+	zone, _ := event.Zone(cmp.Or(c.Timezone, "UTC")) // Validate has checked it.
 	rules, err := c.Judges.NewRules()
 	if err != nil {
 		return err
@@ -107,6 +108,7 @@ func (d *Daemon) build(now func() time.Time) error {
 		Ledger: d.Ledger, Scores: d.Scores, Composer: d.Composer, Tokens: tokens, Judges: judges, Sources: sources,
 		Dir:          c.Data,
 		Zone:         zone,
+		ZoneIsSet:    c.Timezone != "",
 		SyncInterval: c.SyncInterval,
 		TextMonths:   c.Retention.TextMonths,
 		RemindAfter:  c.Incidents.RemindAfter,

@@ -104,7 +104,7 @@ func TestImportRefusesAWholeFileAndNamesThePlace(t *testing.T) {
 	s := serve(t)
 	good := "agent_id,correct\n" + strings.Repeat("mia,1\n", 1500) // more than one request
 	practice := func(content string, args ...string) outcome {
-		return s.run(append([]string{"import", writeFile(t, "answers.csv", content), "--type", "practice"}, args...)...)
+		return s.run(append([]string{"import", writeFile(t, "answers.csv", content), "--type", "practice", "--time", "2026-05-11T09:30:00Z"}, args...)...)
 	}
 	practice(good+"mia,maybe\n").fails(t, 1, "answers.csv", `line 1502, column 2 ("correct")`, `"maybe"`)
 	practice(good+"leo,1\n", "--token", s.token(auth.Source, "mia")).fails(t, 1, `line 1502, column 1 ("agent_id")`, "another agent")

@@ -29,7 +29,9 @@ func (d digest) short() uint64 { return binary.BigEndian.Uint64(d[:]) }
 // contentDigest hashes e's canonical JSON (RFC 8785). Ids in ledgers are made
 // of it, so a change here would double every file that is imported again.
 func contentDigest(e *event.Event) digest {
-	text, _ := json.Marshal(e) // A valid event always encodes.
+	whole := *e
+	whole.SetDefaults()
+	text, _ := json.Marshal(&whole) // A valid event always encodes.
 	_ = (*jsontext.Value)(&text).Canonicalize()
 	return digestOf(text)
 }
@@ -119,4 +121,26 @@ func (l *roll) call(r *row) (duplicate bool, err error) {
 		return false, fmt.Errorf("an earlier %s of this agent has the same id and other content; give each its own id, or --ignore the column", e.Type)
 	}
 	return true, nil
+}
+
+// answerSkills has the skills of answers that take several rows under one id, as logs with a row for each skill do.
+type answerSkills map[digest][]string
+
+func (s answerSkills) add(r *row, repeated keySet) {
+	if r.err != nil || r.event.Type != event.Practice || r.event.ID == "" {
+		return
+	}
+	if key := r.identity(); repeated.has(key) {
+		s[key] = event.ListOf(append(s[key], r.event.AllSkills()...)...).All()
+	}
+}
+
+// join gives a row all the skills of its answer, so that the answer's other rows are duplicates of it.
+func (s answerSkills) join(r *row) {
+	if r.err != nil || r.event.Type != event.Practice || r.event.ID == "" {
+		return
+	}
+	if skills := s[r.identity()]; len(skills) > 1 {
+		r.event.Skill, r.event.Skills = "", event.ListOf(skills...)
+	}
 }

@@ -1,4 +1,4 @@
-// Package importer stores a file of events: CSV, TSV, JSON or JSON Lines.
+// Package importer stores a file of events: CSV, TSV, a workbook, JSON or JSON Lines.
 //
 // [Import] reads the file three times, so that it need not hold it: once for
 // each row's own faults, once for faults between rows and against the ledger,
@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/teachclaw/substrate/api/intake"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -30,7 +31,9 @@ type Options struct {
 	Map    map[string]string
 	Ignore []string
 
-	Zone      *time.Location // of times with no offset
+	Zone      *time.Location // of times with no offset; nil means each child's own
+	Time      string         // of rows that have none; optional
+	Sheet     string         // of a workbook; optional
 	DateOrder intake.Order   // optional
 	Encoding  string         // optional; see [intake.Decode]
 
@@ -38,6 +41,8 @@ type Options struct {
 	DryRun bool
 	// Send posts one array of events. A refusal must wrap an [*event.Error].
 	Send func(ctx context.Context, batch jsontext.Value, dryRun bool) (ledger.Result, error)
+	// LookUp, if set, asks the daemon about an agent's id.
+	LookUp func(ctx context.Context, id string) (service.Lookup, error)
 	// Progress, if set, is told how far a stage has read, in bytes.
 	Progress func(stage Stage, done, total int64)
 	Now      func() time.Time
@@ -59,7 +64,10 @@ type Result struct {
 	Accepted   int `json:"accepted"`
 	Duplicates int `json:"duplicates"`
 	Undated    int `json:"undated"`  // rows with no time, which the daemon dates on arrival
-	Zoneless   int `json:"zoneless"` // rows whose time was read in [Options.Zone]
+	Zoneless   int `json:"zoneless"` // rows whose time had no offset
+	Skipped    int `json:"skipped"`  // rows of totals, and questions that were not answered
+
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // A Refusal lists the faults that kept a file out. Nothing was stored.
@@ -104,13 +112,19 @@ func Import(ctx context.Context, input io.Reader, o Options) (Result, error) {
 		return Result{}, err
 	}
 	defer release()
-	j := &job{Options: o, file: file, names: names}
+	j := &job{Options: o, file: file, names: names, keys: newKeys(o)}
+	if err := j.readSheet(); err != nil {
+		return Result{}, refusal(err)
+	}
 
 	survey, err := j.survey(ctx)
 	if err != nil {
 		return Result{}, err
 	}
 	defer survey.credits.close()
+	if err := j.gatherSkills(ctx, survey); err != nil {
+		return Result{}, err
+	}
 	result, err := j.send(ctx, Checking, survey)
 	if err != nil || o.DryRun {
 		return result, err
@@ -148,25 +162,37 @@ func (o Options) Check() error {
 
 type job struct {
 	Options
-	file  *io.SectionReader
-	names *names
+	file   *io.SectionReader
+	sheet  *intake.Sheet // nil unless the file is a workbook
+	names  *names
+	keys   *keys
+	skills answerSkills
 }
 
 // A survey is what the first reading learns.
 type survey struct {
-	result   Result
-	repeated keySet
-	credits  credits
+	result    Result
+	repeated  keySet
+	answerIDs bool // whether any answer has an id of its own
+	credits   credits
 }
 
 // survey checks each row by itself.
 func (j *job) survey(ctx context.Context) (*survey, error) {
 	s := new(survey)
 	var faults Refusal
-	var keys keyList
-	ambiguous := false
+	var identities keyList
+	ambiguous, lacksZone, zones := false, false, len(j.keys.zones)
 	clock, err := j.read(ctx, Reading, func(r *row) error {
+		if skip, skipped := r.skipped(); skipped {
+			s.result.Skipped++
+			if skip.total != "" {
+				j.keys.warn(fmt.Sprintf("The row %s holds totals, and is skipped.", intake.Quote(skip.total)))
+			}
+			return nil
+		}
 		if r.err != nil {
+			lacksZone = lacksZone || errors.Is(r.err, intake.ErrNoZone)
 			ambiguous = ambiguous || errors.Is(r.err, intake.ErrAmbiguousDate)
 			faults.add(func() error { return r.fault(r.field, r.err) })
 			return nil
@@ -175,8 +201,9 @@ func (j *job) survey(ctx context.Context) (*survey, error) {
 		if r.event.Time.IsZero() {
 			s.result.Undated++
 		}
-		keys.add(r.identity())
-		return s.credits.add(r)
+		identities.add(r.identity())
+		s.answerIDs = s.answerIDs || r.event.Type == event.Practice && r.event.ID != ""
+		return errors.Join(j.keys.note(ctx, &r.event), s.credits.add(r))
 	})
 	if fault, ok := errors.AsType[*Refusal](err); ok {
 		faults.add(func() error { return fault.Faults[0] })
@@ -188,16 +215,34 @@ func (j *job) survey(ctx context.Context) (*survey, error) {
 		s.credits.close()
 		j.DateOrder = clock.Order
 		return j.survey(ctx)
+	case j.Zone == nil && len(j.keys.zones) > zones && (lacksZone || clock.Zoneless > 0): // An identity may follow its child's rows.
+		s.credits.close()
+		return j.survey(ctx)
 	case faults.Count > 0:
 		err = &faults
 	default:
-		s.result.Zoneless, s.repeated = clock.Zoneless, keys.repeated()
+		s.result.Warnings = j.keys.warnings
+		s.result.Zoneless, s.repeated = clock.Zoneless, identities.repeated()
 		if err = s.credits.finish(); err == nil {
 			return s, nil
 		}
 	}
 	s.credits.close()
 	return nil, err
+}
+
+// gatherSkills reads the file once more, but only if some rows may share an answer's id.
+func (j *job) gatherSkills(ctx context.Context, s *survey) error {
+	if !s.answerIDs || len(s.repeated) == 0 {
+		return nil
+	}
+	skills := answerSkills{}
+	_, err := j.read(ctx, "", func(r *row) error {
+		skills.add(r, s.repeated)
+		return nil
+	})
+	j.skills = skills
+	return err
 }
 
 // rereadable returns the rest of input as it is now. A pipe is first copied to a scratch file.

@@ -39,15 +39,21 @@ func into(t *testing.T) (Options, *ledger.Ledger) {
 }
 
 // sent returns the events that importing text would store.
-func sent(text string, o Options) (events []event.Event, err error) {
-	o.Now, o.Zone, o.DryRun = now, time.UTC, true
+func sent(text string, o Options) ([]event.Event, error) {
+	o.Zone = time.UTC
+	events, _, err := dryRun(text, o)
+	return events, err
+}
+
+func dryRun(text string, o Options) (events []event.Event, result Result, err error) {
+	o.Now, o.DryRun = now, true
 	o.Send = func(_ context.Context, body jsontext.Value, _ bool) (ledger.Result, error) {
 		batch, err := event.ParseBatch(body)
 		events = append(events, batch...)
 		return ledger.Result{Accepted: len(batch)}, err
 	}
-	_, err = Import(context.Background(), strings.NewReader(text), o)
-	return events, err
+	result, err = Import(context.Background(), strings.NewReader(text), o)
+	return events, result, err
 }
 
 func TestTheSameDataSavedAnotherWayDoublesNothing(t *testing.T) {
@@ -55,7 +61,7 @@ func TestTheSameDataSavedAnotherWayDoublesNothing(t *testing.T) {
 	o.Type, o.Map = event.Practice, map[string]string{"学号": "agent_id"}
 	const clean = "学号,time,skill,correct\n7,2026-05-01T01:30:00Z,分数,1\n7,2026-05-01T01:30:00Z,分数,1\n8,2026-05-13T01:30:00Z,,0.5\n"
 	result, err := Import(t.Context(), strings.NewReader(clean), o)
-	if want := (Result{Rows: 3, Accepted: 3}); err != nil || result != want {
+	if want := (Result{Rows: 3, Accepted: 3}); err != nil || !cmp.Equal(result, want) {
 		t.Fatalf("got %+v, %v; want %+v", result, err, want)
 	}
 	gbk, _ := simplifiedchinese.GBK.NewEncoder().String(clean)
@@ -78,7 +84,7 @@ func TestTheSameDataSavedAnotherWayDoublesNothing(t *testing.T) {
 }
 
 func TestAccentsAreReadOneWay(t *testing.T) {
-	events, err := sent("[Class 3]\nagent_id,skill,correct\nzoe\u0308,de\u0301cimales,1\n", Options{Type: event.Practice})
+	events, err := sent("[Class 3]\nagent_id,skill,correct\nzoe\u0308,de\u0301cimales,1\n", Options{Type: event.Practice, Time: "2026-05-11"})
 	if err != nil || events[0].AgentID != "zo\u00eb" || events[0].Skill != "d\u00e9cimales" {
 		t.Errorf("got %+v, %v", events, err)
 	}
@@ -187,7 +193,7 @@ func TestMessagesNameTheCauseAndThePlace(t *testing.T) {
 
 func TestAnInterruptedImportIsFinishedByRunningItAgain(t *testing.T) {
 	o, _ := into(t)
-	o.Type, o.Agent = event.Practice, "a"
+	o.Type, o.Agent, o.Time = event.Practice, "a", "2026-05-11"
 	text := "correct\n" + strings.Repeat("1\n", 2500)
 	broken, stored := o, 0
 	broken.Send = func(ctx context.Context, body jsontext.Value, dryRun bool) (ledger.Result, error) {
@@ -209,7 +215,7 @@ func TestAnInterruptedImportIsFinishedByRunningItAgain(t *testing.T) {
 func TestIDsAreDistinctAndIgnoreRowOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ids := func(rows []string) (ids []string) {
-			events, err := sent("agent_id,item,correct\n"+strings.Join(rows, "\n"), Options{Type: event.Practice})
+			events, err := sent("agent_id,item,correct\n"+strings.Join(rows, "\n"), Options{Type: event.Practice, Time: "2026-05-11"})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -37,6 +37,8 @@ type row struct {
 	cells  []cell
 }
 
+func (r *row) skipped() (skip, bool) { return errors.AsType[skip](r.err) }
+
 // fault places err at the cell that fills field.
 func (r *row) fault(field string, err error) error {
 	for i := range r.cells {
@@ -50,12 +52,12 @@ func (r *row) fault(field string, err error) error {
 // read calls visit for each row, which is good only during the call.
 // A file that cannot be read on gives a [*Refusal].
 func (j *job) read(ctx context.Context, stage Stage, visit func(*row) error) (*intake.Clock, error) {
-	clock := &intake.Clock{Zone: j.Zone, Order: j.DateOrder}
+	clock := &intake.Clock{Order: j.DateOrder, Since1904: j.sheet != nil && j.sheet.Since1904}
 	format, fromTable, err := j.open(stage)
 	if err != nil {
 		return clock, refusal(err)
 	}
-	builder := builder{Options: &j.Options, clock: clock, now: j.Now(), fromTable: fromTable}
+	builder := builder{job: j, clock: clock, now: j.Now(), fromTable: fromTable}
 	r := new(row)
 	for number := 0; ctx.Err() == nil; number++ {
 		cells, err := format.next()
@@ -65,7 +67,13 @@ func (j *job) read(ctx context.Context, stage Stage, visit func(*row) error) (*i
 			return clock, refusal(err)
 		}
 		*r = row{number: number, format: format, cells: cells}
-		r.field, r.err = builder.build(&r.event, cells)
+		r.field, r.err = builder.build(ctx, &r.event, cells)
+		if failed, ok := errors.AsType[lookupError](r.err); ok {
+			return clock, failed
+		}
+		if j.skills != nil {
+			j.skills.join(r)
+		}
 		if err := visit(r); err != nil {
 			return clock, err
 		}
@@ -88,6 +96,9 @@ func (j *job) locate(ctx context.Context, number int, field string, err error) e
 
 // open tells JSON from a table by how the text starts.
 func (j *job) open(stage Stage) (f format, isTable bool, err error) {
+	if j.sheet != nil {
+		return j.openTable(j.sheet.Table(j.names.knows))
+	}
 	text, err := j.text(stage)
 	if err != nil {
 		return nil, false, err
@@ -96,8 +107,27 @@ func (j *job) open(stage Stage) (f format, isTable bool, err error) {
 	if intake.IsJSON(head) {
 		return newObjects(j, text), false, nil
 	}
-	f, err = newTable(j, text)
+	return j.openTable(intake.NewTable(text, j.names.knows))
+}
+
+func (j *job) openTable(rows *intake.Table, err error) (f format, isTable bool, _ error) {
+	if err == nil {
+		f, err = newTable(j, rows)
+	}
 	return f, true, err
+}
+
+// readSheet reads the file now, if it is a workbook.
+func (j *job) readSheet() (err error) {
+	head := make([]byte, 4)
+	_, _ = j.file.ReadAt(head, 0) // An error will come again.
+	switch {
+	case intake.IsWorkbook(head):
+		j.sheet, err = intake.ReadSheet(j.file, j.Sheet)
+	case j.Sheet != "":
+		err = errors.New("--sheet is for a workbook, and this is text")
+	}
+	return err
 }
 
 // text starts a reading of the file. It reports progress unless stage is empty.

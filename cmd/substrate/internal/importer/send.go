@@ -44,16 +44,14 @@ func (j *job) send(ctx context.Context, stage Stage, s *survey) (Result, error) 
 	result := s.result
 	var faults Refusal
 	repeats := 0
+	refusedRow, refusedField := -1, ""
 	batches := make(chan batch)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		for b := range batches {
 			counts, err := j.Send(groupCtx, b.array(), stage != Storing)
 			if refused, ok := errors.AsType[*event.Error](err); ok && refused.Index >= 0 && refused.Index < len(b.rows) {
-				err = j.locate(ctx, b.rows[refused.Index], refused.Field, err)
-				if stage != Storing {
-					err = refusal(err)
-				}
+				refusedRow, refusedField = b.rows[refused.Index], refused.Field
 			}
 			if err != nil {
 				return err
@@ -77,6 +75,9 @@ func (j *job) send(ctx context.Context, stage Stage, s *survey) (Result, error) 
 		}
 		roll := newRoll(s.repeated)
 		_, err := j.read(groupCtx, stage, func(r *row) error {
+			if _, skipped := r.skipped(); skipped {
+				return nil
+			}
 			if r.err != nil {
 				return fmt.Errorf("the file changed while it was being read: %w", r.fault(r.field, r.err))
 			}
@@ -116,6 +117,12 @@ func (j *job) send(ctx context.Context, stage Stage, s *survey) (Result, error) 
 		return err
 	})
 	err := group.Wait()
+	if _, refused := errors.AsType[*event.Error](err); refused && refusedRow >= 0 {
+		err = j.locate(ctx, refusedRow, refusedField, err)
+		if stage != Storing {
+			err = refusal(err)
+		}
+	}
 	if err == nil && faults.Count > 0 {
 		err = &faults
 	}

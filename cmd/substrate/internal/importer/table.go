@@ -3,7 +3,6 @@ package importer
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-// table is the format of CSV and TSV files.
+// table is the format of CSV and TSV files, and of workbooks.
 type table struct {
 	rows    *intake.Table
 	fields  []*event.Field // by column; nil for one left out
@@ -20,11 +19,7 @@ type table struct {
 	cells   []cell
 }
 
-func newTable(j *job, text io.Reader) (*table, error) {
-	rows, err := intake.NewTable(text, j.names.knows)
-	if err != nil {
-		return nil, err
-	}
+func newTable(j *job, rows *intake.Table) (*table, error) {
 	header := rows.Header
 	if !slices.ContainsFunc(header.Cells, func(name string) bool { return j.names.knows(intake.Key(name)) }) {
 		return nil, rows.Fault(header, -1, fmt.Errorf(
@@ -87,15 +82,19 @@ func (t *table) next() (_ []cell, err error) {
 	t.cells = t.cells[:0]
 	for i, f := range t.fields {
 		if f != nil {
-			t.cells = append(t.cells, cell{field: f, value: cellValue(f, t.row.Cells[i]), place: i})
+			t.cells = append(t.cells, cell{field: f, value: t.value(f, i), place: i})
 		}
 	}
 	return t.cells, nil
 }
 
-// cellValue undoes what the program that wrote the table did to a value.
-func cellValue(f *event.Field, value string) string {
+// value undoes what the program that wrote the table did to a cell.
+func (t *table) value(f *event.Field, column int) string {
+	value := t.row.Cells[column]
 	isString := f.Kind == event.KindID || f.Kind == event.KindText
+	if !isString && f.Kind != event.KindList {
+		value = t.row.Exact(column)
+	}
 	// "None", "NA" and "nan" are also words and names.
 	if value == "NULL" || value == `\N` || !isString && intake.IsNull(value) {
 		return ""
@@ -103,6 +102,9 @@ func cellValue(f *event.Field, value string) string {
 	// ="007" keeps a spreadsheet from dropping the zeros.
 	if inner, ok := strings.CutPrefix(value, `="`); ok && f.Kind != event.KindText && strings.HasSuffix(inner, `"`) {
 		return inner[:len(inner)-1]
+	}
+	if f.Kind == event.KindText {
+		return t.rows.Words(value)
 	}
 	return value
 }

@@ -1,0 +1,122 @@
+package importer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/teachclaw/substrate/api/intake"
+	"github.com/teachclaw/substrate/api/service"
+	"github.com/teachclaw/substrate/ledger/event"
+)
+
+// keys is what an import knows of the file's agents and skills, so that one child or skill does not become two.
+type keys struct {
+	lookUp func(ctx context.Context, id string) (service.Lookup, error)
+	agents map[string]service.Lookup
+	// zones are those that the file's own identities name.
+	zones map[string]string
+
+	spellings map[likeness]string // the first of each
+	warnings  []string
+}
+
+type likeness struct{ field, key string }
+
+func newKeys(o Options) *keys {
+	return &keys{lookUp: o.LookUp, agents: map[string]service.Lookup{}, zones: map[string]string{}, spellings: map[likeness]string{}}
+}
+
+// A lookupError ends the import, as it is no fault of a row.
+type lookupError struct{ error }
+
+func (e lookupError) Unwrap() error { return e.error }
+
+func (k *keys) agent(ctx context.Context, id string) (service.Lookup, error) {
+	found, asked := k.agents[id]
+	if asked || k.lookUp == nil || !event.ValidAgentID(id) {
+		return found, nil
+	}
+	found, err := k.lookUp(ctx, id)
+	if err != nil {
+		return found, lookupError{err}
+	}
+	k.agents[strings.Clone(id)] = found
+	return found, nil
+}
+
+// agentID returns the id that a cell means: itself if there is such an agent, and else what it was before a program retyped it.
+func (k *keys) agentID(ctx context.Context, cell string) (string, error) {
+	id := intake.ID(intake.Narrow(cell))
+	if id == cell {
+		return id, nil
+	}
+	found, err := k.agent(ctx, cell)
+	if found.Exists {
+		return cell, nil
+	}
+	return id, err
+}
+
+// zone returns the child's time zone, or nil if nobody has set one.
+func (k *keys) zone(ctx context.Context, agent string) (*time.Location, error) {
+	name := k.zones[agent]
+	if name == "" {
+		found, err := k.agent(ctx, agent)
+		if err != nil || found.Timezone == "" {
+			return nil, err
+		}
+		name = found.Timezone
+	}
+	return event.Zone(name)
+}
+
+// note warns of the event's keys that look like others.
+func (k *keys) note(ctx context.Context, e *event.Event) error {
+	found, err := k.agent(ctx, e.AgentID)
+	if found.Like != "" {
+		k.warnAlike("agents", found.Like, e.AgentID)
+	}
+	k.compare("agents", e.AgentID)
+	for _, skill := range e.AllSkills() {
+		k.compare("skills", skill)
+	}
+	return err
+}
+
+func (k *keys) compare(field, key string) {
+	const most = 100_000
+	like := likeness{field: field, key: intake.Likeness(key)}
+	first, seen := k.spellings[like]
+	switch {
+	case !seen && len(k.spellings) < most:
+		like.key = strings.Clone(like.key)
+		k.spellings[like] = strings.Clone(key)
+	case seen && first != key:
+		k.warnAlike(field, first, key)
+	}
+}
+
+func (k *keys) warnAlike(field, first, second string) {
+	if len(k.warnings) < faultsShown {
+		k.warn(fmt.Sprintf("The %s %s and %s look alike, and count as two.", field, intake.Quote(first), intake.Quote(second)))
+	}
+}
+
+func (k *keys) warn(warning string) {
+	if len(k.warnings) < faultsShown && !slices.Contains(k.warnings, warning) {
+		k.warnings = append(k.warnings, warning)
+	}
+}
+
+// isTotal reports whether a cell is what people write beside a table's sums.
+func isTotal(cell string) bool {
+	switch intake.Key(cell) {
+	case "total", "totals", "subtotal", "grandtotal", "sum", "average", "avg", "mean", "median", "overall", "classaverage", "classtotal", "summary",
+		"平均", "平均分", "平均值", "平均数", "平均數", "均值", "均分", "班级平均", "班級平均", "全班平均", "平均正确率", "合计", "合計", "总计", "總計", "小计", "小計", "共计", "总分", "總分", "总和", "汇总", "匯總":
+		return true
+	}
+	return false
+}
