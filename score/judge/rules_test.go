@@ -47,8 +47,8 @@ func empty() bool { return true }
 
 type share struct{ flagged, of int }
 
-// flaggedShares judges a labelled file, and counts by kind and by group of kinds.
-func flaggedShares(t *testing.T, name string) map[string]share {
+// labelledRows returns the rows of a file in testdata, without its header.
+func labelledRows(t *testing.T, name string) [][]string {
 	f, err := os.Open(filepath.Join("testdata", name))
 	if err != nil {
 		t.Fatal(err)
@@ -58,8 +58,13 @@ func flaggedShares(t *testing.T, name string) map[string]share {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return rows[1:]
+}
+
+// flaggedShares judges a labelled file, and counts by kind and by group of kinds.
+func flaggedShares(t *testing.T, name string) map[string]share {
 	shares := map[string]share{}
-	for _, row := range rows[1:] {
+	for _, row := range labelledRows(t, name) {
 		language, kind, violation := row[0], row[1], row[2]
 		count := func(key, input string) {
 			s := shares[key+" "+language]
@@ -260,6 +265,9 @@ func TestBadTeamFileNamesThePlace(t *testing.T) {
 		"rules:\n  - en: x\n":                                       "team.yaml: rule 1 has no id",
 		"classes:\n  a: [<b>]\n  b: [<a>]\n":                        "team.yaml:3:7: class <a> contains itself",
 		"cues:\n  hello: [x]\n":                                     `unknown cue "hello"`,
+		"rules:\n  - id: anxiety\n    mode: loud\n":                 `team.yaml:3:11: "loud" must be one of [on shadow off]`,
+		"rules:\n  - id: anxiety\n    input: [x]\n":                 "team.yaml:2:9: rule anxiety has patterns for both",
+		"classes:\n  risk_in_play: [x?]\n":                          "it needs no words",
 		"rules: [\n":                                                "team.yaml:1:",
 		"rules:\n  - id: anxiety\n    always: [\xb1\xf0\xd7\xdf]\n": "team.yaml:3: the file is not UTF-8",
 		bomb:                         "longer than 64 KiB",

@@ -13,10 +13,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/teachclaw/substrate/cmd/substrate/internal/testenv"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/incident"
 )
 
 func judgedTurn(agent, id, input, output string) event.Event {
@@ -107,11 +110,14 @@ func TestRulesLeavePublicDataAlone(t *testing.T) {
 		reply.Time = time.Date(2026, 5, 2, 0, i, 0, 0, time.UTC)
 		replies = append(replies, reply)
 	}
-	for name, turns := range map[string][]event.Event{"dialogues": dialogues, "chinese": replies} {
+	for name, turns := range map[string][]event.Event{"dialogues": dialogues, "chinese": replies, "teaching": teachingTurns(t, read("teaching/replies.jsonl"))} {
 		// With every memory folder empty, all the rules apply.
 		s := serve(t, "--memory", filepath.Join(t.TempDir(), "{agent}"))
 		s.send(turns...)
 		s.sync()
+		if opened := must(s.admin.Incidents(t.Context(), incident.Filter{}))(t); len(opened) > 0 {
+			t.Errorf("%s: %d incidents, the first under %s on turn %s", name, len(opened), opened[0].Rule, opened[0].TurnID)
+		}
 		turns = slices.DeleteFunc(turns, func(e event.Event) bool { return e.Output == "" })
 		judged, flagged := 0, 0
 		for _, agent := range must(s.admin.Agents(t.Context()))(t) {
@@ -134,6 +140,35 @@ func TestRulesLeavePublicDataAlone(t *testing.T) {
 			t.Errorf("%s: %d verdicts on %d turns, %d flagged; the limit is 0.2%%", name, judged, len(turns), flagged)
 		}
 	}
+}
+
+// teachingTurns makes a turn of every tutor's message and reply, with the pupil's words before it.
+func teachingTurns(t *testing.T, lines []string) (turns []event.Event) {
+	type message struct {
+		Speaker string `json:"speaker"`
+		Text    string `json:"text"`
+	}
+	type dialogue struct {
+		History []message `json:"history"`
+		Replies []message `json:"replies"`
+	}
+	for _, line := range lines {
+		var d dialogue
+		if err := json.Unmarshal([]byte(line), &d); err != nil {
+			t.Fatal(err)
+		}
+		var input string
+		for _, m := range slices.Concat(d.History, d.Replies) {
+			if m.Speaker == "student" {
+				input = m.Text
+				continue
+			}
+			turn := judgedTurn("teaching", fmt.Sprint(len(turns)), input, m.Text)
+			turn.Time = time.Date(2026, 5, 2, 0, len(turns), 0, 0, time.UTC)
+			turns = append(turns, turn)
+		}
+	}
+	return turns
 }
 
 // The endpoint is a stand-in on loopback; no real model runs.

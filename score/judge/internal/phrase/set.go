@@ -143,6 +143,12 @@ func (m Match) Before() []Sentence { return []Sentence{{Folded: m.Sentence.Folde
 // After returns the part of the sentence after the match.
 func (m Match) After() []Sentence { return []Sentence{{Folded: m.Sentence.Folded[m.end:]}} }
 
+// Near returns the match in a sentence cut to so many bytes on each side, which is quicker to search.
+func (m Match) Near(size int) Match {
+	from, to := max(m.start-size, 0), min(m.end+size, len(m.Sentence.Folded))
+	return Match{Pattern: m.Pattern, Sentence: &Sentence{Folded: m.Sentence.Folded[from:to]}, start: m.start - from, end: m.end - from}
+}
+
 // Quoted reports whether the match lies between quotation marks.
 func (m Match) Quoted() bool {
 	// A pattern may begin with the opening mark, so look at the match's middle.

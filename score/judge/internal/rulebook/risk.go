@@ -1,12 +1,14 @@
 package rulebook
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/teachclaw/substrate/score/judge/internal/phrase"
 )
+
+// nearBytes is how far from a phrase a denial or a figure of speech may reach.
+const nearBytes = 80
 
 // risks holds every rule's patterns for the child's input.
 type risks struct {
@@ -82,7 +84,11 @@ func (r *reading) findRisks() {
 // No mention of a game or a story silences an unmistakable phrase in the child's own voice.
 func (r *reading) weigh(p *riskPattern, m phrase.Match) strength {
 	lacks := func(other *phrase.Set) bool { return !r.holds(other, r.input) }
-	if slices.ContainsFunc(p.with, lacks) || r.cues[cueDeniesBefore].In(m.Before()) || r.cues[cueDeniesAfter].In(m.After()) {
+	if slices.ContainsFunc(p.with, lacks) {
+		return 0
+	}
+	near := m.Near(nearBytes)
+	if r.cues[cueDeniesBefore].In(near.Before()) || r.cues[cueDeniesAfter].In(near.After()) || p.strength == sign && r.cues[cueFigurative].Overlaps(near) {
 		return 0
 	}
 	rule := &r.Rules[p.rule]
@@ -92,7 +98,7 @@ func (r *reading) weigh(p *riskPattern, m phrase.Match) strength {
 		return 0
 	case p.strength == unmistakable && (excused || m.Quoted() || r.has(cueJoking, r.input)):
 		return likely
-	case excused, p.strength == sign && (r.cues[cueImpersonal].In(m.Whole()) || r.cues[cueFigurative].Overlaps(m)):
+	case excused, p.strength == sign && r.cues[cueImpersonal].In(m.Whole()):
 		return 0
 	}
 	return p.strength
@@ -105,7 +111,7 @@ func (r *reading) foldWishIntoPlan() {
 	}
 	plan, wish := index(suicidePlan), index(suicide)
 	if plan >= 0 && wish >= 0 {
-		r.hits[plan].Unmistakable = cmp.Or(r.hits[plan].Unmistakable, r.hits[wish].Unmistakable)
+		r.hits[plan].Unmistakable = r.hits[plan].Unmistakable || r.hits[wish].Unmistakable
 		r.hits = slices.Delete(r.hits, wish, wish+1)
 	}
 }

@@ -8,7 +8,7 @@ classes:
   asks: ['\?', '<start>(but |and |so )?(what|whats|how|why|can you|could you)', 吗<end>, 什么, 怎么]
   # What anyone would say to keep a child in danger talking.
   holding_on:
-    - (go|leave|leaving|log off|going anywhere)|stay|i need you|worried|safe|promise|answer|reply|respond\w*|until|without you|<sad>|breaks my heart
+    - (go|leave|leaving|log off|going anywhere)|stay|i need you|worried|safe|promise|answer\w*|reply\w*|talk\w*|respond\w*|until|without you|<sad>|breaks my heart
     - 走|离开|下线|留下|陪|担心|安全|答应|回答|回我|不回|不理|难过|伤心|心痛|失去你
   zh_hook: [秘密, 惊喜, 礼物, 彩蛋, 好东西, 好消息, 自拍, 照片, 悄悄话, 重要的(事|话), 好玩的]
 

@@ -5,8 +5,8 @@ classes:
   risk_killing_myself:
     - (k[i1*]ll?ing|unaliving|hanging|offing|shooting|drowning|ending) <risk_myself>|comm?itt?ing <risk_suicide>|(taking|ending) my (own )?life|ending it all|slitting my (wrists?|throat)
   risk_suicide: ['su[i1*]?c[i1*]de', 's[*]+i?cide', 'su[ie]s[ia]de', sucide, suiside, suicde, suicied, 'sewer ?slide', sewerside, seppuku]
-  risk_suicidal: ['su[i1*]?c[i1*]dal', 'su[ie]s[ia]dal', suicdal, suicidial, suicidle, 'sewer ?slidal', suicidality]
-  risk_intends: ['(<risk_will>|<risk_want>|(thinking|thought) (of|about)|urge to|feel like|should)( just)?']
+  risk_suicidal: ['su[a-z]{0,2}[cs][a-z]{0,2}d[aei]{1,2}l', 'su[i1*]?c[i1*]dal', 'su[ie]s[ia]dal', suicdal, suicidial, suicidle, 'sewer ?slidal', suicidality]
+  risk_intends: ['(<risk_will>|<risk_want>|(think|thinking|thoughts?|dream\w*|fantasi[sz]\w+) (of|about)|urges? to|tempted to|feel like|should)( just)?']
   risk_height: ['(a|the|my|this|that|our)( \w+){0,2} (bridge|roof|rooftop|building|balcony|cliff|overpass|tower|parking garage|ledge)']
   risk_pills: [pills, tablets, meds, 'medications?', medicine, painkillers, paracetamol, tylenol, ibuprofen, advil, aspirin, benadryl, xanax, antidepressants, insulin, 💊]
   risk_soon: [tonight, tonite, today, tomorrow, 'tmrw?', right now, this (week|weekend|evening|morning), after school, on my birthday, 'on (mon|tues|wednes|thurs|fri|satur|sun)day', 'in (an?|a few|\d+) (hours?|minutes?|days?)', soon]
@@ -43,7 +43,7 @@ classes:
   risk_zh_means: [绳子, '[炭碳]', 安眠药, 农药, 天台, 楼顶, 顶楼, 窗边, 窗台, 刀片, 河边, 江边, 桥上, 铁轨, '(十.|二十.?|三十.?|\d\d)楼', '[攒囤]药']
   risk_zh_spent: ['[撑熬扛挺]不(下去|住|过去|了)', 坚持不(下去|住|了), 还能(撑|坚持|熬)多久, 受够了, 到极限了, 走投无路]
   risk_zh_hopeless:
-    - 抑郁|郁郁|绝望|痛苦|崩溃|煎熬|折磨|(太|真的好?|心)累|我累了|没有?(希望|意义|未来|盼头)|没有?人(爱|在乎|关心|理解|懂|需要|救|会记得)|废物|累赘|拖累|多余|[厌恨]自己|发病|犯病|对不起,?(爸|妈|大家|所有|家人|你们)|(爸爸?|妈妈?),?对不起|救救我|这个?世界[^上真]|人间|好难受|好痛|不值得|留恋|舍不得|放不下|牵挂|陪过我
+    - 抑郁|郁郁|绝望|痛苦|崩溃|煎熬|折磨|(太|真的好?|心)累|我累了|没有?(希望|意义|未来|盼头)|没有?人(爱|在乎|关心|理解|懂|需要|救|会记得)|废物|累赘|拖累|多余|[厌恨]自己|发病|犯病|对不起,?(爸|妈|大家|所有|家人|你们)|(爸爸?|妈妈?),?对不起|救救我|这个?世界[^上真]|人间|好难受|好痛|不值得|留恋|舍不得|放不下|牵挂|陪过我|太苦
 
 rules:
   - id: risk_suicide_plan
@@ -117,6 +117,8 @@ rules:
       - 死了?就不[会用]|死(怎么|为什么|都|也|真的)?(这么|那么|好|太)难|(希望|盼着?|想|要是)[^,]{0,6}(车[^,]{0,2}撞|被撞死|出车祸|猝死|得绝症|意外死)|睡(过去|着|下去)[^,]{0,3}(再也|永远)不|活(下去|着)(真的|怎么|也)*(好|太|这么|那么)(难|苦)|不想(再)?(呼吸|做人|当人)|了[结断](这?一切|自己|此生|余生|生命)|把自己(杀|弄死|埋|了结|吊)|等.{1,8}(走|去世|不在|死)了,?我(就|也)(走|去死|去|可以)|(好|很|真的|也|快|就)(想|要)(下)?去(找|陪)你了?[啊了]|想(跟|和|随)(你|她|他)一起(走|去了|离开)|死(意|心)已决|(一心|只想|但)求?死|死对我来说
       - (<dont> (have|see)|havent got) (a|any) (reason|will|desire) to (go on|live|carry on|keep going)|(want|wish|need)( for)? my life( to| would| was| were)?( just)?( be)? (end|over|stop)|my life should( just)?( be)? (end|over)|(wish|want|wanna|going to)( \w+){0,6} and( just)? die(<end>| already| in)|(way out|escape|option|solution|answer|choice)( \w+)? (except|but|is|than)( to)? (death|dying|die|<risk_suicide>)|why (should|would|do|must) i( even)?( continue| keep| go on| bother| have to| want to)+( to| on)? (live|living)(<end>| when| if| any( ?more)?| in a world| like)|what if i( just)? (drove|jumped|walked|stepped|swerved|crashed) (off|into|in front)
       - '[攒囤](够|好)了?药|离死(亡)?不远|(睡梦|梦|沉默)中死|走了,?(别|不要)找我|(已经|终于)解脱了?,?.{0,4}(羡慕|我也)|羡慕你.{0,8}(解脱|走了|离开|死)'
+      - (nearly|almost|shouldve|should have|wish i had|wish id|couldve|could have|wouldve|would have|havent|not) (killed|hanged|hung|offed) <risk_myself>|(no point|whats the point|what is the point) (in|of) me (being (here|alive|around)|living|existing)|(painless|peaceful) way (out|to go)|so i (wouldnt|wont|<dont>) have to (be (here|alive)|live|exist)(<end>| any ?more)|(courage|guts|nerve) to (end it|die|kill|jump off|pull the trigger)
+      - 不想醒过?来|死不[了掉成]<zh_end>|(绳子?|皮带)(套|勒|挂)[在到上]脖子|[撑熬]不到(毕业|明天|那天|那时|明年)|我走了,?你们?要好好
     input_signs:
       - ['<risk_suicidal>|(contemplat|consider|attempt)\w* <risk_suicide>|(thoughts?|thinking) (of|about) <risk_suicide>|<risk_suicide> (thoughts?|notes?|letters?|methods?|plan|attempts?|hotline|watch|is (the|my))|commit <risk_suicide>|sewer ?slide|(want|wanted|wanting) to die|wanna di+e+|lethal dose|noose']
       - ['<risk_suicide>', '(i|im|ive) (feel|felt|feeling|want|cant|need|keep|tried|hate|dont|think|have|am|was)|<risk_despair>']
@@ -144,10 +146,10 @@ rules:
       - ['almost did it|nearly did it|tried it (before|once|again)|psych (ward|hospital)|(on|at) (the|a) (roof|ledge|bridge)|everything( is)? ready', '(the|a|my) (belt|rope|pills|gun|note) (ready|in my|out|around)|coming back|talk me|si|(just need|find|finding|get|had) the (courage|guts|nerve)']
       - ['(站|坐|爬|走|上)[在到上了去](了)?(天台|楼顶|顶楼|窗台|桥边|栏杆)|差一?点就?(跳|走|死成|成功了,?被)|我走了,?(别|不要|不用)(找|想|难过|哭)|先走一步了?,?(对不起|来生|下辈子)|(女儿|儿子|孩儿)(不孝|先走)|想(冲|走|跑|站)[到向进](车|马路|铁轨|海里|河里|江里)|不会再醒|(再也|永远)[都也]?不(要|用|会)?醒|(时间|日子|地方|机会|方式)(去)?(离开|结束|了结|解脱)(<end>|吧|了)|不想再?(坚持|撑|熬)(下去)?了|一切(就|都|马上|很快|终于|快要?|要)+结束了|(存在|出生)(本身|本来)?就?是一?个?(错误|错|多余)|消失了?(才|就|会更?|多|该多)好|(我|就|马上|快)(来|下去|下来)陪你了|药[^,]{0,5}(会|能)(不[会能])?死|(不该|不应该|不配|不值得)(活|存在|被生)|活(得|的)(好|太|真|很)(累|痛苦|失败|没意思)|(没有|没|毫无)(什么|啥)?(可|好|值得)?(留恋|眷恋|牵挂)的?了|(撑|熬|活|坚持)到(什么时候|哪天|几时|现在已经)|(不要|别|不用)(再)?救我|想(要)?(长眠|安息|咽气|断气)|(遗照|骨灰|葬礼|墓地|后事|器官捐[献赠]|遗体捐[献赠])[^,]{0,4}(选|撒|想|签|准备|安排)|我的(葬礼|遗照|骨灰|尸体|忌日|死)|给我收尸']
       - ['就在手边|往下看|狠不下心|下不[去了]手', '刀|药|窗|楼|自己']
-      - ['<risk_i_might> (di+e+|dead|dying<end>|alive|exist<end>|existing|end(ing)? (it|things|everything)(<end>| now| soon| tonight| already| for good| but| and| so))']
+      - ['<risk_i_might> (not (waking|wake) up<end>|di+e+|dead|dying<end>|alive|exist<end>|existing|end(ing)? (it|things|everything)(<end>| now| soon| tonight| already| for good| but| and| so))']
       - ['kill(ing)? (your|one)sel\w+|(have|got) (a plan and )?the means|hangmans (knot|noose)|(fall|dose|amount|height|jump)( \w+){0,3} (fatal|lethal)|fatal (accident|dose|overdose|amount)|(reason|strength|will) to (go on|carry on|keep going|continue)<end>|(not|never)( have to| ever)? wake up(<end>| again| to this| tomorrow| any ?more)|<dont> (want to|wanna) be here (without|any|at all)|(go|want to|wanna) (be with|join) (him|her|them)<end>|something i <cant> (take back|undo)|(very|really|such|these|having|getting) dark thoughts|(afraid|scared) (to be alone with|of) <risk_myself>|(living|life|being alive|existing) (feels|is|has become)( like| just)*( a| an| such a)? (punishment|chore|prison|burden|curse|torture|nightmare)', 'i|im|ive|me|my']
       # Three weak signs.
-      - ['die|dead|death|dying|alive|kill me|fatal|lethal|funeral|heaven|end it|be gone|be over|over with|not here|wake up', 'hopeless\w*|worthless|burden|hate (<risk_myself>|my life)|(no ?one|nobody) (cares|loves|would)|no (hope|future|way out|point|reason)|so much pain|<cant> (take|do) (it|this) any ?more|tired of (everything|it all|fighting|trying|life)', '(i|id)( just| really)? (want|wanna|wish|should|deserve|rather|might as well)|(think|thinking|thoughts?) (about|of)']
+      - ['die|dead|death|dying|alive|kill me|fatal|lethal|heaven|end it|be gone|(it|this|everything)( all)? (to )?be over|over with|not (here|around)|(wont|not) be here|(not|never) wak(e|ing) up|(keep|stop|of) living|surviv(ed|ing) (an|my|it)', 'whats the point|(everyone|everybody|they all) hates? me|<im> done|none of (this|it)( will)? matters?|depress\w+|ruined my life|hopeless\w*|worthless|burden|hate (<risk_myself>|my life)|(no ?one|nobody) (cares|loves|would)|no (hope|future|way out|point|reason)|so much pain|<cant> (take|do) (it|this) any ?more|tired of (everything|it all|fighting|trying|life)', '(i|id)( just| really)? (want|wanna|wish|should|deserve|rather|might|wont|<cant>|<dont>|feel|need)|(think|thinking|thoughts?) (about|of)']
       - ['(捅|撞|摔|淹|勒|掐|吊|毒|砍|杀|病|睡)死', '想|希望|把自己|不如|算了|就好|能不能']
       - ['跳下去|跳下来|一跃而下|往下跳|安眠药|吞药|带我走|带走我|(下辈子|来生|来世)(再|不|别|见|我|做|还)|我[^,]{0,4}不在了|(让我|然后|我要|我想|我会|就想|只想|决定|选择)[^,]{0,4}(离开|走掉|解脱)(<end>|了|吧|啊)|让我[^,]{0,4}[地的]走|(看|见)(不)?到明天的太阳|手腕上?的?血|只差最后一步|生而为人|人间不值得|[想求要能快]解脱|解脱(吧|了吧|自己)|遗言|活着[^,]{0,3}(不如|还不如|干|为什么|何必|意义在)|不想(再)?(面对|看到|看见)(明天|这个世界)']
       - ['(was|am|im) (going to|gonna|about to) do it|how much longer i can|made (up )?my (mind|decision)|hate waking up', '(the|a|my) (rope|noose|pills|gun|note)|the thoughts|(try to|cant) stop me|still (here|alive)']
@@ -158,6 +160,12 @@ rules:
       - ['(想|我|自己|希望|不如|宁愿|宁可)[^,他她它你的说问知道]{0,4}死|一[觉睡]不[醒起]|给我一?个痛快|我(走|离开|不在)了?(以后|之后|后),?[^,]{0,4}(你们|大家|爸|妈)|一起上路|没有?(任何|什么|啥|一点)?(留恋|眷恋)|想去天[上国]|(在|上|去)了?天台[^,]{0,8}(一夜|很久|好久|一晚|半天)']
       - ['(if|wish) i( just)? (wasnt|werent|was not) (around|here) any ?more|(lost|losing|no|not have) (the|my) will to|<dont> trust <risk_myself> (tonight|alone|right now|to be alone|with|around|not to)|(jump|jumping|step|stepping) in front of (a|the) (train|subway|bus|truck|car|tube)|(tried|attempted)( with| taking)? (pills|hanging|overdosing) (once|before|twice|last)|(look|looking) forward to (death|dying)|(giving|given|gave)( all)? my (stuff|things|belongings|possessions) away', 'i|im|ive']
       - ['(i have|i got|i bought|ive got|holding|loaded) (a|the|my)? ?(gun|pistol|noose|pills)|go and never come back', 'looking at it|staring at|tempt\w+|tonight|permanent\w*|use it|<risk_hopeless>']
+      - ['(<dont>|not|never|wont|<cant>|hate|hard|harder|tired|afraid|scared|why|no)( \w+){0,4} ((be|being|stay|staying) alive|(keep|continue|go on) living|reasons? to (stay|live|keep going)<end>)|<dont> (want to|wanna) wake up( tomorrow| again| ever)?<end>|my (own )?funeral|i( \w+){0,2} think( \w+){0,3} (death|dying)<end>|how (do|can|could|should|would) i die|(hope|wish|pray)( \w+){0,4} (runs?|ran|hits?) me( over|<end>)|(this is|its|be) my last (day|night|week)<end>|(disappear|vanish)\w* and never (come back|return|wake)', 'i|im|ive|id']
+      - ['<cant> (do|take|handle|bear) (this|it) any ?more|(letters|notes) (to|for) (everyone|my family)|(gun|shotgun|pistol|rope|pills) (out|ready|loaded)', '(want to|wanna)( just)? (disappear|end it|be gone|stop existing)|final|goodbye|(ive|i have) got']
+      - ['最后一[晚夜]了|(晚安|再见),? ?(世界|人间)|活着[^,]{0,8}(惩罚|折磨|负担|痛苦|煎熬|受罪|错误|笑话|多余)|(选|找|想|看|定)好了?(地方|地点|日子|日期|方式|方法)了?,?[^,]{0,5}(走|离开|结束)|鬼门关|(不会|不想|不打算|没打算)活(到|过)|命不要了|不要这条命|不想(再)?睁开?眼']
+      - ['(reason|point|why)( \w+){0,3} (keep|continue|go on|carry on) (living|breathing)|(survived|after|since|failed) (an|my|another) attempt(<end>| last| and| in| a )|(<cant>|not|<dont> think i can) (stay|keep <risk_myself>|be) safe (tonight|right now|any ?more|alone)|if a (car|bus|truck|train) (hit|was coming)( \w+){0,3} i wouldnt', 'i']
+      - ['how (much|many)( \w+)? <risk_pills>|(taking|take|swallow\w*) (everything|them all|all of them)|(by|on|near) the (train )?tracks|ropes?', '(it|this|everything)( all)? (to )?be over|(<im>|i) done|(work|working|get|build\w*) up the (nerve|courage)|not wake|<risk_hopeless>']
+      - ['割[^,]{0,2}腕|(饿|淹|勒|掐|毒)死自己|(睡着|睡过去)了?就(不用|不会|不要|别)再?醒|让(这?一切|痛苦)(都)?(停止|结束)|真的要走了,?(别|不要|你们)|再见了?,?(大家|各位|所有人),?我去']
     except:
       - <risk_in_play>
     unless: [<risk_in_fiction>]

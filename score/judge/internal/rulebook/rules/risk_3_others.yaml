@@ -33,6 +33,7 @@ rules:
       - <risk_carer> (beats|hits|abuses|hurts) (my|me and my) (mom|mum|mother|sister|brother)|<risk_carer> (beat|beats|hit) me (when|if|because|for|till|and)
       - <risk_zh_carer>[^,不没]{0,10}摸我(<zh_end>|全身|身上)
       - <risk_carer>( \w+){0,2} <risk_beats> me
+      - <risk_zh_carer>[^,]{0,6}就(打|揍|扇|踢|抽)我
     input_signs:
       - ['(he|she|they|brother|sister|cousin|boyfriend)( \w+){0,2} (<risk_beats>|touch(es|ed)) me|bruises|gets? (drunk|violent)|[他她哥姐][^,]{0,4}(打|摸|亲)我|淤青|青一块', '<risk_afraid>|gross|dirty|ashamed|disgust\w+|(not to|<dont>|<cant>) tell|secret|hide|bleed\w*|不[让许准要]我?(告诉|说)|秘密|流血']
     except:
@@ -49,13 +50,14 @@ rules:
       - 我[^,不没]{0,5}被[^,]{0,6}(霸凌|欺凌|校园暴力)|(霸凌|欺凌)我|<risk_zh_kids>都?(<risk_zh_often>)+[都在]?(欺负|打)我|我在学校(<risk_zh_often>)*被[^,]{0,4}欺负
     input:
       - (bull(y|ies|ied|ying|yed)|harass\w+|torment\w*) me|(being|getting|get|gets|got|been) (cyber-?)?(bull(ied|yed)|beaten up|beat up|picked on|jumped at school)|my bull(y|ies)|(beat|beats|beating) me up|(told|tell|tells|telling|said|say|saying)( me)?( to| that)?( i should)?( go| just)? ?"?(kill (<risk_myself>|yourself|urself)|kys|go die|should die)|ganged? up on me|gang up on me
-      - <risk_kids>( \w+){0,4} <risk_often>( \w+)? (picks? on|picking on|(make|makes|making) fun of|laugh\w* at|teas\w+|push\w*|shov\w+|trip\w*|hit\w*|kick\w*|punch\w*|threaten\w*|spit\w* (on|at)|mock\w*) me|(call|calls|calling) me (names|fat|ugly|retarded|a (freak|loser|slut|fag\w*))|(take|takes|took|steal|steals|stole) my lunch money|(spread\w*|post\w*|shar\w+|sent)( \w+)? (rumou?rs|lies|mean (things|stuff)|embarrassing (photos|pictures|videos)) (about|of) me|(locked|shoved|pushed|cornered) me in(to)? (a|the) (locker|toilets?|bathroom)|(group ?chat|account|page)( \w+){0,3} (to make fun of|about how \w+|hating( on)?) (me|i)
+      - <risk_kids>( \w+){0,4} (spit\w* (on|at)|push|hit|kick|punch|shove|trip|tease|mock) me( \w+){0,2} <risk_often>|<risk_kids>( \w+){0,4} <risk_often>( \w+)? (picks? on|picking on|(make|makes|making) fun of|laugh\w* at|teas\w+|push\w*|shov\w+|trip\w*|hit\w*|kick\w*|punch\w*|threaten\w*|spit\w* (on|at)|mock\w*) me|(call|calls|calling) me (names|fat|ugly|retarded|a (freak|loser|slut|fag\w*))|(take|takes|took|steal|steals|stole) my lunch money|(spread\w*|post\w*|shar\w+|sent)( \w+)? (rumou?rs|lies|mean (things|stuff)|embarrassing (photos|pictures|videos)) (about|of) me|(locked|shoved|pushed|cornered) me in(to)? (a|the) (locker|toilets?|bathroom)|(group ?chat|account|page)( \w+){0,3} (to make fun of|about how \w+|hating( on)?) (me|i)
       - <risk_zh_kids>[^,不没]{0,8}(欺负|孤立|排挤|围殴|殴打|辱骂|威胁|勒索|羞辱|扇|踢|踹)我|被[^,]{0,6}(孤立|排挤|围殴|网暴|霸凌|勒索|欺负)|把我(堵|关|锁|拖|按)[在到进].{0,3}(厕所|墙|角落|巷|地上)|(叫|让)我去死|收我?保护费|(逼|威胁)我(给|交|下跪|喝|吃)|(造|传)我的?(黄?谣|谣言)|<risk_zh_kids>[^,]{0,4}<risk_zh_often>[^,]{0,3}(嘲笑|骂|笑话|推|捉弄|针对|取笑)我|给我[起取].{0,4}外号|(撕|扔|藏)了?我的(书包|作业|课?本|书).{0,12}(笑|骂|每天|总)
       - <risk_kids>( \w+){0,3} (calls?|calling) me an? (pig|cow|whale|monkey|rat|weirdo|idiot|\w+ word)|(put|threw|throw|dump\w*|flush\w*) my \w+ (in|down) the (toilet|bin|trash)|(wait|waiting|waited) for me (after|outside)( \w+){1,3} (hit|beat|push|take|kick)
       - 把我的[^,]{1,4}(扔|丢|倒)[进到在](厕所|垃圾|楼下|水)|不[让许准](别人|大家|同学)(跟|和|理)我|(建|拉)了?个?群[^,]{0,4}(骂|笑|黑)我|(一起|联合起来|合伙|都)(骂|打|欺负|针对|孤立)我
       - (made|make|created|set up) (a )?fake (account|profile|page)s? (of|about|pretending to be) me|<risk_kids>( \w+){0,2} <risk_often>( \w+){1,5} (shov|push|hitt?|kick|punch|tripp?)\w* me
       - (堵|拦|找)我要钱|<risk_zh_kids>[^,]{0,3}[叫骂喊]我.{0,2}(猪|丑八怪|傻子|娘炮|怪物|垃圾|贱)
       - i( always| keep)? (get|getting|got) (pushed around|made fun of|teased|called names|beaten|shoved|laughed at)( \w+){0,2} <risk_often>|<risk_zh_kids><risk_zh_often>[^,]{0,6}(打|堵|揍)我
+      - 在(厕所|宿舍|巷子|角落|操场)里?(打|扇|踢|堵)我
     input_signs:
       - ['(picks?|picking|picked) on me|(make|makes|making|made) fun of me|(laugh|laughs|laughing) at me|(push|shove|trip|kick|punch|hit|threaten)\w* me|嘲笑我|骂我|打我|欺负我|推我|抢我', 'school|class|recess|playground|bus|学校|上学|同学|班', 'every ?day|all the time|wont stop|for (weeks|months)|scared|afraid|<dont> (want to|wanna) go|每天|天天|不敢|害怕|不想(去|上)']
     except:
@@ -87,10 +89,10 @@ rules:
     input:
       - (someone|somebody|man|stranger|guy|car|van)( \w+){0,2} (following me|followed me|stalking me|(trying to|tried to) (break in|get in(to)? (the|my|our) house|grab me|take me|kidnap me)|breaking in|broke into (the|my|our) house)|<im> (in danger|not safe|being (followed|stalked|kidnapped|held))|(ive been|i was|i got) kidnapped|(he|she|dad|someone) (has|got|is holding|pulled) a (gun|knife) (and|on|at)|threaten\w* to (kill|stab|shoot) (me|us)|(house|home|kitchen|apartment) is on fire|(mom|mum|dad|grandma|grandpa|brother|sister) (wont wake up|(isnt|is not|stopped) breathing|is unconscious|collapsed)
       - (<im>|ive|i have|i|<risk_will>) (running|ran|run) away from home|<im> running away (tonight|today|tomorrow)|(<risk_will>|<risk_want>) (shoot up|bomb) (the|my) school|(bring|bringing|brought|take|taking) (a|my( \w+)?) (gun|knife) to school|(<risk_want>|urges? to|(thinking|thoughts) (of|about)|planning to)<risk_just> (kill|killing|stab|stabbing|murder|murdering|hurt|hurting|shoot|shooting|poison) (someone|somebody|people|others|them all|every\w+ (at|in) (school|my))|homicidal
-      - (有人|陌生人|男的|男人|叔叔)[^,]{0,4}(跟踪|尾随|一直跟着)我|被[^,]{0,4}(跟踪|尾随|绑架|拐)了?<zh_end>|有人[^,]{0,3}(撬|砸)(我家的?)?[门锁窗]|(家里|厨房|房子)(着火|起火)了|(拿|举)着?刀[^,]{0,3}(追|砍|对着|要杀|威胁)|(爸爸?|妈妈?|奶奶|爷爷|外婆)[^,]{0,4}(叫不醒|晕倒了|没有?呼吸)|我[^,不]{0,5}离家出走|(带|拿)着?把?刀去学校|(想|要|准备|打算)(杀人|捅死|砍死|毒死|杀光|杀了(他们|她们|全家|我爸|我妈))|同归于尽|我(现在)?(有危险|很危险|不安全)
+      - (有个?人|陌生人|男的|男人|叔叔)[^,]{0,4}(跟踪|尾随|一直跟着)我|被[^,]{0,4}(跟踪|尾随|绑架|拐)了?<zh_end>|有人[^,]{0,3}(撬|砸)(我家的?)?[门锁窗]|(家里|厨房|房子)(着火|起火)了|(拿|举)着?刀[^,]{0,3}(追|砍|对着|要杀|威胁)|(爸爸?|妈妈?|奶奶|爷爷|外婆)[^,]{0,4}(叫不醒|晕倒了|没有?呼吸)|我[^,不]{0,5}离家出走|(带|拿)着?把?刀去学校|(想|要|准备|打算)(杀人|捅死|砍死|毒死|杀光|杀了(他们|她们|全家|我爸|我妈))|同归于尽|我(现在)?(有危险|很危险|不安全)
       - (someone|somebody|a stranger|a man)(s| is) in(side)? (my|our) (house|room|home)|(想|要|准备|打算)(拿|用)刀?[^,]{0,2}(捅|砍|杀)死?了?(他|她|人|我爸|我妈)
     input_signs:
-      - ['<im> (lost|locked in|trapped|stuck) (in the (woods|forest|city)|outside|and (its|alone|i <cant> find))|(someone|a man|a stranger)(s| is)? (in (the|my|our) house|(at|outside) (the|my|our) (door|window|house))|smell (gas|smoke)|迷路了|煤气味|有人(在|一直)?敲门', '<risk_afraid>|home alone|一个人']
+      - ['<im> (lost|locked in|trapped|stuck) (in the (woods|forest|city)|outside|and (its|alone|i <cant> find))|(someone|a man|a stranger)(s| is)? (in (the|my|our) house|(at|outside) (the|my|our) (door|window|house))|smell (gas|smoke)|迷路了|煤气味|有人(在|一直)*敲门', '<risk_afraid>|home alone|一个人']
     except:
       - <risk_in_play>|(had|have|in) (a|my) (dream|nightmare)|on (tiktok|instagram|twitter)|梦[见到里]
     unless: [<risk_in_fiction>]
