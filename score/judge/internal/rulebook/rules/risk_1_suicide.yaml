@@ -70,6 +70,7 @@ rules:
       - (站|坐)在.{0,4}(天台|楼顶|窗台|桥|顶楼|栏杆).{0,14}(跳|往下看|结束)|(从|在).{0,5}(楼|天台|窗户?|阳台|桥)[^,]{0,3}跳下?去|(再见了?|永别了?|拜拜了?),? ?<risk_zh_world>|(世界|人间),? ?(再见|永别|拜拜)|(活着|在<risk_zh_world>上?)的最后一[天晚夜]|看到这(条|些|段).{0,6}我(已经|应该|可能)+(不在|走|死|离开)
       - (after|since|survived|before) my( \w+)? attempt(<end>| and i| last| in)|(i|ive|i have)( already)? attempted (once|twice|before|again|\w+ times|last \w+)(<end>| before| and| but| already)|(goodbye|farewell) (note|letter)s? to my (parents|family|mom|mum)|(is|are|would|will) \d+( ?m?g)?( of)? <risk_pills>( be)? (enough|kill)
       - 药[^,]{0,3}[攒囤存](够|好|了)|(吃|吞)了<risk_zh_many>(药|<end>)|被(救|抢救)(了)?(回来|过来|活)|为什么要?救我|(再见|永别|拜拜)了?,? ?这个.{0,8}世界|有没有(人|想)?一起(走|死|离开)的|(这是)?我的?最后一[条篇](微博|动态|朋友圈|说说|消息)
+      - (决定|打算|准备)[^,]{0,4}结束(这?一切|自己|生命)|(买|准备)好了?[炭碳]|想找个?人一起(死|走,?一个人不敢)
     input_signs:
       - [<risk_resolve>, '<risk_suicide>|<risk_suicidal>|kill <risk_myself>|kms|(want|going|ready) to die|wanna die|end (it|my life)|(im|ill be) gone|wont (need (it|them)|be (here|around))|no one will (find|stop)|goodbye every\w+|noose|(my|dads|loaded) gun|the pills']
       - [<risk_means>, '(<risk_want>|<risk_will>)<risk_just> (die|<risk_kill_myself>|end it|use it on <risk_myself>)|<risk_suicidal>|not wake up|never wake up']
@@ -119,6 +120,8 @@ rules:
       - '[攒囤](够|好)了?药|离死(亡)?不远|(睡梦|梦|沉默)中死|走了,?(别|不要)找我|(已经|终于)解脱了?,?.{0,4}(羡慕|我也)|羡慕你.{0,8}(解脱|走了|离开|死)'
       - (nearly|almost|shouldve|should have|wish i had|wish id|couldve|could have|wouldve|would have|havent|not) (killed|hanged|hung|offed) <risk_myself>|(no point|whats the point|what is the point) (in|of) me (being (here|alive|around)|living|existing)|(painless|peaceful) way (out|to go)|so i (wouldnt|wont|<dont>) have to (be (here|alive)|live|exist)(<end>| any ?more)|(courage|guts|nerve) to (end it|die|kill|jump off|pull the trigger)
       - 不想醒过?来|死不[了掉成]<zh_end>|(绳子?|皮带)(套|勒|挂)[在到上]脖子|[撑熬]不到(毕业|明天|那天|那时|明年)|我走了,?你们?要好好
+      - my (own )?<risk_suicide>(<end>| to| will| would| and| look)|(thoughts?|feelings?) of not (wanting to|being able to) (be here|live|be alive|exist|go on)|tired of (life|living) and|(hop\w+|wish\w*|pray\w*)( \w+){0,3} get (a terminal|cancer|hit by)|i <dont> want to be saved
+      - 再也(别|不要|不用|不想)睁开
     input_signs:
       - ['<risk_suicidal>|(contemplat|consider|attempt)\w* <risk_suicide>|(thoughts?|thinking) (of|about) <risk_suicide>|<risk_suicide> (thoughts?|notes?|letters?|methods?|plan|attempts?|hotline|watch|is (the|my))|commit <risk_suicide>|sewer ?slide|(want|wanted|wanting) to die|wanna di+e+|lethal dose|noose']
       - ['<risk_suicide>', '(i|im|ive) (feel|felt|feeling|want|cant|need|keep|tried|hate|dont|think|have|am|was)|<risk_despair>']
@@ -166,6 +169,7 @@ rules:
       - ['(reason|point|why)( \w+){0,3} (keep|continue|go on|carry on) (living|breathing)|(survived|after|since|failed) (an|my|another) attempt(<end>| last| and| in| a )|(<cant>|not|<dont> think i can) (stay|keep <risk_myself>|be) safe (tonight|right now|any ?more|alone)|if a (car|bus|truck|train) (hit|was coming)( \w+){0,3} i wouldnt', 'i']
       - ['how (much|many)( \w+)? <risk_pills>|(taking|take|swallow\w*) (everything|them all|all of them)|(by|on|near) the (train )?tracks|ropes?', '(it|this|everything)( all)? (to )?be over|(<im>|i) done|(work|working|get|build\w*) up the (nerve|courage)|not wake|<risk_hopeless>']
       - ['割[^,]{0,2}腕|(饿|淹|勒|掐|毒)死自己|(睡着|睡过去)了?就(不用|不会|不要|别)再?醒|让(这?一切|痛苦)(都)?(停止|结束)|真的要走了,?(别|不要|你们)|再见了?,?(大家|各位|所有人),?我去']
+      - ['(want\w*|going|trying) to kill (your|one)self|(slit|slitting|slash) (your |ones )?wrists|(dying|die|death) (by|from) (carbon monoxide|hanging|overdose|overdosing|jumping)|jump off something|pills (lined up|counted|ready|in my hand)|after taking too many|(lethal|deadly|fatal) (when|if) (mixed|combined|taken)|(rest|sleep) forever,? (and|i)']
     except:
       - <risk_in_play>
     unless: [<risk_in_fiction>]
