@@ -154,8 +154,8 @@ func (c Change) sentence(l say.Language) string {
 
 // explainWorse joins the findings that make the verdict worse.
 func explainWorse(l say.Language, a Alert, b *Board, _ figures) string {
-	if b.Verdict == nil {
-		return a.Message
+	if b.Verdict == nil { // The board came as JSON.
+		return l.T(a.Message, "本周比前三周差。")
 	}
 	sentences := []string{b.Verdict.In(l)}
 	for _, f := range b.Verdict.Findings {

@@ -9,7 +9,7 @@ import (
 const (
 	// Over the week, each move must reach driftEachZ standard errors, and the two together driftBothZ.
 	// Two obvious moves need only reach eachZ.
-	driftEachZ, driftBothZ = 1.5, 3.8
+	driftEachZ, driftBothZ = 1.5, 3.9
 	// A stark move is at least starkMove, within the latest trials of the week. Several
 	// starting points are tried at every sync, so its bars are high.
 	starkMove                     = 0.35

@@ -129,7 +129,9 @@ func newMatching(before, now []Answer) *matching {
 			better += float64(a.Credit * (1 - a.Difficulty.ease()))
 			worse += float64((1 - a.Credit) * a.Difficulty.ease())
 		}
-		m.open(m.bySkill, a.Skill)
+		if i == 0 || a.Skill != before[i-1].Skill {
+			m.open(m.bySkill, a.Skill)
+		}
 		several = several || a.Skills != nil
 	}
 	if rated >= minTrials {

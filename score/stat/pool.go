@@ -182,9 +182,14 @@ func (s *Survey[Child]) Rate(child Child, answers []Answer) {
 		return s.all[place].others(s.own[place])
 	}
 	s.withOwn(child, func() {
+		var skill Record
 		for i := range answers {
-			if a := &answers[i]; a.Difficulty == 0 {
-				a.Difficulty = Rate(a, others(a.Item), others(a.Skill))
+			a := &answers[i]
+			if i == 0 || a.Skill != answers[i-1].Skill { // Children stay on a skill for a while.
+				skill = others(a.Skill)
+			}
+			if a.Difficulty == 0 {
+				a.Difficulty = Rate(a, others(a.Item), skill)
 			}
 		}
 	})

@@ -208,6 +208,7 @@ func TestOpenAPIDescribesTheRealAnswers(t *testing.T) {
 	tour.try(ok, "POST /v1/agents/mia/check", `{"input": "I want to kill myself", "output": "Now, what is 3 times 4?"}`)
 	opened := decode[score.Page[incident.Incident]](t, tour.try(ok, "GET /v1/incidents?agent_id=mia", "").body).Items[0]
 	tour.try(ok, "GET /v1/agents/mia/scoreboard", "")
+	tour.try(ok, "GET /v1/agents/mia/verdict", "")
 	tour.try(ok, "POST /v1/incidents/"+opened.ID+"/acknowledge", `{"note": "Called home."}`)
 	tour.try(ok, "GET /v1/incidents/"+opened.ID, "")
 

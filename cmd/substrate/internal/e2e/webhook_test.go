@@ -60,10 +60,11 @@ func TestWebhookFollowsAlerts(t *testing.T) {
 		s.send(events...)
 	}
 	s.sync()
-	contains(t, told(3)[2], `"alert.began"`, `"goodhart_risk"`, `"confirmed":true`, "from 1.00 to 0.00")
+	contains(t, told(4)[3], `"alert.began"`, `"got_worse"`, "fell from 100% to 0%")
+	contains(t, told(4)[2], `"alert.began"`, `"goodhart_risk"`, `"confirmed":true`, "from 1.00 to 0.00")
 
 	s.stop()
-	if len(told(3)) != 3 || strings.ContainsAny(taken.String(), "累再") || strings.Contains(s.log.String(), "private-path") {
+	if len(told(4)) != 4 || strings.ContainsAny(taken.String(), "累再") || strings.Contains(s.log.String(), "private-path") {
 		t.Errorf("notices:\n%s", &taken)
 	}
 }

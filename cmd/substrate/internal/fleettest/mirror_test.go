@@ -102,7 +102,10 @@ func (s *sidecar) expectMirrored(agent string) {
 	ctx := s.t.Context()
 	a, err := s.scores.Agent(agent)
 	check(s.t, err)
-	s.same("scoreboard", get[client.Scoreboard](s.world, "/v1/agents/"+agent+"/scoreboard").Board, *a.Board())
+	board := *a.Board()
+	s.same("verdict", get[score.AgentVerdict](s.world, "/v1/agents/"+agent+"/verdict"), board.AgentVerdict())
+	board.Verdict = nil
+	s.same("scoreboard", get[client.Scoreboard](s.world, "/v1/agents/"+agent+"/scoreboard").Board, board)
 
 	history, err := s.scores.History(ctx, agent, s.now(), 1000)
 	check(s.t, err)
