@@ -151,7 +151,7 @@ func (c *Composer) Layers(in Input) Layers {
 }
 
 // MemoryEmpty reports whether an agent has no notes. That is not known if no
-// folder is configured, or if all that it holds had to be skipped.
+// folder is configured or found, or if all that it holds had to be skipped.
 func (c *Composer) MemoryEmpty(agent string) (empty, known bool) {
 	notes := c.memory.Snapshot(agent, false)
 	if len(notes.Files) == 0 {
@@ -160,6 +160,6 @@ func (c *Composer) MemoryEmpty(agent string) (empty, known bool) {
 	if len(notes.Files) > 0 {
 		return false, true
 	}
-	known = c.memory.Configured() && len(notes.Skipped) == 0
+	known = notes.Found && len(notes.Skipped) == 0
 	return known, known
 }

@@ -344,8 +344,12 @@ func TestMemoryEmpty(t *testing.T) {
 	must(t, os.Symlink("a1", filepath.Join(f.dir, "..", "linked")))
 	got := fmt.Sprint(fmt.Sprint(without.MemoryEmpty("a1")), "|", fmt.Sprint(f.MemoryEmpty("a1")), "|",
 		fmt.Sprint(f.MemoryEmpty("new")), "|", fmt.Sprint(f.MemoryEmpty("linked")))
-	if want := "false false|false true|true true|false false"; got != want {
+	if want := "false false|false true|false false|false false"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+	must(t, os.Mkdir(filepath.Join(f.dir, "..", "fresh"), 0o700))
+	if empty, known := f.MemoryEmpty("fresh"); !empty || !known {
+		t.Error("a folder that is there, with no notes, is not known to be empty")
 	}
 	must(t, os.Rename(f.dir, filepath.Join(f.dir, "..", "new")))
 	if empty, _ := f.MemoryEmpty("new"); empty {

@@ -122,6 +122,7 @@ type draft struct {
 	facts, text []byte // JSON; facts lacks the time and the stamp, which the door writes over its closing brace
 	digest      [sha256.Size]byte
 	undated     bool
+	noLanguage  bool // as it was sent
 }
 
 type noteDraft struct {
@@ -180,6 +181,7 @@ func (l *Ledger) Accepts(agent string) error {
 
 func (l *Ledger) prepareEvent(d *draft, now time.Time) (err error) {
 	e := &d.event
+	d.noLanguage = e.Language == ""
 	e.SetDefaults()
 	if err := e.Validate(now); err != nil {
 		return err

@@ -100,7 +100,7 @@ func (d *door) event(in *draft) (stored bool, err error) {
 	}
 	switch e.Type {
 	case event.Identity:
-		err = d.identity(ring, e)
+		err = errors.Join(d.inherit(ring, in), d.identity(ring, e))
 	case event.Turn:
 		err = d.indexTrace(ring, e)
 	case event.TurnPart:

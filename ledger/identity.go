@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -18,14 +19,38 @@ func (l *Ledger) Identity(agent string, at time.Time) (event.Record, error) {
 	})
 }
 
-// IdentityChanges returns the moments at which an identity replaced another. It leaves out
-// one that only repeats the one before, unless its text has expired and that cannot be told.
-func (l *Ledger) IdentityChanges(agent string) (changes []time.Time, err error) {
-	var identities []event.Record
+// Identities returns the facts of all an agent's identities, retracted or not, by their time.
+func (l *Ledger) Identities(agent string) (identities []event.Record, err error) {
 	_, err = l.lookUp(agent, func(v *view, ring *keyring.Ring) (_ event.Record, err error) {
 		identities, err = v.identities(ring)
 		return event.Record{}, err
 	})
+	return identities, err
+}
+
+// inherit gives an identity that names no zone or no language that of the one which stands at its time.
+// A zone that none has named stays empty. The digest stays that of what was sent, so sending it again is a duplicate.
+func (d *door) inherit(ring *keyring.Ring, in *draft) error {
+	e := &in.event
+	before, err := d.view.identity(ring, e.Time)
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	e.Timezone = cmp.Or(e.Timezone, before.Event.Timezone)
+	if in.noLanguage {
+		e.Language = before.Event.Language
+	}
+	in.facts, _, err = e.Split()
+	return err
+}
+
+// IdentityChanges returns the moments at which an identity replaced another. It leaves out
+// one that only repeats the one before, unless its text has expired and that cannot be told.
+func (l *Ledger) IdentityChanges(agent string) (changes []time.Time, err error) {
+	identities, err := l.Identities(agent)
 	if err != nil && !errors.Is(err, ErrNotFound) { // A pinned agent may have no record yet.
 		return nil, err
 	}

@@ -27,6 +27,10 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations: {summary: "The daemon cannot be scraped, or the scraper's token has expired"}
+      - alert: PortTaken
+        expr: substrate_port_taken > 0
+        labels: {severity: warning}
+        annotations: {summary: "Another program holds {{ $labels.address }}, and gets any token sent there"}
       - alert: LedgerRefusesWrites
         expr: substrate_ledger_writable == 0
         for: 2m

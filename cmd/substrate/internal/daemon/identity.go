@@ -8,12 +8,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-// recordIdentityFile records the identity in the --identity file, unless it is the one that stands.
+// recordIdentityFile records the identity in the --identity file, if the file has changed.
 func (d *Daemon) recordIdentityFile() error {
 	if d.Config.Identity == "" {
 		return nil
@@ -22,13 +21,17 @@ func (d *Daemon) recordIdentityFile() error {
 	if err != nil {
 		return err
 	}
-	switch err := d.Service.SetIdentity(context.Background(), identity, service.Daemon("identity_file")); {
+	switch err := d.Service.RecordIdentityFile(context.Background(), identity); {
 	case errors.Is(err, ledger.ErrErased):
 		d.Log.Warn("the identity file is not recorded, because its agent was erased")
 	case errors.Is(err, ledger.ErrUnavailable):
 		d.Log.Warn("the identity file is not recorded; restart once there is room", "error", err)
 	case err != nil:
 		return fmt.Errorf("%s: %w", d.Config.Identity, err)
+	default:
+		if _, err := d.Ledger.Agent(identity.AgentID); err != nil {
+			d.Log.Warn("the identity file is not recorded, because it is still the erased child's; change it, or post an identity")
+		}
 	}
 	return nil
 }
@@ -50,7 +53,7 @@ func (c *Config) readIdentity() (event.Event, error) {
 	if identity.AgentID == "" {
 		identity.AgentID = c.Agent
 	}
-	switch identity.SetDefaults(); {
+	switch {
 	case err != nil:
 	case identity.Type != event.Identity:
 		err = errors.New("type must be identity")
