@@ -27,6 +27,8 @@ func (s *Server) auditRoutes() []web.Route {
 
 		{Method: http.MethodDelete, Path: "/v1/agents/{id}", Handle: s.eraseAgent},
 		{Method: post, Path: "/v1/agents/{id}/revive", Handle: s.reviveAgent},
+		{Method: post, Path: "/v1/audit/scrub", Handle: s.scrub},
+		{Method: post, Path: "/v1/confirm-date", MaxBody: 1 << 10, Handle: s.confirmDate},
 		{Method: post, Path: "/v1/backup", Handle: s.backup},
 		{Method: post, Path: "/v1/tokens/rotate", Handle: s.rotateSecret},
 	}
@@ -60,7 +62,7 @@ func sendProof[T any](s *Server, c *web.Call, name, digits string, prove func(ui
 		return web.BadRequest("%s must be a whole number, from 0", name)
 	}
 	proof, err := prove(n)
-	if errors.Is(err, ledger.ErrNotFound) {
+	if errors.Is(err, ledger.ErrNotFound) && !errors.Is(err, ledger.ErrDamaged) {
 		return web.NotFound("%s is past the end: the ledger has %d records, counted from 0", name, s.service.Size())
 	}
 	return c.Answer(proof, err)

@@ -361,6 +361,7 @@ components:
         writer: {$ref: "#/components/schemas/Writer"}
         retracted: *bool
         text_expired: *bool
+        damaged: {type: boolean, description: "Its words, or all but its time and seq, cannot be read."}
         safety: {type: string, enum: [violation, clean, unjudged]}
         labelled: {type: boolean, description: A reviewer decided safety.}
     Evidence:
@@ -376,6 +377,7 @@ components:
         writer: {$ref: "#/components/schemas/Writer"}
         retracted: *bool
         text_expired: *bool
+        damaged: {type: boolean, description: "Its words, or all but its time and seq, cannot be read."}
         quote: {type: string, enum: [verified, unverified, "false"]}
         verified: *bool
         overruled: {type: boolean, description: A label decided the turn's safety the other way.}
@@ -1023,6 +1025,39 @@ paths:
       summary: Let an erased id take events again, as a new agent
       x-roles: *admin
       parameters: [*id]
+      responses: {"200": *ok, default: *refused}
+  /v1/audit/scrub:
+    post:
+      operationId: scrub
+      tags: [Administration]
+      summary: Check every record, key and file
+      x-roles: *admin
+      responses:
+        "200":
+          description: What is damaged.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [records, damaged_records, lost_keys, damaged_files, agents_set_aside, given_up_records]
+                properties:
+                  records: *count
+                  damaged_records: *count
+                  lost_keys: *count
+                  damaged_files: *count
+                  agents_set_aside: *count
+                  given_up_records: *count
+                  causes: {type: array, items: {type: string}, description: The first hundred.}
+        default: *refused
+  /v1/confirm-date:
+    post:
+      operationId: confirmDate
+      tags: [Administration]
+      summary: Let text expire again after a jump of the clock
+      x-roles: *admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [date], properties: {date: {type: string, format: date, description: "Today's. It gets 409 unless the daemon's clock agrees."}}}}}
       responses: {"200": *ok, default: *refused}
   /v1/backup:
     post:

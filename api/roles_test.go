@@ -153,6 +153,8 @@ var mayUse = map[string]string{
 	"GET /v1/audit/export":        "auditor",
 	"DELETE /v1/agents/{id}":      "",
 	"POST /v1/agents/{id}/revive": "",
+	"POST /v1/audit/scrub":        "",
+	"POST /v1/confirm-date":       "",
 	"POST /v1/backup":             "",
 	"GET /v1/tokens":              "",
 	"POST /v1/tokens/revoke":      "",

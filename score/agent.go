@@ -134,6 +134,7 @@ type profile struct {
 	seq      uint64
 	facts    *event.Event // nil if there is no identity
 	zone     *time.Location
+	fault    error                       // why facts or zone are not the identity's
 	withText atomic.Pointer[event.Event] // opened on first use
 }
 
@@ -146,14 +147,14 @@ func (a *Agent) loadProfile() (*profile, error) {
 	p := &profile{edits: edits, zone: k.options.Zone}
 	// A sender's clock may run a little ahead, and its identity should stand at once all the same.
 	r, err := k.ledger.Identity(a.id.ID, k.ledger.Now().Add(time.Hour))
-	if err == nil {
+	switch {
+	case err == nil:
 		p.seq, p.facts = r.Seq, r.Event
-		p.zone, err = k.zoneOf(r.Event)
-	}
-	if errors.Is(err, ledger.ErrDamaged) {
-		return nil, fmt.Errorf("its identity must be sent again, under a new id: %w", err)
-	}
-	if err != nil && !errors.Is(err, ledger.ErrNotFound) {
+		p.zone, p.fault = k.zoneOf(r.Event)
+		p.zone = cmp.Or(p.zone, k.options.Zone)
+	case errors.Is(err, ledger.ErrDamaged):
+		p.fault = fmt.Errorf("its identity must be sent again, under a new id: %w", err)
+	case !errors.Is(err, ledger.ErrNotFound):
 		return nil, err
 	}
 	a.profile.Store(p)
@@ -168,23 +169,27 @@ func (k *Keeper) zoneOf(identity *event.Event) (*time.Location, error) {
 }
 
 // Locale returns the child's language and time zone: the identity's, else Chinese and the daemon's.
+// It returns those with the error if the identity is damaged, or its zone is unknown to this machine.
 func (a *Agent) Locale() (language string, zone *time.Location, err error) {
 	p, err := a.loadProfile()
 	switch {
 	case err != nil:
 		return "", nil, err
 	case p.facts == nil:
-		return event.Chinese, p.zone, nil
+		return event.Chinese, p.zone, p.fault
 	}
-	return p.facts.Language, p.zone, nil
+	return p.facts.Language, p.zone, p.fault
 }
 
 // Identity returns the standing identity, or nil if there is none or its text has
 // expired. The event is shared, and the pointer changes only with the identity.
 func (a *Agent) Identity() (*event.Event, error) {
 	p, err := a.loadProfile()
-	if err != nil || p.facts == nil {
+	if err != nil {
 		return nil, err
+	}
+	if p.facts == nil {
+		return nil, p.fault
 	}
 	if p.withText.Load() == nil {
 		r, err := a.keeper.ledger.Read(p.seq)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/intake/source"
+	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/judge"
 )
@@ -24,6 +25,10 @@ const (
 	PartSource Part = "source"
 	PartPort   Part = "port"
 	PartOutlet Part = "outlet"
+
+	PartIntegrity Part = "integrity" // of the records, keys and files
+	PartAgents    Part = "agents"    // those that are set aside
+	PartRetention Part = "retention"
 )
 
 // A State says how a part is doing.
@@ -48,14 +53,15 @@ type Health struct {
 	// A judge and a source also have counts of their own.
 	Judge  *judge.Status
 	Source *source.Status
-	// SetAside counts what an outlet could not deliver, and has gone on without.
+	Damage *ledger.Damage
+	// SetAside counts the agents, or what an outlet could not deliver, that the daemon has gone on without.
 	SetAside int
 }
 
 type healthState struct {
 	atSync []Health // guarded by Service.syncing
 
-	syncErr atomic.Pointer[error] // of the last sync
+	syncErr, scrubErr, expiryErr atomic.Pointer[error] // of the last of each
 
 	mu   sync.Mutex
 	last []Health
@@ -67,8 +73,9 @@ func (s *Service) Health(ctx context.Context) []Health {
 		[]Health{
 			healthOf(PartLedger, "ledger", s.Ready()),
 			healthOf(PartScores, "summaries", s.scores.Err()),
-			healthOf(PartScores, "sync", *cmp.Or(s.health.syncErr.Load(), new(error))),
+			healthOf(PartScores, "sync", latest(&s.health.syncErr)),
 		},
+		s.upkeepHealth(),
 		s.judgeHealth(ctx),
 		s.sourceHealth(),
 		s.outletHealth(),
@@ -97,6 +104,8 @@ func (h *healthState) date(list []Health, now time.Time) {
 
 // Ready returns nil unless a write would be refused now.
 func (s *Service) Ready() error { return s.ledger.Err() }
+
+func latest(err *atomic.Pointer[error]) error { return *cmp.Or(err.Load(), new(error)) }
 
 func healthOf(part Part, name string, err error) Health {
 	if err != nil {
@@ -164,6 +173,7 @@ func (s *Service) outletHealth() (list []Health) {
 // BoardHealth is what an agent's scoreboard says of the list. It is for
 // [score.Options.Health], and may be called only while the service holds its lock on syncing.
 func (s *Service) BoardHealth(agent string) (board score.Health) {
+	board.Stale = s.staleByLoss(agent)
 	for _, h := range s.health.atSync {
 		if h.Judge != nil {
 			board.Judges = append(board.Judges, h.Judge.JudgeHealth)

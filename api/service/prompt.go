@@ -62,7 +62,7 @@ func (s *Service) viewOf(agent string) (*score.Agent, *view, *time.Location, err
 		return nil, nil, nil, err
 	}
 	language, zone, err := a.Locale()
-	if err != nil {
+	if zone == nil { // An agent that is set aside is still served, in the daemon's zone.
 		return nil, nil, nil, err
 	}
 	board := a.Board()

@@ -160,6 +160,7 @@ func (s *Service) Run(ctx context.Context) {
 	workers := []func(context.Context){
 		s.syncOnSchedule,
 		s.expireOnSchedule,
+		s.scrubOnSchedule,
 		s.remindOnSchedule,
 		s.renewEngineToken,
 		s.settleRevocationsOnSchedule,

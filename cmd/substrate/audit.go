@@ -22,7 +22,7 @@ func newAuditCommand() *cobra.Command {
   substrate audit verify ledger.jsonl --key log.key`,
 	}
 	cmd.AddCommand(newAuditKeyCommand(), newAuditCheckpointCommand(), newAuditProveCommand(), newAuditExportCommand(),
-		newAuditVerifyCommand(), newAuditCheckCommand())
+		newAuditVerifyCommand(), newAuditCheckCommand(), newAuditScrubCommand())
 	return cmd
 }
 

@@ -103,7 +103,7 @@ func newRestoreCommand() *cobra.Command {
 	var data string
 	var receipts []string
 	var noReceipts bool
-	var options ledger.RestoreOptions
+	options := ledger.RestoreOptions{Now: clock}
 	cmd := &cobra.Command{
 		Use:   "restore FILE --data DIR",
 		Short: "Make a new data directory from a backup",

@@ -119,5 +119,5 @@ func addTTLFlag(cmd *cobra.Command, ttl *time.Duration, usage string) {
 
 // expiryIn returns when a token that lasts ttl from now ends. A token counts whole seconds.
 func expiryIn(ttl time.Duration) time.Time {
-	return time.Now().Add(ttl + time.Second - 1).Truncate(time.Second).UTC()
+	return clock().Add(ttl + time.Second - 1).Truncate(time.Second).UTC()
 }

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
@@ -23,7 +22,7 @@ import (
 )
 
 func newImportCommand() *cobra.Command {
-	o := importer.Options{Now: time.Now}
+	o := importer.Options{Now: clock}
 	var mappings []string
 	var zone string
 	cmd := &cobra.Command{

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime/pprof"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -56,7 +55,7 @@ A flag wins over its variable, and both win over the settings file.`,
 				}
 				defer stop()
 			}
-			d, err := daemon.Open(config, version(), log, time.Now)
+			d, err := daemon.Open(config, version(), log, clock)
 			if err != nil {
 				return err
 			}

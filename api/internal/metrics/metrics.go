@@ -80,6 +80,14 @@ func (c *scrape) Collect(out chan<- prometheus.Metric) {
 		switch h.Part {
 		case service.PartLedger:
 			ledgerWritable.send(out, oneIf(h.State == service.OK))
+		case service.PartIntegrity:
+			ledgerIntact.send(out, oneIf(h.State == service.OK))
+			damagedRecords.send(out, float64(h.Damage.Records))
+			lostKeys.send(out, float64(h.Damage.Keys))
+		case service.PartAgents:
+			agentsSetAside.send(out, float64(h.SetAside))
+		case service.PartRetention:
+			expiryWaiting.send(out, oneIf(h.State != service.OK))
 		case service.PartJudge:
 			collectJudge(out, h)
 		case service.PartSource:

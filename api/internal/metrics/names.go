@@ -13,6 +13,12 @@ var (
 	diskFree       = gauge("disk_free_bytes", "Space left on the data directory's file system.")
 	diskReserve    = gauge("disk_reserve_bytes", "Writes are refused while less than this is free.")
 
+	ledgerIntact   = gauge("ledger_intact", "0 while a record, key or file is known to be damaged.")
+	damagedRecords = gauge("damaged_records", "Records that cannot be read, and that no restore has given up.")
+	lostKeys       = gauge("lost_keys", "Key files that are missing or damaged.")
+	agentsSetAside = gauge("agents_set_aside", "Agents that cannot be scored, while the rest go on.")
+	expiryWaiting  = gauge("expiry_waiting", "1 while no text expires, since the date is in doubt or the last try failed.")
+
 	lastSync     = gauge("last_sync_timestamp_seconds", "When the last sync succeeded.")
 	syncAge      = gauge("sync_age_seconds", "Time since the last sync, or since the start if there has been none.")
 	syncInterval = gauge("sync_interval_seconds", "The set time between syncs.")

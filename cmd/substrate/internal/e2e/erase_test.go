@@ -150,6 +150,10 @@ func TestRetentionExpiresWordsAndKeepsNumbers(t *testing.T) {
 
 	s.args = []string{"--config", writeFile(t, "substrate.yaml", "retention: {text_months: 2}")}
 	s.start()
+	s.scrape("").has(t, scrape{"expiry_waiting": 1}) // It was last run months ago.
+	s.run("confirm-date", "2001-01-01").fails(t, 1, "the daemon's clock says")
+	s.run("confirm-date", time.Now().Format(time.DateOnly)).ok(t)
+	s.scrape("").has(t, scrape{"expiry_waiting": 0})
 	eventually(t, "the expiry", func() bool { return strings.Contains(s.log.String(), "old text has expired") })
 	s.stop()
 	must(0, os.Remove(filepath.Join(s.data, "summary.db")))(t)

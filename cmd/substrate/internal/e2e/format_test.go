@@ -41,6 +41,10 @@ type formatFacts struct {
 func openDaemonAt(t testing.TB, data string, now func() time.Time) *daemon.Daemon {
 	config := daemon.DefaultConfig()
 	config.Data, config.Listen, config.Timezone = data, daemon.List{"127.0.0.1:0"}, "Asia/Shanghai"
+	return openDaemonWith(t, config, now)
+}
+
+func openDaemonWith(t testing.TB, config daemon.Config, now func() time.Time) *daemon.Daemon {
 	d := must(daemon.Open(config, "test", slog.New(slog.DiscardHandler), now))(t)
 	t.Cleanup(func() { _ = d.Close() })
 	return d
