@@ -36,6 +36,19 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "Events are being refused"}
+      - alert: LedgerDamaged
+        expr: substrate_ledger_intact == 0
+        labels: {severity: critical}
+        annotations: {summary: "Run 'substrate audit scrub', and keep the older backups"}
+      - alert: AgentsSetAside
+        expr: substrate_agents_set_aside > 0
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} agents are not being scored; the health page says why"}
+      - alert: ExpiryWaiting
+        expr: substrate_expiry_waiting == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations: {summary: "No text expires; check the clock, then run 'substrate confirm-date'"}
       - alert: DiskNearlyFull
         expr: substrate_disk_free_bytes < 4 * substrate_disk_reserve_bytes
         for: 10m
