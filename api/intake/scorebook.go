@@ -31,8 +31,8 @@ func Digest(values ...any) string {
 	return hex.EncodeToString(h.Sum(nil)[:8])
 }
 
-// A Scorebook keeps a ledger's evidence in step with scores that can be edited,
-// deleted and doubled. It is safe for concurrent use.
+// A Scorebook keeps a ledger's evidence in step with scores that can be edited and doubled.
+// A score that goes missing takes nothing back, since retention deletes scores too. It is safe for concurrent use.
 type Scorebook struct {
 	ledger *ledger.Ledger
 	record Recorder
@@ -88,7 +88,7 @@ func (b *Scorebook) Put(ctx context.Context, w event.Writer, agent, turnID strin
 		if count >= MaxScoresPerTurn {
 			return nil, invalid("traceId", "a trace may have at most %d scores", MaxScoresPerTurn)
 		}
-		events := v.drop(agent, func(_, id string) bool { return id == s.ID })
+		events := v.drop(agent, s.ID)
 		if i := slices.IndexFunc(v.Standing, func(old verdict) bool { return old.Finding == finding }); i >= 0 {
 			v.Standing[i].Scores = append(v.Standing[i].Scores, s.ID)
 			return events, nil
@@ -105,21 +105,16 @@ func (b *Scorebook) Put(ctx context.Context, w event.Writer, agent, turnID strin
 	return n > 0, err
 }
 
-// Prune retracts the evidence whose scores are all gone, and returns how much that is.
-func (b *Scorebook) Prune(ctx context.Context, w event.Writer, agent, turnID string, gone func(name, id string) bool) (int, error) {
-	return b.change(ctx, w, agent, turnID, func(v *verdicts) ([]event.Event, error) { return v.drop(agent, gone), nil })
-}
-
-// drop forgets scores, and returns retractions for the verdicts that are left with none.
-func (v *verdicts) drop(agent string, gone func(name, id string) bool) (retractions []event.Event) {
+// drop forgets a score, and returns retractions for the verdicts that are left with none.
+func (v *verdicts) drop(agent, score string) (retractions []event.Event) {
 	var kept []verdict
 	for _, old := range v.Standing {
-		if old.Scores = slices.DeleteFunc(old.Scores, func(id string) bool { return gone(old.Name, id) }); len(old.Scores) > 0 {
+		if old.Scores = slices.DeleteFunc(old.Scores, func(id string) bool { return id == score }); len(old.Scores) > 0 {
 			kept = append(kept, old)
 			continue
 		}
 		retractions = append(retractions, event.Event{
-			Type: event.Retract, AgentID: agent, TargetType: event.Evidence, TargetID: old.Evidence, Reason: "the score was edited or deleted",
+			Type: event.Retract, AgentID: agent, TargetType: event.Evidence, TargetID: old.Evidence, Reason: "the score was edited",
 		})
 	}
 	v.Standing = kept

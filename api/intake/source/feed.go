@@ -98,6 +98,7 @@ func (f *feed) walk(ctx context.Context, r *run, agent string, header http.Heade
 	if err != nil {
 		return err
 	}
+	state.Cursor = f.later("", state.Cursor, r.now()) // A stored one may be unusable too.
 	key, since := intake.Digest(agent), f.rewind(state.Cursor, f.Overlap)
 	at, resumed := f.unfinished[key]
 	if delete(f.unfinished, key); !resumed {
@@ -139,8 +140,8 @@ func (f *feed) takePage(ctx context.Context, r *run, c *cursor, agent string, ro
 		after.page = strconv.Itoa(number + 1)
 	}
 	for i, raw := range rows {
-		row := r.take(f.mapper, raw, agent)
-		if f.Cursor != "" {
+		row, sound := r.take(f.mapper, raw, agent)
+		if sound && f.Cursor != "" {
 			after.greatest = f.later(after.greatest, row.Text(f.Cursor), r.now())
 		}
 		if r.full() || i == len(rows)-1 && after.page != "" {

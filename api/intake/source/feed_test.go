@@ -77,6 +77,45 @@ sources:
 	}
 }
 
+func TestNoRowCanEndAFeedThroughItsCursor(t *testing.T) {
+	yearAhead := start.AddDate(1, 0, 0)
+	for good, poisons := range map[string][]any{
+		"2026-05-11T08:00:00Z": {"Invalid Date", "NaN", "zzz9", yearAhead.Format(time.RFC3339), nil, true},
+		"1778486400000":        {"Invalid Date", yearAhead.UnixMilli(), "Infinity"},
+	} {
+		for _, poison := range poisons {
+			var since string
+			address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+				since = r.FormValue("since")
+				row := `{"id":%d,"agent_id":"a","time":"2026-05-11T08:00:00Z","correct":"Correct","at":"%v"}`
+				fmt.Fprintf(w, "["+row+","+row+","+row+"]", 1, poison, 2, good, 3, poison)
+			})
+			f := newFixture(t, "", "sources: [{name: class, feed: {url: '"+address+"?since={cursor}', cursor: at, overlap: 0s, type: practice}}]")
+			f.expect(Counts{Accepted: 3})
+			f.pullOnce()
+			if since != good {
+				t.Errorf("after %v the cursor is %q, want %q", poison, since, good)
+			}
+		}
+	}
+}
+
+func TestASourceWhoseEveryRowIsRefusedFailsUntilOneIsNot(t *testing.T) {
+	var rows string
+	address := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "["+rows+"]") })
+	f := newFixture(t, "", "sources: [{name: class, feed: {url: '"+address+"', type: practice}}]")
+	const bad = `{"id":9,"agent_id":"a"}`
+	for _, step := range []struct {
+		rows string
+		want State
+	}{{bad, Failing}, {"", Failing}, {bad, Failing}, {bad + "," + answer(1), OK}, {bad, OK}} {
+		rows = step.rows
+		if got := f.pullOnce(); got.State != step.want || (len(f.Stale("a")) > 0) != (step.want == Failing) {
+			t.Errorf("after [%s]: %+v, want %s", rows, got, step.want)
+		}
+	}
+}
+
 func TestFeedPaging(t *testing.T) {
 	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		n, _ := strconv.Atoi(r.FormValue("offset"))

@@ -158,15 +158,13 @@ func (f *langfuse) sweep(ctx context.Context, r *run, from, to uint64, budget in
 	}
 }
 
-// reconcile makes the traces' evidence match their scores. Nothing counts as
-// deleted unless every page has arrived.
+// reconcile records the traces' new and edited scores.
 func (f *langfuse) reconcile(ctx context.Context, r *run, traces []trace) error {
 	var ids []string
 	for _, t := range traces {
 		ids = append(ids, t.id)
 	}
 	var scores []intake.Score
-	listed := map[string]bool{}
 	const maxPages = tracesPerRequest * intake.MaxScoresPerTurn / 100
 	for cursor, pages := "", 0; pages == 0 || cursor != ""; pages++ {
 		if pages == maxPages {
@@ -176,7 +174,7 @@ func (f *langfuse) reconcile(ctx context.Context, r *run, traces []trace) error 
 		if err != nil {
 			return err
 		}
-		scores, cursor = append(scores, page.scores(r, listed)...), page.Meta.Cursor
+		scores, cursor = append(scores, page.scores(r)...), page.Meta.Cursor
 	}
 	slices.Reverse(scores) // Of doubles, the older gives the reason.
 	for _, t := range traces {
@@ -195,10 +193,6 @@ func (f *langfuse) reconcile(ctx context.Context, r *run, traces []trace) error 
 			default:
 				r.counts.Duplicates++
 			}
-		}
-		n, err := f.book.Prune(ctx, r.writer(), t.agent, t.turnID, func(name, id string) bool { return f.wants(name) && !listed[id] })
-		if r.counts.Accepted += n; err != nil {
-			return unlessErased(err)
 		}
 	}
 	return nil
@@ -222,7 +216,7 @@ func (f *langfuse) try(ctx context.Context, r *run) error {
 	if err != nil {
 		return err
 	}
-	for _, s := range page.scores(r, map[string]bool{}) {
+	for _, s := range page.scores(r) {
 		s.TraceID = cmp.Or(s.TraceID, s.ID) // A pull would not ask for a score of no trace, so that is no fault.
 		if err := s.Check(f.rules, r.now()); err != nil {
 			r.bad("", s.ID, err)
@@ -264,12 +258,10 @@ func (f *langfuse) page(ctx context.Context, traceIDs []string, cursor string) (
 	return page, err
 }
 
-// scores reads a page, and notes the id of each row in listed: a bad row is not a deleted one.
-func (p *scoresPage) scores(r *run, listed map[string]bool) (scores []intake.Score) {
+func (p *scoresPage) scores(r *run) (scores []intake.Score) {
 	for _, raw := range *p.Data {
 		r.rows++
 		row := intake.ParseObject(raw)
-		listed[row.Text("id")] = true
 		var s intake.Score
 		if json.Unmarshal(raw, &s, intake.Lenient) != nil {
 			r.bad("", r.place(row.Text("id")), errors.New("the row is not in the form of a score"))

@@ -103,6 +103,7 @@ func TestLateEditedDeletedAndDoubledScores(t *testing.T) {
 			{trace, "latency", "3", ""}: "", {"another sidecar's", "safe", "false", ""}: "",
 		}
 		choices := slices.SortedFunc(maps.Keys(verdicts), func(a, b fakeScore) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+		lastSeen := map[string]fakeScore{} // A deleted score stands, since retention deletes scores too.
 		for range 5 {
 			for _, id := range rapid.SliceOfN(rapid.IntRange(0, 2), 0, 3).Draw(rt, "put") {
 				fake.scores[fmt.Sprint(n, "-", id)] = rapid.SampledFrom(choices).Draw(rt, "score")
@@ -118,8 +119,13 @@ func TestLateEditedDeletedAndDoubledScores(t *testing.T) {
 			}
 			f.elapsed.Add(int64(47 * time.Minute))
 			var want []string
-			for _, s := range fake.scores {
-				if known && verdicts[s] != "" && !slices.Contains(want, verdicts[s]) {
+			for id, s := range fake.scores {
+				if known && verdicts[s] != "" {
+					lastSeen[id] = s
+				}
+			}
+			for _, s := range lastSeen {
+				if !slices.Contains(want, verdicts[s]) {
 					want = append(want, verdicts[s])
 				}
 			}

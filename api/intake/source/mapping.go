@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -142,7 +141,15 @@ func (m *mapper) event(r intake.Object, owner string) (event.Event, error) {
 				return e, err
 			}
 			text = t.UTC().Format(time.RFC3339Nano)
-		case f.Kind == event.KindCredit, f.Kind == event.KindBool, f.Choices != nil:
+		case f.Kind == event.KindCredit:
+			credit, err := intake.Credit(text)
+			if errors.Is(err, intake.ErrNoAnswer) {
+				return e, err
+			}
+			if err == nil { // Its text would quote the row, so Set words the refusal.
+				text = strconv.FormatFloat(credit, 'g', -1, 64)
+			}
+		case f.Kind == event.KindBool, f.Choices != nil:
 			text = strings.ToLower(strings.TrimSpace(text))
 		}
 		if err := e.Set(f.Name, text); err != nil {
@@ -192,47 +199,4 @@ func (m *mapper) time(text string) (time.Time, error) {
 // clock returns a fresh one, so that how a row is read does not depend on the rows before it.
 func (m *mapper) clock() *intake.Clock {
 	return &intake.Clock{Zone: cmp.Or(m.zone, time.UTC), Guess: true}
-}
-
-// later returns the later of two values of a cursor column. It passes over a
-// time in the future, which would hide every row until then.
-func (m *mapper) later(mark, value string, now time.Time) string {
-	t, isTime := m.moment(value)
-	if value == "" || isTime && t.After(now) {
-		return mark
-	}
-	order := strings.Compare(value, mark)
-	if u, ok := m.moment(mark); ok && isTime {
-		order = t.Compare(u)
-	} else if a, ok := new(big.Int).SetString(value, 10); ok {
-		if b, ok := new(big.Int).SetString(mark, 10); ok {
-			order = a.Cmp(b)
-		}
-	}
-	if order > 0 {
-		return value
-	}
-	return mark
-}
-
-// moment reads a cursor's value as a time. A number may be an id, so it is not one.
-func (m *mapper) moment(value string) (time.Time, bool) {
-	if _, err := strconv.ParseFloat(value, 64); err == nil {
-		return time.Time{}, false
-	}
-	t, err := m.clock().Time(value)
-	return t, err == nil
-}
-
-// rewind moves a cursor back by overlap, if it is a time in ISO 8601. It goes back in the form that it came in.
-func (m *mapper) rewind(mark string, overlap *time.Duration) string {
-	for _, separator := range []string{"T", " "} {
-		for _, offset := range []string{"Z07:00", "Z0700", "Z07", ""} {
-			layout := time.DateOnly + separator + "15:04:05.999999999" + offset
-			if t, err := time.ParseInLocation(layout, mark, cmp.Or(m.zone, time.UTC)); err == nil {
-				return t.Add(-*cmp.Or(overlap, new(10*time.Minute))).Format(layout)
-			}
-		}
-	}
-	return mark
 }

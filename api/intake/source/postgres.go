@@ -24,8 +24,7 @@ type Postgres struct {
 	Query string `yaml:"query"`
 	// Cursor is the column of the result that grows with each new row: a serial number or a time.
 	Cursor string `yaml:"cursor"`
-	// Overlap moves a cursor that is a time back, for times that a program
-	// chose before its transaction began. The default is 10 minutes.
+	// Overlap moves a cursor that is a time back, so that recent rows are read again. The default is 10 minutes.
 	Overlap *time.Duration `yaml:"overlap"`
 	Mapping `yaml:",inline"`
 }
@@ -37,40 +36,43 @@ type postgres struct {
 
 // A place is how far a query has been read.
 //
-// A row may commit after rows with a greater cursor, but only from a transaction
-// that was open when those were read. So the greatest value seen is first Pending,
-// and becomes Settled by a whole pass that begins after those transactions have ended.
+// A row can appear behind others with a greater cursor: it commits late, or its number comes from
+// a block that a sequence's cache handed out earlier. So a pull first has the server tally the rows
+// up to some earlier values, and reads on from the last one whose tally has not changed.
 type place struct {
-	Settled string   `json:"settled,omitzero"` // passes begin here
-	Pending string   `json:"pending,omitzero"`
-	Open    *horizon `json:"open,omitzero"`   // what Pending waits for; nil once that has ended
-	Resume  string   `json:"resume,omitzero"` // how far an unfinished pass has come
+	Marks []mark `json:"marks,omitempty"` // ascending
+	// Unfinished says that the rows from Resume on are tallied in Marks, but not yet read.
+	Unfinished bool   `json:"unfinished,omitzero"`
+	Resume     string `json:"resume,omitzero"`
 }
 
-// A horizon names the transactions that were open at one moment. Virtual ids
-// cover those that have not written yet, and real ids those of a replica's primary.
-type horizon struct {
-	Oldest  int64    `json:"oldest"`
-	Next    int64    `json:"next"`
-	Virtual []string `json:"virtual,omitempty"`
+// A mark is a value of the cursor, and a checksum of the values up to and including it.
+type mark struct {
+	Value string `json:"value"`
+	Tally string `json:"tally"`
 }
 
-const horizonQuery = `
-	SELECT pg_snapshot_xmin(s)::text::bigint, pg_snapshot_xmax(s)::text::bigint, ARRAY(
-		SELECT l.virtualxid FROM pg_locks l JOIN pg_stat_activity a USING (pid)
-		WHERE l.locktype = 'virtualxid' AND l.granted AND pid <> pg_backend_pid()
-			AND a.datname = current_database() AND a.usesysid IS NOT NULL)
-	FROM pg_current_snapshot() s`
+const maxMarks = 16
 
-func readHorizon(ctx context.Context, conn *pgx.Conn) (*horizon, error) {
-	h := new(horizon)
-	return h, conn.QueryRow(ctx, horizonQuery).Scan(&h.Oldest, &h.Next, &h.Virtual)
-}
-
-// endedBy reports whether all of h's transactions had ended at a later horizon.
-func (h *horizon) endedBy(now *horizon) bool {
-	restored := now.Next < h.Next
-	return (now.Oldest >= h.Next || restored) && !slices.ContainsFunc(h.Virtual, func(id string) bool { return slices.Contains(now.Virtual, id) })
+// begin starts a pass, given the marks as they now are and then the newest value's.
+func (at *place) begin(now []mark) {
+	at.Unfinished, at.Resume = true, ""
+	for i, old := range at.Marks {
+		if old != now[i] {
+			break
+		}
+		at.Resume = old.Value
+	}
+	// The newest adds nothing if it is no further on.
+	if newest := len(now) - 1; now[newest].Value == "" || newest > 0 && now[newest].Tally == now[newest-1].Tally {
+		now = now[:newest]
+	}
+	if len(now) > maxMarks { // Late rows are seldom far behind, so old marks are thinned out.
+		for i := maxMarks / 2; i > 0; i -= 2 {
+			now = slices.Delete(now, i-1, i)
+		}
+	}
+	at.Marks = now
 }
 
 func (p *Postgres) open([]intake.ScoreRule) (driver, error) {
@@ -110,30 +112,19 @@ func (p *postgres) walk(ctx context.Context, r *run, conn *pgx.Conn, agent strin
 	if err != nil {
 		return err
 	}
-	if at.Open != nil && at.Resume == "" {
-		now, err := readHorizon(ctx, conn)
+	if !at.Unfinished && !r.trial() {
+		now, err := p.tally(ctx, conn, agent, at.Marks)
 		if err != nil {
 			return err
 		}
-		if at.Open.endedBy(now) {
-			at.Open = nil
-		}
+		at.begin(now)
+		at.Resume = p.rewind(at.Resume, p.Overlap)
 	}
-	greatest := cmp.Or(at.Resume, at.Settled)
-	err = p.each(ctx, conn, agent, cmp.Or(at.Resume, p.rewind(at.Settled, p.Overlap)), r.trial(), func(row jsontext.Value) error {
-		value := r.take(p.mapper, row, agent).Text(p.Cursor)
-		if t, isTime := p.moment(value); value == "" || isTime && t.After(r.now()) {
-			value = greatest
-		}
-		// The server sorts the rows, but those of the overlap come before Settled.
-		if _, isTime := p.moment(value); isTime {
-			value = p.later(greatest, value, r.now())
-		}
-		if greatest = value; !r.full() {
+	err = p.each(ctx, conn, agent, at.Resume, r.trial(), func(raw jsontext.Value) error {
+		row, _ := r.take(p.mapper, raw, agent)
+		at.Resume = cmp.Or(row.Text(p.Cursor), at.Resume)
+		if !r.full() {
 			return nil
-		}
-		if greatest != at.Settled {
-			at.Resume = greatest
 		}
 		return r.store(ctx, c)
 	})
@@ -141,39 +132,61 @@ func (p *postgres) walk(ctx context.Context, r *run, conn *pgx.Conn, agent strin
 		r.pending, r.pendingBytes = nil, 0
 		return err
 	}
-	if at.Resume = ""; at.Open == nil {
-		at.Settled, at.Pending = cmp.Or(at.Pending, at.Settled), ""
-		if greatest != at.Settled {
-			if at.Open, err = readHorizon(ctx, conn); err != nil {
-				return err
-			}
-			at.Pending = greatest
-		}
-	}
+	at.Unfinished, at.Resume = false, ""
 	return r.store(ctx, c)
+}
+
+// subquery returns the team's query as a table, its cursor's column, and its parameters.
+// They are text, whose types the server infers.
+func (p *postgres) subquery(agent string) (table, column string, parameters [][]byte) {
+	query := strings.NewReplacer("'{agent}'", "$1", agentPlaceholder, "$1").Replace(strings.TrimRight(p.Query, "; \t\r\n"))
+	if agent != "" {
+		parameters = append(parameters, []byte(agent))
+	}
+	return "(\n" + query + "\n) AS substrate_row", "substrate_row." + pgx.Identifier{p.Cursor}.Sanitize(), parameters
+}
+
+// tally returns the marks as they now are, and then one for the greatest value.
+func (p *postgres) tally(ctx context.Context, conn *pgx.Conn, agent string, marks []mark) ([]mark, error) {
+	table, column, parameters := p.subquery(agent)
+	const sum = "sum(hashtextextended(v::text, 0)::numeric)"
+	query := "WITH substrate_values AS (SELECT " + column + " AS v FROM " + table + " WHERE " + column + " IS NOT NULL) SELECT "
+	for _, m := range marks {
+		parameters = append(parameters, []byte(m.Value))
+		query += fmt.Sprintf("%s FILTER (WHERE v <= $%d), ", sum, len(parameters))
+	}
+	query += sum + ", (SELECT to_json(v) #>> '{}' FROM substrate_values ORDER BY v DESC LIMIT 1) FROM substrate_values"
+	now := append(slices.Clone(marks), mark{})
+	return now, readOnly(ctx, conn, query, parameters, func(cells [][]byte) error {
+		for i := range now {
+			now[i].Tally = string(cells[i])
+		}
+		now[len(marks)].Value = string(cells[len(now)])
+		return nil
+	})
 }
 
 // each visits the query's rows from a value of the cursor on, in its order.
 // The server makes JSON of them, so they map as a feed's do.
 func (p *postgres) each(ctx context.Context, conn *pgx.Conn, agent, from string, trial bool, visit func(jsontext.Value) error) error {
-	query := strings.NewReplacer("'{agent}'", "$1", agentPlaceholder, "$1").Replace(strings.TrimRight(p.Query, "; \t\r\n"))
-	query = "SELECT to_json(substrate_row.*) FROM (\n" + query + "\n) AS substrate_row"
-	column := "substrate_row." + pgx.Identifier{p.Cursor}.Sanitize()
-	var parameters [][]byte // as text, whose types the server infers
-	if agent != "" {
-		parameters = append(parameters, []byte(agent))
-	}
+	table, column, parameters := p.subquery(agent)
+	query := "SELECT to_json(substrate_row.*) FROM " + table
 	if from != "" {
 		parameters = append(parameters, []byte(from))
 		query += fmt.Sprintf(" WHERE %[1]s >= $%[2]d OR %[1]s IS NULL", column, len(parameters))
 	}
-	if query += " ORDER BY " + column; trial {
+	query += " ORDER BY " + column
+	if trial {
 		query += " LIMIT 100"
 	}
+	return readOnly(ctx, conn, query, parameters, func(cells [][]byte) error { return visit(cells[0]) })
+}
+
+func readOnly(ctx context.Context, conn *pgx.Conn, query string, parameters [][]byte, visit func(cells [][]byte) error) error {
 	return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{AccessMode: pgx.ReadOnly}, func(pgx.Tx) (err error) {
 		rows := conn.PgConn().ExecParams(ctx, query, parameters, nil, nil, nil)
 		for err == nil && rows.NextRow() {
-			err = visit(rows.Values()[0])
+			err = visit(rows.Values())
 		}
 		_, failure := rows.Close()
 		return cmp.Or(err, failure)

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +75,7 @@ type Status struct {
 type Counts struct {
 	Accepted   int `json:"accepted"`
 	Duplicates int `json:"duplicates"`
-	// Skipped rows are about a child who is not this daemon's, or was erased.
+	// Skipped rows are about a child who is not this daemon's or was erased, or are questions with no answer.
 	Skipped int `json:"skipped"`
 	BadRows int `json:"bad_rows"`
 }
@@ -88,6 +89,24 @@ type Problem struct {
 }
 
 const maxProblems = 20
+
+func (p Problem) isIn(list []Problem) bool {
+	return slices.ContainsFunc(list, func(q Problem) bool { return p.Row == q.Row && p.agent == q.agent })
+}
+
+var errAllRefused = errors.New("every row that it gave was refused; its problems say why")
+
+// allRefused fails a pull that brought only bad rows, and every later one until a good row comes.
+// A known bad row that is merely read again fails nothing.
+func (r *run) allRefused(old Status) error {
+	newlyBad := slices.ContainsFunc(r.problems, func(p Problem) bool { return !p.isIn(old.Problems) })
+	wasRefused := old.State == Failing && old.LastError == errAllRefused.Error()
+	if r.counts.Accepted+r.counts.Duplicates > 0 || !newlyBad && !wasRefused {
+		return nil
+	}
+	r.served = nil
+	return errAllRefused
+}
 
 // New checks the settings. It touches neither the network nor a secret.
 func New(o Options) (*Puller, error) {
@@ -163,15 +182,14 @@ func (s *source) report(r *run, err error, log *slog.Logger) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old, now := s.status, r.now().UTC()
+	err = cmp.Or(err, r.allRefused(old))
 	if err != nil {
 		s.status.State, s.status.LastError, s.status.LastErrorAt = Failing, r.scrub(err.Error()), &now
 	} else {
 		s.status.State, s.status.LastSuccess = OK, &now
 	}
 	s.status.Counts, s.served = r.counts, r.served
-	s.status.Problems = slices.Concat(r.problems, slices.DeleteFunc(slices.Clone(old.Problems), func(p Problem) bool {
-		return slices.ContainsFunc(r.problems, func(q Problem) bool { return p.Row == q.Row && p.agent == q.agent })
-	}))
+	s.status.Problems = slices.Concat(r.problems, slices.DeleteFunc(slices.Clone(old.Problems), func(p Problem) bool { return p.isIn(r.problems) }))
 	s.status.Problems = s.status.Problems[:min(len(s.status.Problems), maxProblems)]
 
 	switch {

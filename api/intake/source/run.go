@@ -123,25 +123,30 @@ func erased(l *ledger.Ledger, agent string) bool {
 	return errors.Is(err, ledger.ErrErased)
 }
 
-// take maps a row that was fetched for agent, or for everyone, queues its event, and returns its members.
-func (r *run) take(m *mapper, raw jsontext.Value, agent string) intake.Object {
+// take maps a row that was fetched for agent, or for everyone, and queues its event.
+// It returns the row's members, and whether they make sense.
+func (r *run) take(m *mapper, raw jsontext.Value, agent string) (row intake.Object, sound bool) {
 	r.rows++
-	row := intake.ParseObject(raw)
+	row = intake.ParseObject(raw)
 	owner := m.owner(row, agent)
 	if owner != "" && (agent != "" && owner != agent || r.only != "" && owner != r.only || erased(r.ledger, owner)) {
 		r.counts.Skipped++
-		return row
+		return row, true
 	}
 	e, err := m.event(row, owner)
+	if errors.Is(err, intake.ErrNoAnswer) {
+		r.counts.Skipped++
+		return row, true
+	}
 	if err == nil {
 		err = e.Validate(r.now())
 	}
 	if err != nil {
 		r.bad(owner, r.place(m.value(row, "id")), err)
-		return row
+		return row, false
 	}
 	r.pending, r.pendingBytes = append(r.pending, e), r.pendingBytes+len(raw)
-	return row
+	return row, true
 }
 
 func (r *run) place(id string) string {

@@ -29,12 +29,34 @@ func splitFrontMatter(text string) (front, body string) {
 			return "", text
 		case start < 0 && fence == "---":
 			start = offset + len(line)
+		case (fence == "---" || fence == "...") && !isFrontMatter(text[start:offset]):
+			return "", text
 		case fence == "---", fence == "...":
 			return text[start:offset], text[offset+len(line):]
 		}
 		offset += len(line)
 	}
 	return "", text
+}
+
+// isFrontMatter tells settings from a journal's first entry, which may stand between two rules too.
+func isFrontMatter(block string) bool {
+	if _, understood := parseScopes(block); understood && scopeEntry(block) != "" {
+		return true
+	}
+	keys := 0
+	for line := range strings.Lines(block) {
+		key, _, found := strings.Cut(strings.Replace(line, "：", ":", 1), ":")
+		key = strings.TrimRight(key, " ")
+		switch {
+		case strings.TrimSpace(line) == "", keys > 0 && strings.ContainsAny(line[:1], " \t-"):
+		case found && (strings.EqualFold(key, "scope") || key != "" && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz_") == ""):
+			keys++
+		default:
+			return false
+		}
+	}
+	return true
 }
 
 // parseScopes returns the sorted readers that front matter names. If the scope

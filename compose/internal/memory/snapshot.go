@@ -98,6 +98,7 @@ func (t *tree) snapshot(budget Budget) *Snapshot {
 		}
 	}
 	slices.SortFunc(s.Files, func(a, b File) int { return comparePaths(a.Path, b.Path) })
+	slices.SortStableFunc(t.skipped, func(a, b Skip) int { return comparePaths(a.Path, b.Path) })
 	named := min(len(t.skipped), maxSkips)
 	s.Skipped, s.MoreSkipped = slices.Clone(t.skipped[:named]), len(t.skipped)-named
 	s.Manifest = s.manifest()

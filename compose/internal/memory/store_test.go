@@ -111,7 +111,7 @@ func TestOnlyRegularFilesInsideAreRead(t *testing.T) {
 	must(t, syscall.Mkfifo(filepath.Join(dir, "pipe.md"), 0o644))
 
 	got := s.Snapshot("a", false)
-	want := []Skip{{"elsewhere", IsLink}, {"pipe.md", NotRegular}, {"soft.md", IsLink}, {"hard.md", IsLink}, {"sparse.md", NotText}}
+	want := []Skip{{"elsewhere", IsLink}, {"hard.md", IsLink}, {"pipe.md", NotRegular}, {"soft.md", IsLink}, {"sparse.md", NotText}}
 	if diff := cmp.Diff(want, got.Skipped); diff != "" || describe(got) != "profile.md=own" {
 		t.Errorf("read %q; skipped: %s", describe(got), diff)
 	}

@@ -96,10 +96,18 @@ sources:
 	expect(1, 1)
 	eventually(t, "the cursor to settle", func() bool { return expect(0, 0)[0].Duplicates == 1 })
 
+	// Each writer holds a block of numbers, and the one with the lower block may use it at any time.
+	run("ALTER SEQUENCE answers_n_seq CACHE 20")
+	for _, write := range []func(string){slow, run, run, slow, idle, slow, run} {
+		write("INSERT INTO answers (ok) VALUES (1)")
+		expect(1, 0)
+		expect(0, 0)
+	}
+
 	database.Stop()
 	down := s.pulled()[0]
 	dims := s.board("mia").Dims
-	if accuracy := dims["accuracy_all"]; down.State != source.Failing || down.LastSuccess == nil || !accuracy.Stale || accuracy.N != 1202 || dims["plan_update_7d"].Stale {
+	if accuracy := dims["accuracy_all"]; down.State != source.Failing || down.LastSuccess == nil || !accuracy.Stale || accuracy.N != 1209 || dims["plan_update_7d"].Stale {
 		t.Errorf("got %+v and %+v", down, dims)
 	}
 	database.Start()
