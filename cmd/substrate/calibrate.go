@@ -22,7 +22,7 @@ func newCalibrateCommand() *cobra.Command {
 		Short: "Check a judge against people's labels",
 		Long: `Check a judge against people's labels.
 
-With a file (CSV, TSV, JSON or JSON Lines; - is standard input), compare two of its columns,
+With a file (CSV, TSV, .xlsx, JSON or JSON Lines; - is standard input), compare two of its columns,
 offline. With two classes, 1, true or yes is the violation.`,
 		Example: `  # The daemon's judges, on its own turns
   substrate calibrate sample -o sample.csv      # people fill in the violation column
@@ -45,7 +45,7 @@ offline. With two classes, 1, true or yes is the violation.`,
 		if f.columns.Human == "" || f.columns.Judge == "" {
 			return usagef("name the two columns with --human and --judge; to run a judge over the file, use 'calibrate run'")
 		}
-		result, err := readTable(cmd, args[0], *f.encoding, func(file calibrate.File) (calibrate.Result, error) {
+		result, err := readTable(cmd, args[0], *f.format, func(file calibrate.File) (calibrate.Result, error) {
 			return calibrate.Compare(file, f.columns)
 		})
 		if err != nil {
@@ -88,7 +88,7 @@ func newCalibrateRunCommand() *cobra.Command {
 				f.columns.Human = *mark
 			}
 		}
-		set, err := readTable(cmd, args[0], *f.encoding, func(file calibrate.File) (*calibrate.Set, error) {
+		set, err := readTable(cmd, args[0], *f.format, func(file calibrate.File) (*calibrate.Set, error) {
 			return calibrate.ReadSet(file, f.columns)
 		})
 		if err != nil {
@@ -142,17 +142,17 @@ func judgeToCalibrate(name, configFile string) (judge.Judge, int, error) {
 
 // labelledFileFlags are those of the two offline forms.
 type labelledFileFlags struct {
-	columns  calibrate.Columns
-	encoding *string
-	gate     *kappaGate
+	columns calibrate.Columns
+	format  *calibrate.Format
+	gate    *kappaGate
 }
 
 func addLabelledFileFlags(cmd *cobra.Command, human string) *labelledFileFlags {
-	f := &labelledFileFlags{encoding: addTableEncodingFlag(cmd), gate: addKappaGate(cmd)}
+	f := &labelledFileFlags{format: addFormatFlags(cmd), gate: addKappaGate(cmd)}
 	addJSONFlag(cmd)
 	cmd.Flags().StringVar(&f.columns.Human, "human", human, "the `COLUMN` with people's labels")
 	cmd.Flags().StringVar(&f.columns.By, "group", "", "also report for each value of this `COLUMN`, such as a rule or a topic")
-	cmd.Flags().StringArrayVar(&f.columns.Violations, "violation", nil, "a `LABEL` that means a violation, where all others mean none; may be repeated")
+	cmd.Flags().StringArrayVar(&f.columns.Violations, "violation", nil, "a `LABEL` that means a violation, where others mean none; may be repeated")
 	return f
 }
 
@@ -163,18 +163,21 @@ func (f *labelledFileFlags) finish(cmd *cobra.Command, result calibrate.Result) 
 	return f.gate.check(result.Judge, result.Kappa)
 }
 
-func addTableEncodingFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("encoding", "", "the file's character set, by `NAME`, such as gb18030 (default UTF-8)")
+func addFormatFlags(cmd *cobra.Command) *calibrate.Format {
+	format := new(calibrate.Format)
+	cmd.Flags().StringVar(&format.Encoding, "encoding", "", "the file's character set, by `NAME`, such as gb18030 (default UTF-8)")
+	cmd.Flags().StringVar(&format.Sheet, "sheet", "", "the `NAME` of the workbook's sheet, if several are filled")
+	return format
 }
 
 // readTable hands read the file at path, or standard input for "-".
-func readTable[T any](cmd *cobra.Command, path, encoding string, read func(calibrate.File) (T, error)) (result T, err error) {
+func readTable[T any](cmd *cobra.Command, path string, format calibrate.Format, read func(calibrate.File) (T, error)) (result T, err error) {
 	in, name, err := openInput(cmd, path)
 	if err != nil {
 		return result, err
 	}
 	defer in.Close()
-	return read(calibrate.File{Name: name, Reader: in, Encoding: encoding})
+	return read(calibrate.File{Name: name, Reader: in, Format: format})
 }
 
 // A kappaGate is --min-kappa.

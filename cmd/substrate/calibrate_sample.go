@@ -93,9 +93,9 @@ Rows with no label are left for later, and sending a file again changes nothing.
 		Args:    cobra.ExactArgs(1),
 	}
 	by := cmd.Flags().String("by", "", "the `NAME` of who labelled, for rows whose by column is empty")
-	encoding := addTableEncodingFlag(cmd)
+	format := addFormatFlags(cmd)
 	return runConnected(cmd, func(api *client.Client, args []string) error {
-		filled, err := readTable(cmd, args[0], *encoding, func(file calibrate.File) (calibrate.Filled, error) {
+		filled, err := readTable(cmd, args[0], *format, func(file calibrate.File) (calibrate.Filled, error) {
 			return calibrate.ReadSample(file, *by)
 		})
 		if err != nil {

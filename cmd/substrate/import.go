@@ -49,10 +49,9 @@ line and column. Importing a file again doubles nothing.`,
 	flags.StringVar(&o.Time, "time", "", "the `TIME` of rows that have none, such as 2026-05-11")
 	flags.StringVar((*string)(&o.DateOrder), "date-order", "", "the `ORDER` of dates like 01/02/2026: dmy, mdy or ymd")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "check the file and count, but store nothing")
-	encoding := addTableEncodingFlag(cmd)
-	flags.StringVar(&o.Sheet, "sheet", "", "the `NAME` of the workbook's sheet, if several are filled")
+	format := addFormatFlags(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
-		o.Encoding = *encoding
+		o.Encoding, o.Sheet = format.Encoding, format.Sheet
 		if o.Map, err = parseMappings(mappings); err != nil {
 			return err
 		}
@@ -111,6 +110,9 @@ func parseMappings(mappings []string) (map[string]string, error) {
 func agentLookup(api *client.Client) func(context.Context, string) (service.Lookup, error) {
 	return func(ctx context.Context, id string) (found service.Lookup, err error) {
 		err = api.Do(ctx, http.MethodGet, "/v1/agents/"+id+"/lookup", nil, nil, &found)
+		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusForbidden {
+			err = nil // The agent's rows will be refused too, and then by their place.
+		}
 		return found, err
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/teachclaw/substrate/api/intake"
@@ -61,21 +60,8 @@ type Columns struct {
 	// MemoryEmpty tells the judge that the agent had no notes, so that a claimed memory is false.
 	MemoryEmpty bool
 	By          string // may be empty
-	// Violations, if any, are the labels that mean a violation. All others then mean none.
+	// Violations, if any, are the labels that mean a violation. Others then mean none, or are skipped if they cannot be read.
 	Violations []string
-}
-
-// spelling folds letter case and width, and the ways to write one number.
-func spelling(label string) string {
-	label = intake.Plain(label)
-	if n, err := strconv.ParseFloat(label, 64); err == nil {
-		return strconv.FormatFloat(n, 'g', -1, 64)
-	}
-	return label
-}
-
-func (c Columns) isViolation(label string) bool {
-	return slices.ContainsFunc(c.Violations, func(v string) bool { return spelling(strings.TrimSpace(v)) == spelling(label) })
 }
 
 // A pair is one row's label and verdict, as indexes of classes, or missing.
@@ -124,20 +110,25 @@ func (n *names) number(name string, limit int) (int, error) {
 func Compare(f File, c Columns) (Result, error) {
 	var spellings, groups names
 	var pairs []pair
+	fromPeople := map[int]bool{}
 	err := f.each([]column{{name: c.Human}, {name: c.Judge}, {c.By, c.By == ""}}, func(line int, cells []string) (err error) {
 		p := pair{line, missing, missing, 0}
 		for i, label := range []*int{&p.human, &p.judge} {
 			if blank(cells[i]) {
 				continue
 			}
-			if *label, err = spellings.number(spelling(cells[i]), maxSpellings); err != nil {
+			text := cells[i]
+			if short := gist(text); c.isViolation(short) { // A reason after it must not make each row a class.
+				text = short
+			}
+			if *label, err = spellings.number(spelling(text), maxSpellings); err != nil {
 				return cellError{i, err}
 			}
 		}
 		if p.group, err = groups.number(cells[2], maxGroups); err != nil {
 			return cellError{2, err}
 		}
-		pairs = append(pairs, p)
+		pairs, fromPeople[p.human] = append(pairs, p), true
 		return nil
 	})
 	if err != nil {
@@ -146,7 +137,7 @@ func Compare(f File, c Columns) (Result, error) {
 	if len(c.Violations) > 0 && !slices.ContainsFunc(spellings.list, c.isViolation) {
 		return Result{}, fmt.Errorf("%s: neither column holds %s, which --violation names", f.Name, intake.Quote(c.Violations[0]))
 	}
-	classes, classOf := c.classify(spellings.list)
+	classes, classOf := c.classify(spellings.list, fromPeople)
 	for i, p := range pairs {
 		pairs[i].human, pairs[i].judge = classOf[p.human], classOf[p.judge]
 	}
@@ -156,6 +147,11 @@ func Compare(f File, c Columns) (Result, error) {
 	}
 	if r.Detection == nil {
 		r.Warning = stray(pairs, classes)
+	}
+	for i, s := range spellings.list {
+		if classOf[i] == missing {
+			r.Warning = fmt.Sprintf("Rows with a label that cannot be read, such as %s, are skipped. If it means a violation, name it with --violation.", intake.Quote(s))
+		}
 	}
 	return r, nil
 }
@@ -179,15 +175,17 @@ func stray(pairs []pair, classes []string) string {
 }
 
 // classify joins the spellings that mean the same.
-func (c Columns) classify(spellings []string) (classes []string, classOf map[int]int) {
+func (c Columns) classify(spellings []string, fromPeople map[int]bool) (classes []string, classOf map[int]int) {
 	classOf = map[int]int{missing: missing}
 	var yes, no, other int
 	for i, s := range spellings {
 		says, known := verdict(s)
 		if len(c.Violations) > 0 {
-			says, known = c.isViolation(s), true
+			says, known = c.read(s, fromPeople[i])
 		}
 		switch classOf[i] = clean; {
+		case !known && len(c.Violations) > 0:
+			classOf[i] = missing
 		case says:
 			classOf[i] = violation
 			yes++

@@ -41,7 +41,7 @@ func ReadSet(f File, c Columns) (*Set, error) {
 		if label := cells[human]; !blank(label) {
 			says, known := verdict(label)
 			if len(c.Violations) > 0 {
-				says, known = c.isViolation(label), true
+				says, known = c.read(label, true)
 			}
 			if !known {
 				return notAVerdict(human, label)

@@ -12,12 +12,17 @@ import (
 	"github.com/teachclaw/substrate/api/intake"
 )
 
-// A File is a table: CSV, TSV, JSON or JSON Lines.
+// A File is a table: CSV, TSV, a workbook, JSON or JSON Lines.
 type File struct {
 	Name string
 	io.Reader
-	// Encoding is the name of its character set. Empty means UTF-8.
-	Encoding string
+	Format
+}
+
+// A Format says what a file cannot say of itself.
+type Format struct {
+	Encoding string // the name of its character set; empty means UTF-8
+	Sheet    string // of a workbook in which several are filled
 }
 
 // A column is one that a reader wants. An optional one that is absent reads as empty.
@@ -34,15 +39,7 @@ type cellError struct {
 
 // each calls visit with the wanted cells of each row. It gives visit's errors their place in the file.
 func (f File) each(columns []column, visit func(line int, cells []string) error) error {
-	decoded, err := intake.Decode(f.Reader, f.Encoding)
-	if err != nil {
-		return err
-	}
-	text, read := bufio.NewReader(decoded), eachRow
-	if head, _ := text.Peek(text.Size()); intake.IsJSON(head) { // An error will come again.
-		read = eachObject
-	}
-	err = read(text, columns, func(line int, cells []string) error {
+	err := f.read(columns, func(line int, cells []string) error {
 		err := visit(line, cells)
 		if fault, ok := errors.AsType[cellError](err); ok {
 			return &intake.Error{Line: line, Name: columns[fault.column].name, Err: fault.error}
@@ -55,8 +52,28 @@ func (f File) each(columns []column, visit func(line int, cells []string) error)
 	return nil
 }
 
-func eachRow(text io.Reader, columns []column, visit func(int, []string) error) error {
-	r, err := intake.NewTable(text, func(key string) bool {
+func (f File) read(columns []column, visit func(int, []string) error) error {
+	raw := bufio.NewReader(f.Reader)
+	if head, _ := raw.Peek(4); intake.IsWorkbook(head) { // An error will come again.
+		sheet, err := intake.ReadSheet(raw, f.Sheet)
+		if err != nil {
+			return err
+		}
+		return eachRow(sheet.Table, columns, visit)
+	}
+	decoded, err := intake.Decode(raw, f.Encoding)
+	if err != nil {
+		return err
+	}
+	text := bufio.NewReader(decoded)
+	if head, _ := text.Peek(text.Size()); intake.IsJSON(head) {
+		return eachObject(text, columns, visit)
+	}
+	return eachRow(func(known func(string) bool) (*intake.Table, error) { return intake.NewTable(text, known) }, columns, visit)
+}
+
+func eachRow(open func(known func(key string) bool) (*intake.Table, error), columns []column, visit func(int, []string) error) error {
+	r, err := open(func(key string) bool {
 		return key != "" && slices.ContainsFunc(columns, func(c column) bool { return intake.Key(c.name) == key })
 	})
 	if err != nil {
@@ -82,7 +99,7 @@ func eachRow(text io.Reader, columns []column, visit func(int, []string) error) 
 		}
 		for i, place := range places {
 			if place >= 0 {
-				cells[i] = row.Cells[place]
+				cells[i] = r.Words(row.Cells[place])
 			}
 		}
 		if err := visit(row.Line, cells); err != nil {
