@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"iter"
 	"os"
 	"sync"
 
@@ -94,17 +93,6 @@ func (r *Rules) Lookup(id string) (rule Rule, known bool) {
 		}
 	}
 	return Rule{ID: id, Severity: Mild, Mode: On}, false
-}
-
-// List returns the id and the line in English of every rule for the agent that is on.
-func (r *Rules) List() iter.Seq2[string, string] {
-	return func(yield func(id, english string) bool) {
-		for _, rule := range r.All() {
-			if rule.Mode == On && !rule.OnInput && !yield(rule.ID, rule.English) {
-				return
-			}
-		}
-	}
 }
 
 // Judge returns the findings of [Rules.Read].
