@@ -54,6 +54,8 @@ func TestAnIdentityInheritsItsZoneAndLanguage(t *testing.T) {
 	}
 	bare := identity("posted", "bare", "", "")
 	s.send(identity("posted", "first", "en", "America/Denver"), bare)
+	s.send(identity("imported", "first", "en", "America/Denver"))
+	s.run("import", writeFile(t, "identities.csv", "type,agent_id,name\nidentity,imported,Quill\n")).ok(t)
 	s.send(identity("moved", "first", "en", "America/Denver"), identity("moved", "zone", "", "Asia/Tokyo"), identity("moved", "last", "", ""))
 	s.send(identity("switched", "first", "en", "America/Denver"), identity("switched", "language", "zh", ""))
 	s.send(identity("never", "first", "", ""), identity("never", "second", "", ""))
@@ -63,7 +65,7 @@ func TestAnIdentityInheritsItsZoneAndLanguage(t *testing.T) {
 	s.stop()
 	withLedger(t, s.data, time.Now(), func(l *ledger.Ledger) {
 		for agent, want := range map[string]string{
-			"posted": "en America/Denver", "moved": "en Asia/Tokyo", "switched": "zh America/Denver", "never": "zh ",
+			"posted": "en America/Denver", "imported": "en America/Denver", "moved": "en Asia/Tokyo", "switched": "zh America/Denver", "never": "zh ",
 		} {
 			e := must(l.Identity(agent, time.Now()))(t).Event
 			if got := e.Language + " " + e.Timezone; got != want || e.ID == "first" {
