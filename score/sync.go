@@ -31,7 +31,7 @@ type SyncResult struct {
 func (k *Keeper) Sync(ctx context.Context) (SyncResult, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if err := k.catchUp(ctx); err != nil {
+	if err := k.mark(ctx, k.Agents()); err != nil {
 		return SyncResult{}, err
 	}
 	// From here each step must finish, or a snapshot could be on disk and not in memory.
