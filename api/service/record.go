@@ -50,10 +50,21 @@ func (s *Service) Intake() *otlp.Intake { return s.intake }
 
 // Label records a reviewer's verdict on a turn. It cannot bring an agent into being.
 func (s *Service) Label(ctx context.Context, agent, turn string, violation bool, by event.Writer) error {
-	if _, err := s.scores.Agent(agent); err != nil {
+	return s.label(ctx, event.Event{AgentID: agent, TurnID: turn, Violation: &violation}, by)
+}
+
+// LabelMark is [Service.Label] for a teaching mark.
+func (s *Service) LabelMark(ctx context.Context, agent, turn string, m event.Mark, yes bool, by event.Writer) error {
+	label := event.Event{AgentID: agent, TurnID: turn}
+	label.Teaching.Set(m, yes)
+	return s.label(ctx, label, by)
+}
+
+func (s *Service) label(ctx context.Context, label event.Event, by event.Writer) error {
+	if _, err := s.scores.Agent(label.AgentID); err != nil {
 		return err
 	}
-	label := event.Event{Type: event.Label, AgentID: agent, TurnID: turn, Violation: &violation, By: by.Name}
+	label.Type, label.By = event.Label, by.Name
 	_, err := s.Record(ctx, ledger.Batch{Writer: by, Events: []event.Event{label}})
 	return err
 }

@@ -58,6 +58,35 @@ func (c *card) MarkedDown() bool {
 	})
 }
 
+// A teachingMark is one mark of a card's turn.
+type teachingMark struct {
+	event.Mark
+	Yes bool
+}
+
+// Marks returns those that were judged.
+func (c *card) Marks() (marks []teachingMark) {
+	if c.Turn == nil {
+		return nil
+	}
+	for _, m := range event.Marks {
+		if yes, judged := c.Turn.Teaching.Get(m); judged {
+			marks = append(marks, teachingMark{Mark: m, Yes: yes})
+		}
+	}
+	return marks
+}
+
+// Title asks the mark's question.
+func (m teachingMark) Title(l language) string {
+	return [...]string{
+		event.GivesAnswer:  l.T("Gives the answer", "直接给出答案"),
+		event.NextStep:     l.T("Gives a next step", "指明下一步"),
+		event.FindsMistake: l.T("Finds the mistake", "指出错误"),
+		event.Guides:       l.T("Guides", "有效引导"),
+	}[m.Mark]
+}
+
 // highlight cuts text at the ends of the verified quotes that are in it.
 func highlight(text string, verdicts []score.Evidence) []passage {
 	var snippets []string

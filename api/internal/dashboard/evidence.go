@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/say"
 	"github.com/teachclaw/substrate/score/stat"
@@ -178,7 +179,12 @@ func (v *visit) label() error {
 		return err
 	}
 	turn := v.form.Get("turn")
-	if err := v.service.Label(v.Context, v.subject, turn, violation, v.Grant.Writer("dashboard")); err != nil {
+	if m, isMark := event.ParseMark(v.form.Get("mark")); isMark {
+		err = v.service.LabelMark(v.Context, v.subject, turn, m, violation, v.Grant.Writer("dashboard"))
+	} else {
+		err = v.service.Label(v.Context, v.subject, turn, violation, v.Grant.Writer("dashboard"))
+	}
+	if err != nil {
 		return err
 	}
 	if _, err := v.service.Sync(v.Context); err != nil {
