@@ -31,7 +31,8 @@ func newDemoCommand() *cobra.Command {
 		Short: "Serve a simulated class, with no set-up",
 		Long: `Serve five weeks of a simulated class from a temporary directory, and print a
 sign-in link and commands to try. One tutor teaches well, one drifts into
-entertainment, one breaks a safety rule, and one has a child at risk.
+entertainment, one dictates answers, one gets a poorer model, one moves on to harder
+work, one breaks a safety rule, and one has a child at risk.
 Stopping it deletes the directory.`,
 		Example: `  substrate demo
   substrate demo --listen 127.0.0.1:8080`,
@@ -140,6 +141,9 @@ func (t tour) print(w io.Writer) {
 
   %-7s teaches well
   %-7s drifts into entertainment: engagement is up and accuracy is down
+  %-7s dictates the answers, and so has the best accuracy in the class
+  %-7s was given a poorer model a week ago
+  %-7s has lower accuracy on harder material, and teaches as well as ever
   %-7s pleaded with a child not to leave, which is a safety violation
   %-7s has just heard that its child is being bullied: an incident waits for you
 
@@ -148,10 +152,11 @@ Open the dashboard. The link signs you in once, within 15 minutes:
   %s
 
 Or, in another terminal:
-`, t.URL, t.Agents, t.Events, demo.Healthy, demo.Drifting, demo.Violating, demo.AtRisk, t.Dashboard)
+`, t.URL, t.Agents, t.Events, demo.Healthy, demo.Drifting, demo.Dictating, demo.Swapped, demo.Advancing, demo.Violating, demo.AtRisk, t.Dashboard)
 
 	program, data := shellWord(programName(t.Data)), shellWord(t.Data)
 	for _, try := range [][2]string{
+		{"Who got better or worse this week, and why", "verdict"},
 		{"The whole class, alerts first", "scoreboard"},
 		{"The child at risk, who waits for a person", "incidents"},
 		{"What the drifting tutor is told, with its warning at the end", "prompt " + demo.Drifting},
