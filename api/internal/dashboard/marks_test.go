@@ -18,5 +18,5 @@ func TestAReviewerOverrulesATeachingMark(t *testing.T) {
 	p := s.signedIn(auth.Admin)
 	page := p.get("/ui/agents/a/evidence").is(200, "Gives the answer: yes", "Gives a next step: no").lacks("Guides")
 	p.post("/ui/agents/a/label", page.form("turn", "t1", "mark", "gives_answer", "violation", false)).
-		is(200, "Gives the answer: no", "Gives a next step: no", "Violation, not reviewed")
+		is(200, "Violation, not reviewed", "Gives the answer: no", "Gives a next step: no")
 }
