@@ -18,6 +18,7 @@ type formKey struct {
 	format    Format
 	continued bool // a cursor was given
 	dream     bool
+	hasBoard  bool // the cursor says that the conversation has this scoreboard
 }
 
 // A formBasis is everything that a form was built from.
@@ -30,8 +31,9 @@ type formBasis struct {
 }
 
 type form struct {
-	basis  formBasis
-	prompt *Prompt
+	basis    formBasis
+	prompt   *Prompt
+	boardTag string // the part of its cursor that stands for the scoreboard
 }
 
 func (f *form) size() int {
@@ -54,9 +56,14 @@ func newCache(limit int) *cache {
 	return &cache{forms: xsync.NewMap[formKey, *form](), limit: limit}
 }
 
-func (c *cache) get(key formKey, basis formBasis) *Prompt {
-	if f, ok := c.forms.Load(key); ok && f.basis == basis {
-		return f.prompt
+// get returns the prompt for a conversation whose scoreboard has a tag, which may be empty.
+// Only a form knows the tag of its own scoreboard, so it tries the one without and the one with.
+func (c *cache) get(key formKey, basis formBasis, boardTag string) *Prompt {
+	for _, key.hasBoard = range [...]bool{boardTag != "", false} {
+		f, ok := c.forms.Load(key)
+		if ok && f.basis == basis && key.hasBoard == (f.boardTag == boardTag) {
+			return f.prompt
+		}
 	}
 	return nil
 }

@@ -96,7 +96,7 @@ type Input struct {
 // A Request says how a prompt is wanted.
 type Request struct {
 	Format Format
-	// Since is an earlier answer's memory cursor. Memory then holds only what has changed.
+	// Since is an earlier answer's memory cursor. Memory and the scoreboard are then sent only as far as they have changed.
 	Since string
 	// Fresh has the memory folder read first.
 	Fresh bool
@@ -117,18 +117,19 @@ func (c *Composer) Prompt(in Input, r Request) (*Prompt, error) {
 	}
 	notes := c.memory.Snapshot(in.Agent, r.Fresh)
 	key := formKey{agent: in.Agent, format: r.Format, dream: in.Review != ""}
+	seenNotes, seenBoard := splitCursor(r.Since)
 	if r.Since != "" {
-		key.continued, key.since = true, notes.Since(r.Since)
+		key.continued, key.since = true, notes.Since(seenNotes)
 	}
 	basis := formBasis{
 		identity: in.Identity, board: in.Board, online: in.Online, review: in.Review,
 		minute: in.Now.Unix() / 60, zone: in.Zone.String(), cursor: notes.Cursor,
 	}
-	if prompt := c.forms.get(key, basis); prompt != nil {
+	if prompt := c.forms.get(key, basis, seenBoard); prompt != nil {
 		return prompt, nil
 	}
 
-	layers := layersOf(in, notes)
+	layers := layersOf(in, notes, seenBoard)
 	switch l := say.Language(in.Identity.Language); {
 	case key.since != nil:
 		layers.Memory = memoryChanges(l, notes, key.since)
@@ -139,15 +140,16 @@ func (c *Composer) Prompt(in Input, r Request) (*Prompt, error) {
 	if err != nil {
 		return nil, err
 	}
-	key.agent = strings.Clone(key.agent)
-	c.forms.put(key, &form{basis, prompt})
+	_, boardTag := splitCursor(layers.MemoryCursor)
+	key.agent, key.hasBoard = strings.Clone(key.agent), boardTag == seenBoard
+	c.forms.put(key, &form{basis: basis, prompt: prompt, boardTag: boardTag})
 	return prompt, nil
 }
 
 // Layers returns an agent's prompt as it stands, layer by layer.
 // Without an identity, that layer is empty and the language is the default.
 func (c *Composer) Layers(in Input) Layers {
-	return layersOf(in, c.memory.Snapshot(in.Agent, false))
+	return layersOf(in, c.memory.Snapshot(in.Agent, false), "")
 }
 
 // MemoryEmpty reports whether an agent has no notes. That is not known if no

@@ -261,6 +261,33 @@ func TestSDKFormats(t *testing.T) {
 	check(StripInjected(next.Memory+"\n\n"+next.Runtime+"\n\nwhat is <substrate-runtime>\n?"), "what is <substrate-runtime>\n?")
 }
 
+func TestTheScoreboardIsSentAgainOnlyWhenItHasChanged(t *testing.T) {
+	f := newFixture(t, Options{})
+	first := ask[partsAnswer](t, f, Request{}).MemoryCursor
+	cursor := first
+	for _, step := range []struct {
+		what   string
+		change func()
+		sent   bool
+	}{
+		{"nothing", func() {}, false},
+		{"a minute", func() { f.in.Now = f.in.Now.Add(time.Minute) }, false},
+		{"a note", func() { f.write(t, "atlas.md", "new") }, false},
+		{"a sync that changed nothing", func() { f.in.Board = sampleBoard() }, false},
+		{"an alert's end", func() { f.in.Board = &score.Board{Dims: sampleBoard().Dims} }, true},
+		{"nothing more", func() {}, false},
+		{"going back to an old cursor", func() { cursor = first }, true},
+		{"an unknown cursor", func() { cursor = "unknown" }, true},
+	} {
+		step.change()
+		got := ask[partsAnswer](t, f, Request{Since: cursor})
+		if strings.Contains(got.Runtime, "Your scoreboard") != step.sent || !strings.Contains(got.Runtime, "local time") {
+			t.Errorf("after %s:\n%s", step.what, got.Runtime)
+		}
+		cursor = got.MemoryCursor
+	}
+}
+
 func TestAWholePromptIsStrippedFromAMessage(t *testing.T) {
 	f := newFixture(t, Options{})
 	f.write(t, "profile.md", "likes cats")

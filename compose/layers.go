@@ -3,7 +3,10 @@ package compose
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/teachclaw/substrate/compose/internal/constitution"
 	"github.com/teachclaw/substrate/compose/internal/inert"
@@ -47,7 +50,14 @@ type Metadata struct {
 // Prefix returns the part of the prompt that stays the same from turn to turn.
 func (l Layers) Prefix() string { return l.Constitution + "\n" + l.Identity }
 
-func layersOf(in Input, notes *memory.Snapshot) Layers {
+// A cursor is that of the notes, a dot, and a tag that stands for the text of the scoreboard.
+func splitCursor(cursor string) (notes, boardTag string) {
+	notes, boardTag, _ = strings.Cut(cursor, ".")
+	return notes, boardTag
+}
+
+// layersOf leaves out the scoreboard if it is the one with seenTag.
+func layersOf(in Input, notes *memory.Snapshot, seenTag string) Layers {
 	language := say.Chinese
 	var identity string
 	if in.Identity != nil {
@@ -55,9 +65,14 @@ func layersOf(in Input, notes *memory.Snapshot) Layers {
 		identity = identityLayer(language, in.Identity)
 	}
 	first, _ := ConstitutionFor(string(language))
+	scoreboard := ScoreboardText(in.Board, string(language))
+	boardTag := strconv.FormatUint(xxhash.Sum64String(scoreboard), 36)
+	if boardTag == seenTag {
+		scoreboard = ""
+	}
 	l := Layers{
-		Constitution: first.Text, Identity: identity, Memory: memoryLayer(language, notes), Runtime: runtimeLayer(language, in),
-		MemoryCursor: notes.Cursor, Warnings: memoryWarnings(notes),
+		Constitution: first.Text, Identity: identity, Memory: memoryLayer(language, notes), Runtime: runtimeLayer(language, in, scoreboard),
+		MemoryCursor: notes.Cursor + "." + boardTag, Warnings: memoryWarnings(notes),
 	}
 	l.Metadata = Metadata{ConstitutionHash: first.Hash, ConstitutionVersion: first.Version, PrefixHash: constitution.Hash(l.Prefix())}
 	return l

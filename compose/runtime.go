@@ -11,7 +11,8 @@ import (
 
 var chineseWeekdays = [7]string{"星期日", "星期一", "星期二", "星期三", "星期四", "星期五", "星期六"}
 
-func runtimeLayer(l say.Language, in Input) string {
+// runtimeLayer takes the text of the scoreboard, which is empty if the conversation has it already.
+func runtimeLayer(l say.Language, in Input, scoreboard string) string {
 	local := in.Now.In(cmp.Or(in.Zone, time.UTC))
 	weekday := l.T(local.Weekday().String(), chineseWeekdays[local.Weekday()])
 	clock := l.T("The child's local time: %s, %s (%s)", "孩子的当地时间：%s %s（%s）", local.Format("2006-01-02 15:04"), weekday, local.Location())
@@ -19,7 +20,7 @@ func runtimeLayer(l say.Language, in Input) string {
 	if in.Online {
 		presence = l.T("The child is online.", "孩子当前在线。")
 	}
-	return block(runtimeTag, paragraphs(clock+"\n"+presence, in.Review, ScoreboardText(in.Board, string(l))))
+	return block(runtimeTag, paragraphs(clock+"\n"+presence, in.Review, scoreboard))
 }
 
 // ScoreboardText renders a scoreboard as its agent reads it, in "zh" or "en".

@@ -16,6 +16,7 @@ const maxContextLength = 10_000;
 
 /** Runs one turn. `workspace` is the folder that holds the agent's `.learner`. */
 export async function turn(words: string, workspace: string, session?: Session): Promise<{ reply: string; session: Session }> {
+  await substrate.reportPresence();
   let { prompt, continues } = await substrate.nextPrompt("json", session?.prompt);
 
   // A resumed session keeps its first system prompt, so what changes goes through a hook.

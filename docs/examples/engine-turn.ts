@@ -95,6 +95,7 @@ async function chat<F extends "openai" | "anthropic">(format: F, begin: (first: 
   let conversation: Conversation<substrate.Prompts[F]> | undefined;
   for await (const words of createInterface({ input: process.stdin })) {
     if (!words.trim()) continue;
+    await substrate.reportPresence();
     const { prompt, continues } = await substrate.nextPrompt(format, previous);
     const say = (conversation = continues && conversation ? conversation : begin(prompt));
     previous = prompt;

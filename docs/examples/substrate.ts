@@ -1,4 +1,4 @@
-// The two calls that an engine makes to Substrate.
+// The calls that an engine makes to Substrate.
 import { readFile } from "node:fs/promises";
 import http from "node:http";
 import https from "node:https";
@@ -96,6 +96,11 @@ export async function nextPrompt<F extends keyof Prompts>(format: F, previous?: 
     if (prompt.metadata.prefix_hash === previous.metadata.prefix_hash) return { prompt, continues: true };
   }
   return { prompt: await get(), continues: false };
+}
+
+/** Call it when the child writes, before getting the prompt. Substrate hears of the turn only afterwards. */
+export async function reportPresence(): Promise<void> {
+  await call("/v1/events", { type: "activity", agent_id: agent, state: "online" });
 }
 
 /** Returns once the turn is on disk. Sending it again stores nothing. */

@@ -135,6 +135,12 @@ func runExampleEngine(t *testing.T, provider string, ownLangfuse, socket bool) {
 	model.mu.Lock()
 	defer model.mu.Unlock()
 	prefix := must(s.admin.Prompt(t.Context(), "小明", client.PromptOptions{}))(t).Metadata
+	contains(t, model.prompts[0], "孩子当前在线")
+	for i, want := range []int{1, 1, 2, 1, 1} { // once a conversation, and again after the sync
+		if n := strings.Count(model.prompts[i], "你的记分板："); n != want {
+			t.Errorf("request %d holds %d scoreboards, want %d", i+1, n, want)
+		}
+	}
 	contains(t, model.prompts[1], "Pip", "likes cats", "likes owls", "<substrate-runtime>")
 	contains(t, model.prompts[3], "Momo", "likes owls")
 	if (model.langfuse > 0) != ownLangfuse || strings.Contains(strings.Join(model.prompts, ""), "cache_control") != (provider == "anthropic") {
