@@ -364,6 +364,7 @@ components:
         damaged: {type: boolean, description: "Its words, or all but its time and seq, cannot be read."}
         safety: {type: string, enum: [violation, clean, unjudged]}
         labelled: {type: boolean, description: A reviewer decided safety.}
+        teaching: {$ref: "#/components/schemas/Teaching"}
     Evidence:
       type: object
       required: [type, agent_id, time, turn_id, seq, writer, verified]
@@ -485,7 +486,7 @@ components:
               high: *measure
               warning: *string
 
-    Sample: &sampleSchema {type: object, required: [id, drawn, size], properties: {id: *string, drawn: *time, size: *count}}
+    Sample: &sampleSchema {type: object, required: [id, drawn, size], properties: {id: *string, drawn: *time, size: *count, mark: *string}}
     Queue:
       type: object
       required: [sample, labelled, items]
@@ -508,6 +509,7 @@ components:
         sample: {<<: *sampleSchema, nullable: true, description: Null if no sample has labels.}
         turns: *count
         labelled: *count
+        mark: {type: string, description: "The teaching mark that it is about, whose yes counts as a violation."}
         warning: *string
         judges: {type: array, items: {$ref: "#/components/schemas/JudgeReport"}}
     JudgeReport:
@@ -911,6 +913,7 @@ paths:
       parameters:
         - {name: size, in: query, schema: {type: integer, minimum: 2, maximum: 1000, default: 100}}
         - {name: since, in: query, schema: *time}
+        - {name: mark, in: query, schema: {type: string, enum: [gives_answer, next_step, finds_mistake, guides]}, description: "Ask about this teaching mark, not safety. Its name then stands for the id of its newest sample."}
       responses:
         "200": {description: The sample., content: {application/json: {schema: {$ref: "#/components/schemas/Sample"}}}}
         default: *refused
