@@ -873,6 +873,26 @@ paths:
       responses:
         "200": {description: The incident as it now stands., content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}}
         default: *refused
+  /v1/agents/{id}/lookup:
+    get:
+      operationId: lookUpAgent
+      tags: [Events]
+      summary: What an importer must know of an id, which need not be an agent's
+      x-roles: [engine, source, admin]
+      parameters: [*id]
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [exists]
+                properties:
+                  exists: {type: boolean}
+                  timezone: {type: string, description: "The child's, or else the daemon's. Absent if neither was ever set."}
+                  like: {type: string, description: "If there is no such agent, one whose id looks like this one."}
+        default: *refused
   /v1/agents/{id}/usage:
     get:
       operationId: getUsage
