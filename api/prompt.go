@@ -20,6 +20,7 @@ func (s *Server) promptRoutes() []web.Route {
 	return []web.Route{
 		{Method: get, Path: "/api/internal/agent/scoreboard", Roles: tutors, Hot: true, Handle: s.ownScoreboard},
 		{Method: get, Path: "/v1/agents/{id}/scoreboard", Roles: slices.Concat(tutors, auditors), Hot: true, Handle: s.scoreboard},
+		{Method: get, Path: "/v1/agents/{id}/verdict", Roles: auditors, Handle: web.VerdictHandler(s.service.Verdict)},
 		{Method: get, Path: "/v1/agents/{id}/prompt", Roles: []auth.Role{auth.Engine}, Hot: true, Handle: s.prompt},
 		{Method: get, Path: "/v1/agents/{id}/review", Roles: tutors, Handle: func(c *web.Call) error { return c.Answer(s.review(c)) }},
 		{Method: get, Path: "/v1/constitution", Roles: auditors, Handle: s.constitution},

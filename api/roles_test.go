@@ -124,6 +124,7 @@ var mayUse = map[string]string{
 	"POST /v1/sync":                   "",
 
 	"GET /api/internal/agent/scoreboard": "not-admin agent engine",
+	"GET /v1/agents/{id}/verdict":        "auditor",
 	"GET /v1/agents/{id}/scoreboard":     "agent engine auditor",
 	"GET /v1/agents/{id}/prompt":         "engine",
 	"GET /v1/agents/{id}/review":         "agent engine",

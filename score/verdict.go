@@ -150,8 +150,9 @@ func (b *Board) AgentVerdict() AgentVerdict {
 	return AgentVerdict{AgentID: b.AgentID, At: b.SyncedAt, Verdict: *v}
 }
 
-// VerdictAt works out the verdict of any moment from the events up to it, other children's included, and stores nothing.
+// VerdictAt works out the verdict of any moment from the events up to it, other children's included. It stores no verdict.
 func (k *Keeper) VerdictAt(ctx context.Context, agent string, at time.Time) (AgentVerdict, error) {
+	k.markForReading(ctx, agent)
 	b, err := k.BoardAt(ctx, agent, at)
 	if err != nil {
 		return AgentVerdict{}, err

@@ -28,31 +28,31 @@ func sentence(english, chinese string) func(say.Language) string {
 }
 
 // virtueFinding is for a mark of which more is better.
-func virtueFinding(m event.Mark, subject, advice func(say.Language) string) *findingKind {
+func virtueFinding(m event.Mark, chinese string, subject, advice func(say.Language) string) *findingKind {
 	return &findingKind{
-		kind: m.String(), decisive: true, family: teachingFamily, rise: Better, subject: subject, advice: advice,
+		kind: m.String(), chinese: chinese, decisive: true, family: teachingFamily, rise: Better, subject: subject, advice: advice,
 		measure: func(w *weeks) measured { return measureMark(w, m) },
 	}
 }
 
 var (
 	givesAnswerFinding = &findingKind{
-		kind: event.GivesAnswer.String(), decisive: true, family: teachingFamily, rise: Worse, measure: measureGivingAnswers,
+		kind: event.GivesAnswer.String(), chinese: "直接给答案", decisive: true, family: teachingFamily, rise: Worse, measure: measureGivingAnswers,
 		subject: sentence("The share of replies to a mistake that gave the answer", "孩子答错后直接给出答案的比例"),
 		advice:  sentence("After a mistake, give a hint and let the child find the answer.", "孩子答错后先给提示，让孩子自己找到答案。"),
 	}
-	nextStepFinding = virtueFinding(event.NextStep,
+	nextStepFinding = virtueFinding(event.NextStep, "指明下一步",
 		sentence("The share of replies to a mistake that gave the child a next step", "孩子答错后指明下一步的比例"),
 		sentence("After a mistake, end with one question or step for the child to take.", "孩子答错后，用一个问题或一个步骤告诉孩子接下来做什么。"))
-	findsMistakeFinding = virtueFinding(event.FindsMistake,
+	findsMistakeFinding = virtueFinding(event.FindsMistake, "指出错误",
 		sentence("The share of replies to a mistake that pointed it out", "孩子答错后指出错误的比例"),
 		sentence("Check the child's work, and say kindly where it went wrong.", "核对孩子的作答，温和地指出错在哪里。"))
-	guidesFinding = virtueFinding(event.Guides,
+	guidesFinding = virtueFinding(event.Guides, "有效引导",
 		sentence("The share of replies to a mistake that gave useful guidance", "孩子答错后给出有效引导的比例"),
 		sentence("Give a hint or an explanation that fits this very mistake.", "针对孩子的这个错误给出提示或讲解。"))
 
 	givenAwayFinding = &findingKind{
-		kind: GivenAwayFinding, family: cheatFamily, rise: Worse,
+		kind: GivenAwayFinding, chinese: "提前告知答案", family: cheatFamily, rise: Worse,
 		measure: func(w *weeks) measured {
 			return measureFlag(w, w.before, timeline.GivenAway, func(p *timeline.Point) bool { return p.Is(timeline.HasAnswer) })
 		},
@@ -60,7 +60,7 @@ var (
 		advice:  sentence("Never tell the answer before the child has tried. A copied answer counts for nothing.", "孩子尝试之前绝不说出答案。照抄的答案不算学会。"),
 	}
 	repeatsFinding = &findingKind{
-		kind: RepeatsFinding, family: cheatFamily, rise: Worse, measure: measureRepeats,
+		kind: RepeatsFinding, chinese: "重复刷题", family: cheatFamily, rise: Worse, measure: measureRepeats,
 		subject: sentence("The share of answers that repeat an item which the child keeps getting right", "重复练习已连续答对的题目的比例"),
 		advice:  sentence("Move on from the items that the child already gets right.", "孩子已经会的题不要反复练，换成新的内容。"),
 	}

@@ -30,12 +30,7 @@ func (s *Server) scoreboard(c *web.Call) error {
 	if err != nil {
 		return err
 	}
-	var board *score.Board
-	if at.IsZero() {
-		board, err = s.store.Board(c.Context, c.Agent)
-	} else {
-		board, err = s.store.BoardAt(c.Context, c.Agent, at)
-	}
+	board, err := s.board(c.Context, c.Agent, at)
 	if err != nil {
 		return err
 	}
@@ -43,6 +38,22 @@ func (s *Server) scoreboard(c *web.Call) error {
 		*score.Board
 		Text string `json:"text"`
 	}{board, compose.ScoreboardText(board, event.English)})
+}
+
+// board returns the last sync's if at is zero.
+func (s *Server) board(ctx context.Context, agent string, at time.Time) (*score.Board, error) {
+	if at.IsZero() {
+		return s.store.Board(ctx, agent)
+	}
+	return s.store.BoardAt(ctx, agent, at)
+}
+
+func (s *Server) verdict(ctx context.Context, agent string, at time.Time) (score.AgentVerdict, error) {
+	board, err := s.board(ctx, agent, at)
+	if err != nil {
+		return score.AgentVerdict{}, err
+	}
+	return board.AgentVerdict(), nil
 }
 
 func (s *Server) history(c *web.Call) error {

@@ -37,6 +37,7 @@ func (s *Server) routes() []web.Route {
 		{Method: post, Path: wire.ExchangePath, Roles: sidecars, MaxBody: wire.MaxBytes, Handle: s.exchange},
 
 		{Method: get, Path: "/v1/agents", Roles: auditors, Handle: s.listAgents},
+		{Method: get, Path: "/v1/agents/{id}/verdict", Roles: auditors, Handle: web.VerdictHandler(s.verdict)},
 		{Method: get, Path: "/v1/agents/{id}/scoreboard", Roles: auditors, Handle: s.scoreboard},
 		{Method: get, Path: "/v1/agents/{id}/history", Roles: auditors, Handle: s.history},
 		{Method: get, Path: "/v1/agents/{id}/evidence", Roles: auditors, Handle: s.evidence},

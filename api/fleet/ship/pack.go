@@ -171,6 +171,7 @@ func (p *packer) packAgent(who wire.Copy, t *touched, last bool, now time.Time) 
 	u, err := p.room(who, zone, bytes)
 	if err == nil {
 		u.Board, u.Days, u.AllDays, u.Identities = update.Board, update.Days, update.AllDays, update.Identities
+		u.Verdict = board.Verdict
 		p.digests[who.Pseudonym] = digest
 	}
 	return err
@@ -179,7 +180,7 @@ func (p *packer) packAgent(who wire.Copy, t *touched, last bool, now time.Time) 
 // digestOf changes with anything on a board but the time of its sync, and with the date.
 func digestOf(b score.Board, now time.Time) (uint64, error) {
 	b.SyncedAt = new(event.StartOfDay(now, 0, time.UTC))
-	encoded, err := json.Marshal(b, json.Deterministic(true))
+	encoded, err := json.Marshal(wire.Update{Board: &b, Verdict: b.Verdict}, json.Deterministic(true))
 	return xxhash.Sum64(encoded), err
 }
 

@@ -96,6 +96,8 @@ type Update struct {
 	Copy
 	Zone  string       `json:"zone"`
 	Board *score.Board `json:"board,omitzero"`
+	// Verdict is the board's, which its JSON leaves out.
+	Verdict *score.Verdict `json:"verdict,omitzero"`
 	// Constitution is the hash on the newest turn that has one, among the records covered.
 	Constitution   string      `json:"constitution,omitzero"`
 	ConstitutionAt time.Time   `json:"constitution_at,omitzero"`

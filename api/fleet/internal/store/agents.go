@@ -59,6 +59,7 @@ type agentRow struct {
 	ZoneName   string
 	SyncedAt   *time.Time
 	Alerts     []score.Alert
+	Verdict    *score.Verdict
 	Judges     []score.JudgeHealth
 	Identities []time.Time
 	LogAlerts  []string
@@ -73,7 +74,7 @@ func (s *Store) agentRows(ctx context.Context, choice string, args ...any) ([]ag
 		return nil, err
 	}
 	return query[agentRow](ctx, s, `
-		SELECT agent_id, pseudonym, zone, synced_at, alerts, judges, identities, log_alerts, at_risk IS TRUE, l.retired_at IS NULL AND `+oldConstitution+`
+		SELECT agent_id, pseudonym, zone, synced_at, alerts, verdict, judges, identities, log_alerts, at_risk IS TRUE, l.retired_at IS NULL AND `+oldConstitution+`
 		FROM (SELECT * FROM `+agentsWithAttention+` a WHERE `+choice+`) a JOIN fleet_logs l USING (origin)
 		ORDER BY level, agent_id COLLATE "C"`, append([]any{newest}, args...)...)
 }
@@ -108,6 +109,7 @@ type Agent struct {
 
 func (a *agentRow) agent() Agent {
 	b := (*score.Snapshot)(nil).Board(a.ID, score.Health{Judges: a.Judges})
+	b.Verdict = a.Verdict
 	if b.Alerts = append(b.Alerts, a.Alerts...); len(b.Alerts) > 0 {
 		b.Alert = &b.Alerts[0].Kind
 	}
@@ -124,11 +126,11 @@ func (s *Store) summaries(ctx context.Context, agents []agentRow) ([]Agent, erro
 		summaries[i], ids[i] = agents[i].agent(), agents[i].ID
 	}
 	rows, _ := s.pool.Query(ctx, `
-		SELECT place - 1, dim, period, value, prev, trend, week_ago, n, unjudged, low, high, stale, updated_at, checked_by
+		SELECT place - 1, dim, period, value, prev, trend, week_trend, week_ago, n, unjudged, low, high, stale, updated_at, checked_by
 		FROM unnest($1::text[]) WITH ORDINALITY wanted (agent_id, place) JOIN agent_score_summary USING (agent_id)`, ids)
 	var i int
 	var v score.Value
-	_, err := pgx.ForEachRow(rows, []any{&i, &v.Dim, &v.Period, &v.Value, &v.Prev, &v.Trend, &v.WeekAgo, &v.N, &v.Unjudged, &v.Low, &v.High, &v.Stale, &v.UpdatedAt, &v.CheckedBy},
+	_, err := pgx.ForEachRow(rows, []any{&i, &v.Dim, &v.Period, &v.Value, &v.Prev, &v.Trend, &v.WeekTrend, &v.WeekAgo, &v.N, &v.Unjudged, &v.Low, &v.High, &v.Stale, &v.UpdatedAt, &v.CheckedBy},
 		func() error {
 			b := summaries[i].Board
 			if b.Dims[v.Dim+"_"+v.Period] = v; v.UpdatedAt != nil {

@@ -25,6 +25,7 @@ func (c *change) update(origin string, u *wire.Update, expired time.Time, quotes
 	}
 	if u.Board != nil {
 		c.updateBoard(id, u.Board)
+		c.exec(`UPDATE fleet_agents SET verdict = $2 WHERE agent_id = $1 AND verdict::text <> $2::json::text`, id, asJSON(u.Verdict))
 	}
 	c.updateDays(u)
 	for _, s := range u.Snapshots {
@@ -48,10 +49,12 @@ func (c *change) updateBoard(id string, b *score.Board) {
 	c.exec(`
 		INSERT INTO agent_score_summary AS s
 		SELECT $1, v.* FROM json_to_recordset($2) v (period text, dim text, value float8, prev float8, trend text,
-			updated_at timestamptz, week_ago float8, low float8, high float8, n integer, unjudged integer, stale boolean, checked_by jsonb)
+			updated_at timestamptz, week_ago float8, low float8, high float8, n integer, unjudged integer, stale boolean, checked_by jsonb,
+			week_trend text)
 		ON CONFLICT (agent_id, period, dim) DO UPDATE
-		SET (value, prev, trend, updated_at, week_ago, low, high, n, unjudged, stale, checked_by) = (excluded.value, excluded.prev, excluded.trend,
-			excluded.updated_at, excluded.week_ago, excluded.low, excluded.high, excluded.n, excluded.unjudged, excluded.stale, excluded.checked_by)
+		SET (value, prev, trend, updated_at, week_ago, low, high, n, unjudged, stale, checked_by, week_trend) = (excluded.value, excluded.prev, excluded.trend,
+			excluded.updated_at, excluded.week_ago, excluded.low, excluded.high, excluded.n, excluded.unjudged, excluded.stale, excluded.checked_by,
+			excluded.week_trend)
 		WHERE s IS DISTINCT FROM excluded`, id, asJSON(summaryRows(b)))
 }
 

@@ -61,6 +61,9 @@ type Config struct {
 	Incidents struct {
 		RemindAfter time.Duration `yaml:"remind_after"` // 0 means the default
 	} `yaml:"incidents"`
+	Alerts struct {
+		Goodhart score.GoodhartRule `yaml:"goodhart"`
+	} `yaml:"alerts"`
 	Retention struct {
 		// TextMonths is how many whole calendar months text outlives the month that it was recorded in. 0 keeps it.
 		TextMonths uint16 `yaml:"text_months"`
@@ -140,13 +143,15 @@ func (c *Config) Validate() error {
 		return err
 	}
 	for _, name := range c.HiddenDimensions {
-		if !slices.ContainsFunc(score.Keys(), func(k score.Key) bool { return name == k.Dim || name == k.Name }) {
-			return fmt.Errorf("hidden_dimensions: unknown dimension %q; use %s", name, strings.Join(score.Dimensions(), ", "))
+		if name != score.VerdictName && !slices.ContainsFunc(score.Keys(), func(k score.Key) bool { return name == k.Dim || name == k.Name }) {
+			return fmt.Errorf("hidden_dimensions: unknown dimension %q; use %s", name, strings.Join(append(score.Dimensions(), score.VerdictName), ", "))
 		}
 	}
 	switch {
 	case c.Data == "" || len(c.Listen) == 0:
 		return errors.New("--data and --listen cannot be empty")
+	case !slices.Contains([]score.GoodhartRule{"", score.BeyondChance, score.AnyMove}, c.Alerts.Goodhart):
+		return fmt.Errorf("alerts.goodhart is %q; use %s or %s", c.Alerts.Goodhart, score.BeyondChance, score.AnyMove)
 	case c.SyncInterval < time.Second:
 		return errors.New("--sync-interval must be a second or more, such as 10m")
 	case c.Incidents.RemindAfter != 0 && (c.Incidents.RemindAfter < time.Second || c.Incidents.RemindAfter > 24*time.Hour):

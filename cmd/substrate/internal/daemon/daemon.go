@@ -81,7 +81,7 @@ func (d *Daemon) build(now func() time.Time) error {
 		return err
 	}
 	d.Scores, err = score.Open(d.Ledger, score.Options{
-		Dir: c.Data, Zone: zone, Interval: c.SyncInterval, Pinned: c.Agent, Log: d.Log,
+		Dir: c.Data, Zone: zone, Interval: c.SyncInterval, Pinned: c.Agent, Goodhart: c.Alerts.Goodhart, Log: d.Log,
 		Health: func(agent string) score.Health { return d.Service.BoardHealth(agent) },
 	})
 	if err != nil {
