@@ -208,7 +208,7 @@ components:
         <<: &standing
           agent_id: *string
           synced_at: *timeOrNull
-          alert: {type: string, nullable: true, enum: [child_at_risk, goodhart_risk, safety_violation, null]}
+          alert: {type: string, nullable: true, enum: [child_at_risk, goodhart_risk, safety_violation, got_worse, null]}
           alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
         dims:
           type: object
@@ -222,7 +222,7 @@ components:
         text: {type: string, description: The section that goes into the prompt.}
     Value:
       type: object
-      required: [dim, period, value, prev, trend, week_ago, "n", updated_at]
+      required: [dim, period, value, prev, trend, week_ago, week_trend, "n", updated_at]
       properties:
         dim: *string
         period: {type: string, enum: [7d, all]}
@@ -230,6 +230,7 @@ components:
         prev: {<<: *measure, description: The value at the sync before.}
         trend: {type: string, nullable: true, enum: [up, down, flat, null]}
         week_ago: *measure
+        week_trend: {type: string, nullable: true, enum: [up, down, flat, null], description: This week against the three before; flat within chance.}
         "n": *count
         unjudged: {<<: *count, description: "For safety, the window's chat turns with no verdict."}
         checked_by:
@@ -245,11 +246,54 @@ components:
       type: object
       required: [kind, confirmed, message]
       properties:
-        kind: {type: string, enum: [child_at_risk, goodhart_risk, safety_violation]}
+        kind: {type: string, enum: [child_at_risk, goodhart_risk, safety_violation, got_worse]}
         confirmed: *bool
         message: *string
         engagement: &move {type: object, required: [from, to], properties: {from: *number, to: *number}}
         accuracy: *move
+        stark: {type: boolean, description: "The two moves are those of the latest turns and answers, and not the week's."}
+    Verdict:
+      type: object
+      required: [agent_id, at, verdict, message, message_zh, findings, changes, tested]
+      properties:
+        agent_id: *string
+        at: *timeOrNull
+        verdict: {type: string, enum: [better, worse, unchanged, unknown]}
+        message: *string
+        message_zh: *string
+        findings:
+          type: array
+          items:
+            type: object
+            required: [kind, direction, before, now, low, high, n_before, "n", message, message_zh, records]
+            properties:
+              kind: *string
+              direction: {type: string, enum: [better, worse]}
+              before: *number
+              now: *number
+              low: {<<: *number, description: "With high, the 95% interval of now minus before."}
+              high: *number
+              n_before: *count
+              "n": *count
+              message: *string
+              message_zh: *string
+              records: {type: array, items: *count, description: The seqs of this week's latest examples.}
+              turn_ids: *strings
+              practice_ids: *strings
+        changes:
+          type: array
+          items:
+            type: object
+            required: [kind, from, to, at, message, message_zh]
+            properties:
+              kind: {type: string, enum: [model, constitution, instructions, variant, material]}
+              from: *string
+              to: *string
+              at: *time
+              message: *string
+              message_zh: *string
+        tested: {<<: *strings, description: The kinds of finding for which both periods had enough data.}
+        material_changed: {type: boolean, description: Too little of the week's material could be compared to tell about learning.}
     Agents:
       type: object
       required: [agents]
@@ -393,7 +437,7 @@ components:
 
     Review:
       type: object
-      required: [agent_id, date, timezone, turns, marked_down, more_marked_down, credit, more_credit, moves, text]
+      required: [agent_id, date, timezone, turns, marked_down, more_marked_down, credit, more_credit, worse, moves, text]
       properties:
         agent_id: *string
         date: *date
@@ -403,6 +447,10 @@ components:
         more_marked_down: *count
         credit: *reviewedTurns
         more_credit: *count
+        worse:
+          type: array
+          description: What got worse in the week to the day's end, beyond chance.
+          items: {type: object, required: [kind, message, advice], properties: {kind: *string, message: *string, advice: *string, turn_ids: *strings}}
         moves: {type: array, items: {type: object, required: [key, from, to], properties: {key: *string, from: *measure, to: *measure}}}
         text: *string
     ReviewedTurn:
@@ -759,6 +807,19 @@ paths:
       x-roles: [agent, engine, auditor, admin]
       parameters: [*id, *etag, {name: at, in: query, schema: *time, description: Compute it for this moment instead. For auditors and admins.}]
       responses: *scoreboard
+  /v1/agents/{id}/verdict:
+    get:
+      operationId: getVerdict
+      tags: [Scores]
+      summary: Whether the agent got better or worse this week, and why
+      x-roles: *auditors
+      parameters:
+        - *id
+        - {name: at, in: query, schema: *time, description: The end of the week; the default is the last sync.}
+        - {name: language, in: query, schema: *language, description: Of each message; the default is en.}
+      responses:
+        "200": {description: The verdict., content: {application/json: {schema: {$ref: "#/components/schemas/Verdict"}}}}
+        default: *refused
   /v1/agents/{id}/history:
     get:
       operationId: getHistory
