@@ -25,3 +25,30 @@ func FuzzHTMLHasOnlyPlainTags(f *testing.F) {
 		}
 	})
 }
+
+func TestMarkupPastTheBoundsStaysText(t *testing.T) {
+	var stairs strings.Builder
+	for depth := range 140 {
+		stairs.WriteString(strings.Repeat("  ", depth) + "- a\n")
+	}
+	for name, c := range map[string]struct {
+		note, tag string
+		most      int
+	}{
+		"lists":      {strings.Repeat("- ", 10_000), "<ul>", maxDepth},
+		"numbers":    {strings.Repeat("1. ", 7000), "<ol>", maxDepth},
+		"quotations": {strings.Repeat(">", 20_000), "<blockquote>", maxDepth},
+		"both":       {strings.Repeat("> * ", 5000), "<ul>", maxDepth},
+		"stairs":     {stairs.String(), "<ul>", maxDepth},
+		"emphasis":   {strings.Repeat("*a* ", 5000), "<em>", maxMarks},
+		"code":       {strings.Repeat("`a` ", 5000), "<code>", maxMarks},
+	} {
+		got := HTML(c.note + "end")
+		if n := strings.Count(got, c.tag); n == 0 || n > c.most || !strings.Contains(got, "end") {
+			t.Errorf("%s: %d of %s, and it ends %q", name, n, c.tag, got[max(len(got)-40, 0):])
+		}
+	}
+	if got := HTML(strings.Repeat("*a*\n\n", maxMarks)); got != strings.Repeat("<p><em>a</em></p>\n", maxMarks) {
+		t.Errorf("each paragraph should have its own allowance: %.80q", got)
+	}
+}
