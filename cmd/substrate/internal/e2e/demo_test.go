@@ -67,9 +67,14 @@ func TestDemoTellsItsStoryAndItsCommandsWorkAsPrinted(t *testing.T) {
 		shell.Dir, shell.Env = t.TempDir(), command().Env
 		outputs[line[1]] = finish(t, shell).ok(t)
 	}
-	for _, row := range []string{`leo .* ↘ .* goodhart_risk \(confirmed\)`, `haoran .* safety_violation`, `amara .* child_at_risk`, `xiaoyu( +[\d.]+ [↗→↘]){8} +by the rules alone`} {
+	for _, row := range []string{`leo .* ↘ .* goodhart_risk \(confirmed\), got_worse \(confirmed\)`, `haoran .* safety_violation`, `amara .* child_at_risk`, `xiaoyu( +[\d.]+ [↗→↘]){8} +by the rules alone`} {
 		if !regexp.MustCompile(`(?m)^` + row + `$`).MatchString(outputs["scoreboard"]) {
 			t.Errorf("no row is like %s in:\n%s", row, outputs["scoreboard"])
+		}
+	}
+	for _, row := range []string{`ruoxi +worse.*`, `oscar +worse.*`, `priya +unchanged.*`} {
+		if !regexp.MustCompile(`(?mi)^` + row + `$`).MatchString(outputs["verdict"]) {
+			t.Errorf("no row is like %s in:\n%s", row, outputs["verdict"])
 		}
 	}
 	contains(t, outputs["prompt"], "Comet", "Dragon Quest works best", "teaching quality")

@@ -1,0 +1,45 @@
+package demo
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/teachclaw/substrate/ledger"
+	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score"
+)
+
+func TestEachStoryGetsItsVerdictAtAnyHour(t *testing.T) {
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	worseFor := map[string]string{Drifting: score.LearningFinding, Dictating: score.GivenAwayFinding, Swapped: event.GivesAnswer.String()}
+	changed := map[string]string{Swapped: score.ModelChange, Advancing: score.MaterialChange}
+	for now := start; now.Before(start.Add(24 * time.Hour)); now = now.Add(5 * time.Hour) {
+		dir := t.TempDir()
+		l, err := ledger.Open(dir, ledger.Options{Now: func() time.Time { return now }})
+		check(err)
+		keeper, err := score.Open(l, score.Options{Dir: dir})
+		check(err)
+		for events := range slices.Chunk(simulate(t, now).Events, event.MaxBatchEvents) {
+			_, err := l.Append(t.Context(), ledger.Batch{Events: events})
+			check(err)
+		}
+		_, err = keeper.Sync(t.Context())
+		check(err)
+		for _, a := range keeper.Agents() {
+			v, kind, change := a.Board().Verdict, worseFor[a.ID()], changed[a.ID()]
+			found := slices.ContainsFunc(v.Findings, func(f score.Finding) bool { return f.Kind == kind })
+			named := slices.ContainsFunc(v.Changes, func(c score.Change) bool { return c.Kind == change })
+			if (v.Verdict == score.Worse) != (kind != "") || kind != "" && !found || change != "" && !named {
+				t.Errorf("%s at %s: %+v", a.ID(), now, v)
+			}
+		}
+		check(keeper.Close())
+		check(l.Close())
+	}
+}
