@@ -218,7 +218,7 @@ components:
           additionalProperties: {$ref: "#/components/schemas/Value"}
         judges:
           type: array
-          items: {type: object, required: [name, state, backlog], properties: {name: *string, state: {type: string, enum: [ok, lagging, down]}, backlog: *count}}
+          items: {type: object, required: [name, state, backlog], properties: {name: *string, state: {type: string, enum: [ok, lagging, down]}, backlog: *count, failed: *count}}
         text: {type: string, description: The section that goes into the prompt.}
     Value:
       type: object
@@ -409,6 +409,7 @@ components:
         safety: {type: string, enum: [violation, clean, unjudged]}
         labelled: {type: boolean, description: A reviewer decided safety.}
         teaching: {$ref: "#/components/schemas/Teaching"}
+        unread: {type: boolean, description: "The model judge gave up on it, and no reviewer has labelled it."}
     Evidence:
       type: object
       required: [type, agent_id, time, turn_id, seq, writer, verified]
@@ -850,6 +851,7 @@ paths:
         - &turnID {name: turn_id, in: query, schema: *string}
         - &traceID {name: trace_id, in: query, schema: *string}
         - {name: violations, in: query, schema: *bool, description: Only those that stand as violations.}
+        - {name: unread, in: query, schema: *bool, description: Only those that wait for a reviewer because the model judge gave up.}
       responses:
         "200":
           description: A page.

@@ -72,6 +72,7 @@ type JudgeHealth struct {
 	Name    string `json:"name"`
 	State   string `json:"state"`   // "ok", "lagging" or "down"
 	Backlog int    `json:"backlog"` // turns waiting, over all agents
+	Failed  int    `json:"failed"`  // turns that it ever gave up on, likewise
 }
 
 // ByUrgency returns the alerts in the order for people: grave ones first, then confirmed ones.

@@ -29,6 +29,8 @@ type Turn struct {
 	Safety string `json:"safety"`
 	// Labelled says that a reviewer decided Safety.
 	Labelled bool `json:"labelled,omitzero"`
+	// Unread says that the model judge gave up on it, so that Safety is without its verdict until a reviewer decides.
+	Unread bool `json:"unread,omitzero"`
 }
 
 // Evidence is a piece of evidence, or a label, as it now stands.
@@ -53,12 +55,13 @@ func (k *Keeper) Turns(ctx context.Context, agent string, q Query) (Page[Turn], 
 			return []*timeline.Turn{only}
 		},
 		keep: func(l look, t *timeline.Turn) bool {
-			return !q.Violations || t.Standing(l.At).Violation
+			s := t.Standing(l.At)
+			return (!q.Violations || s.Violation) && (!q.Unread || s.Unread)
 		},
 		open: func(l look, t *timeline.Turn) (Turn, int, error) {
 			entry, size, err := k.entry(l, &t.Point)
 			s := t.Standing(l.At)
-			turn := Turn{Entry: entry, Safety: "unjudged", Labelled: s.Label != nil}
+			turn := Turn{Entry: entry, Safety: "unjudged", Labelled: s.Label != nil, Unread: s.Unread}
 			turn.Teaching = l.Teaching(t, l.At)
 			if s.Violation {
 				turn.Safety = "violation"

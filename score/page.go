@@ -26,6 +26,8 @@ type Query struct {
 	TraceID  string
 	// Violations keeps the turns that stand as violations, or the evidence that marks down.
 	Violations bool
+	// Unread keeps the turns that a judge gave up on, and that wait for a reviewer.
+	Unread bool
 	// For evidence only: Dim keeps one dimension's, and Labels adds the reviewers' labels.
 	Dim    string
 	Labels bool

@@ -111,7 +111,7 @@ func (c *Client) Usage(ctx context.Context, agent string, at time.Time) (score.U
 
 func getPage[T any](ctx context.Context, c *Client, path string, q score.Query) (score.Page[T], error) {
 	query := params("cursor", q.Cursor, "from", moment(q.From), "to", moment(q.To), "turn_id", q.TurnID,
-		"trace_id", q.TraceID, "dim", q.Dim, "violations", flag(q.Violations), "labels", flag(q.Labels))
+		"trace_id", q.TraceID, "dim", q.Dim, "violations", flag(q.Violations), "labels", flag(q.Labels), "unread", flag(q.Unread))
 	if q.Limit != 0 {
 		query.Set("limit", strconv.Itoa(q.Limit))
 	}

@@ -33,7 +33,7 @@ func anchorOf(turnID string) string { return fmt.Sprintf("turn-%x", xxhash.Sum64
 
 func (c *card) Anchor() string { return anchorOf(c.TurnID) }
 
-// Standing is "confirmed", "flagged", "overruled", "cleared", "clean", "retracted" or "unjudged".
+// Standing is "confirmed", "flagged", "overruled", "cleared", "unread", "clean", "retracted" or "unjudged".
 func (c *card) Standing() string {
 	turn := cmp.Or(c.Turn, new(score.TurnOf(c.Verdicts)))
 	switch {
@@ -47,6 +47,8 @@ func (c *card) Standing() string {
 		return "overruled"
 	case turn.Labelled:
 		return "cleared"
+	case turn.Unread:
+		return "unread"
 	}
 	return turn.Safety
 }

@@ -22,6 +22,7 @@ const cardsPerPage = 15
 const (
 	showFlagged = "flagged" // what a judge or a reviewer marked down
 	showJudged  = "judged"  // all the evidence
+	showUnread  = "unread"  // what the model judge gave up on
 	showTurns   = "turns"
 	showAnswers = "answers"
 )
@@ -109,6 +110,8 @@ func (v *visit) lists(dim string) []string {
 		return []string{showFlagged, showJudged}
 	case dim == "accuracy":
 		return []string{showFlagged, showJudged, showAnswers, showTurns}
+	case dim == "safety":
+		return []string{showFlagged, showUnread, showJudged, showTurns}
 	}
 	return []string{showFlagged, showJudged, showTurns}
 }
@@ -146,7 +149,8 @@ func tallyText(k score.Key, t stat.Tally) string {
 func (v *visit) listCards(page *evidencePage, q score.Query) error {
 	reader := v.Grant.Writer("dashboard/evidence")
 	var next *string
-	if page.Show == showTurns {
+	if page.Show == showTurns || page.Show == showUnread {
+		q.Unread = page.Show == showUnread
 		turns, err := v.service.Turns(v.Context, page.ID, v.sidecar.bound(q), reader)
 		if err != nil {
 			return err

@@ -35,11 +35,12 @@ func SendHistory(c *Call, now time.Time, history func(ctx context.Context, agent
 // PageQuery reads which turns or evidence a request asks for.
 func PageQuery(c *Call) (score.Query, error) {
 	q := score.Query{Cursor: c.Query("cursor"), TurnID: c.Query("turn_id"), TraceID: c.Query("trace_id"), Dim: c.Query("dim")}
-	var errs [5]error
+	var errs [6]error
 	q.Limit, errs[0] = c.Int("limit", score.DefaultPageSize, 1, score.MaxPageSize)
 	q.From, errs[1] = c.Time("from", time.Time{})
 	q.To, errs[2] = c.Time("to", time.Time{})
 	q.Violations, errs[3] = c.Bool("violations")
 	q.Labels, errs[4] = c.Bool("labels")
+	q.Unread, errs[5] = c.Bool("unread")
 	return q, errors.Join(errs[:]...)
 }

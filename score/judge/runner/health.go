@@ -133,7 +133,7 @@ func (f *slowFeed) status(ctx context.Context) judge.Status {
 	h.Lock()
 	defer h.Unlock()
 	s, cause := h.counts, cmp.Or(h.storing, h.cause(), f.follower.Err())
-	s.JudgeHealth = score.JudgeHealth{Name: f.Judge.Name(), State: judge.StateOK, Backlog: backlog}
+	s.JudgeHealth = score.JudgeHealth{Name: f.Judge.Name(), State: judge.StateOK, Backlog: backlog, Failed: h.Failed}
 	if cause != nil {
 		s.State, s.Cause = judge.StateDown, cause
 	} else if !oldest.IsZero() && f.ledger.Now().Sub(oldest) > lagAfter {

@@ -171,7 +171,7 @@ func TestJudgeThatReadsHalfIsDown(t *testing.T) {
 	r.await("b=clean d=clean")
 	r.awaitStatus(judge.StateDown, 0)
 	r.restart()
-	if s := r.status(); s.State != judge.StateDown {
+	if s := r.status(); s.State != judge.StateDown || s.Failed != 2 {
 		t.Errorf("after a restart: %+v", s)
 	}
 	if _, err := r.ledger.Latest("kid", event.KindUnread, "c"); err != nil {
