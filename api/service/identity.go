@@ -78,6 +78,9 @@ func (s *Service) recordedWithoutNote(identity event.Event, fromFile event.Write
 			continue
 		}
 		r, err := s.ledger.Read(facts.Seq)
+		if errors.Is(err, ledger.ErrDamaged) {
+			return false, nil
+		}
 		if err != nil {
 			return false, err
 		}

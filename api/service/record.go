@@ -69,27 +69,6 @@ func (s *Service) label(ctx context.Context, label event.Event, by event.Writer)
 	return err
 }
 
-// SetIdentity records an identity, unless it is the one that stands.
-func (s *Service) SetIdentity(ctx context.Context, identity event.Event, by event.Writer) error {
-	agent, err := s.scores.Agent(identity.AgentID)
-	if errors.Is(err, ledger.ErrErased) {
-		return err
-	}
-	if err == nil {
-		standing, err := agent.Identity()
-		if err != nil || standing != nil && sameIdentity(*standing, identity) {
-			return err
-		}
-	}
-	_, err = s.Record(ctx, ledger.Batch{Writer: by, Events: []event.Event{identity}})
-	return err
-}
-
-func sameIdentity(a, b event.Event) bool {
-	a.ID, a.Time = b.ID, b.Time
-	return a == b
-}
-
 const kindConstitution = "constitution"
 
 // A Constitution is one that the ledger has seen.

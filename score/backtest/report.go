@@ -3,6 +3,7 @@ package backtest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -154,7 +155,7 @@ func Assess(ctx context.Context, l *ledger.Ledger, id string) (Report, error) {
 		j := t.finish(d != nil)
 		j.Skipped = report.Labelled - j.N
 		for i := range j.Disagreements {
-			if err := j.Disagreements[i].addWords(l); err != nil {
+			if err := j.Disagreements[i].addWords(l); err != nil && !errors.Is(err, ledger.ErrDamaged) {
 				return Report{}, err
 			}
 		}
