@@ -75,7 +75,8 @@ func testAcknowledging(t *testing.T, c *classroom) {
 func testDriftLeadsToItsQuote(t *testing.T, c *classroom) {
 	contains(t, c.text(".agents tbody tr:nth-child(1)")+c.text(".agents tbody tr:nth-child(2)"), "Safety violation", "Confirmed drift")
 	c.click(agentLink(demo.Drifting))
-	contains(t, c.text(".claim"), "engagement rose", "accuracy fell")
+	contains(t, c.text(".claim"), "This week was worse")
+	contains(t, c.text(".finding"), "engagement rose", "accuracy fell")
 	c.click(".claim a")
 	if quote := c.text(".turn mark"); quote == "undefined" || !strings.Contains(c.text(".turn .output"), quote) {
 		t.Errorf("no quote is highlighted in:\n%s", c.text("main"))
