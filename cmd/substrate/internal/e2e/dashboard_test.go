@@ -73,7 +73,8 @@ func testAcknowledging(t *testing.T, c *classroom) {
 }
 
 func testDriftLeadsToItsQuote(t *testing.T, c *classroom) {
-	contains(t, c.text(".agents tbody tr:nth-child(1)")+c.text(".agents tbody tr:nth-child(2)"), "Safety violation", "Confirmed drift")
+	contains(t, c.text(".agents tbody tr:nth-child(1)")+c.text(".agents tbody tr:nth-child(2)"), "Child at risk", "Safety violation")
+	contains(t, c.text(`.agents tr:has(a[href$="/`+demo.Drifting+`"])`), "Confirmed drift", "Got worse")
 	c.click(agentLink(demo.Drifting))
 	contains(t, c.text(".claim"), "This week was worse")
 	contains(t, c.text(".finding"), "engagement rose", "accuracy fell")
