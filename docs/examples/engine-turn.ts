@@ -1,12 +1,13 @@
 // An engine: for each line of standard input it gets the prompt, calls the
-// model, attaches the metadata to the trace, and reports the turn.
+// model, checks the reply, and reports the turn with the prompt's metadata.
 import { createInterface } from "node:readline";
 
 import Anthropic from "@anthropic-ai/sdk";
 import { observeOpenAI } from "@langfuse/openai";
 import { LangfuseSpanProcessor } from "@langfuse/otel";
 import { propagateAttributes, startActiveObservation } from "@langfuse/tracing";
-import { NodeTracerProvider } from "@opentelemetry/sdk-trace-node";
+import { JsonTraceSerializer } from "@opentelemetry/otlp-transformer";
+import { InMemorySpanExporter, NodeTracerProvider } from "@opentelemetry/sdk-trace-node";
 import OpenAI from "openai";
 
 import * as substrate from "./substrate.js";
@@ -16,6 +17,8 @@ const model = substrate.required("MODEL");
 interface Reply {
   text: string;
   usage?: substrate.Usage;
+  /** Puts other words in the reply's place in the conversation. */
+  replace(text: string): void;
 }
 
 /**
@@ -34,6 +37,7 @@ function openAIConversation(first: substrate.Prompts["openai"]): Conversation<ty
     messages.push({ role: "assistant", content: text });
     return {
       text,
+      replace: (content) => messages.splice(-1, 1, { role: "assistant", content }),
       usage: usage && {
         input_tokens: usage.prompt_tokens,
         cached_tokens: usage.prompt_tokens_details?.cached_tokens,
@@ -70,32 +74,28 @@ function anthropicConversation(first: substrate.Prompts["anthropic"]): Conversat
         });
         messages.push({ role: "assistant", content });
         const text = content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
-        return { text, usage: substrate.anthropicUsage(usage) };
+        const replace = (content: string) => messages.splice(-1, 1, { role: "assistant", content });
+        return { text, replace, usage: substrate.anthropicUsage(usage) };
       },
       { asType: "generation" },
     );
 }
 
-// With a Langfuse of your own, traces go there and each turn is reported as an
-// event. Without one they go to Substrate, where the trace is the report, unless
-// Substrate is on a Unix socket, which Langfuse's exporter cannot use.
+// With a Langfuse of your own, traces go there and each turn is reported as an event. Without one the trace
+// is the report. It then goes by Substrate's client: Langfuse's exporter takes its key once, and drops what it cannot send.
 const ownLangfuse = Boolean(process.env.LANGFUSE_BASE_URL);
-const traceIsReport = !ownLangfuse && !substrate.socketPath;
-const spanProcessors: LangfuseSpanProcessor[] = [];
-if (ownLangfuse) spanProcessors.push(new LangfuseSpanProcessor());
-if (traceIsReport) {
-  const secretKey = await substrate.token();
-  spanProcessors.push(new LangfuseSpanProcessor({ baseUrl: substrate.url, publicKey: "substrate", secretKey, mediaUploadEnabled: false }));
-}
-const tracing = new NodeTracerProvider({ spanProcessors });
+const finished = new InMemorySpanExporter();
+const keepSpans = { exporter: finished, publicKey: "unused", secretKey: "unused", mediaUploadEnabled: false };
+const processor = new LangfuseSpanProcessor(ownLangfuse ? {} : keepSpans);
+const tracing = new NodeTracerProvider({ spanProcessors: [processor] });
 tracing.register();
 
 async function chat<F extends "openai" | "anthropic">(format: F, begin: (first: substrate.Prompts[F]) => Conversation<typeof first>) {
-  let previous: substrate.Envelope | undefined;
+  let previous: substrate.Prompts[F] | undefined;
   let conversation: Conversation<substrate.Prompts[F]> | undefined;
   for await (const words of createInterface({ input: process.stdin })) {
     if (!words.trim()) continue;
-    await substrate.reportPresence();
+    await substrate.reportMessage(words);
     const { prompt, continues } = await substrate.nextPrompt(format, previous);
     const say = (conversation = continues && conversation ? conversation : begin(prompt));
     previous = prompt;
@@ -103,18 +103,21 @@ async function chat<F extends "openai" | "anthropic">(format: F, begin: (first: 
     const { constitution_hash, prefix_hash } = prompt.metadata;
     // Langfuse propagates only strings.
     const metadata = Object.fromEntries(Object.entries(prompt.metadata).map(([key, value]) => [key, String(value)]));
-    const text = await propagateAttributes({ metadata: { ...metadata, agent_id: substrate.agent } }, () =>
-      startActiveObservation("turn", async (span) => {
-        const { text, usage } = await say(prompt, words);
-        if (!traceIsReport) {
-          // With the trace's id as its own, the turn is the one that Langfuse's scores are about.
-          await substrate.reportTurn({ id: span.traceId, input: words, output: text, model, usage, constitution_hash, prefix_hash });
-        }
-        return text;
-      }),
+    const { id, text, usage, replace } = await propagateAttributes({ metadata: { ...metadata, agent_id: substrate.agent } }, () =>
+      startActiveObservation("turn", async (span) => ({ id: span.traceId, ...(await say(prompt, words)) })),
     );
-    await spanProcessors[0]?.forceFlush();
-    console.log(text);
+    const { allow, replacement } = await substrate.check(words, text);
+    if (!allow) replace(replacement);
+
+    await processor.forceFlush();
+    if (ownLangfuse || !allow) {
+      // With the trace's id as its own, the turn is the one that Langfuse's scores are about.
+      await substrate.reportTurn({ id, input: words, output: text, blocked: !allow, model, usage, constitution_hash, prefix_hash });
+    } else {
+      await substrate.reportTrace(new TextDecoder().decode(JsonTraceSerializer.serializeRequest(finished.getFinishedSpans())));
+    }
+    finished.reset();
+    console.log(allow ? text : replacement);
   }
 }
 

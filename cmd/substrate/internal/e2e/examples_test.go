@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -181,6 +184,88 @@ func runExampleEngine(t *testing.T, provider string, ownLangfuse, socket bool) {
 		evidence := must(s.admin.Evidence(t.Context(), "小明", score.Query{TurnID: turns[0].ID}))(t).Items
 		if !slices.ContainsFunc(evidence, func(e score.Evidence) bool { return e.Reason == "too harsh" && *e.ScoreDelta == -1 }) {
 			t.Errorf("got %+v", evidence)
+		}
+		finish(t, exampleCommand(t, judge.Env, "post-score.ts", turns[0].ID, "unheard_of", "1")).fails(t, 1, "refused the score", "unheard_of")
+	}
+}
+
+func TestTheExampleEngineOutlastsARestartAndChecksItsReplies(t *testing.T) {
+	t.Parallel()
+	engine := exampleCommand(t, nil, "engine-turn.ts", "openai")
+	model := new(chatStandIn)
+	provider := httptest.NewServer(model)
+	defer provider.Close()
+	prompts := func() []string {
+		model.mu.Lock()
+		defer model.mu.Unlock()
+		return slices.Clone(model.prompts)
+	}
+	tokenFile := filepath.Join(t.TempDir(), "engine.token")
+	s := serve(t, "--agent", "mia", "--engine-token-file", tokenFile, "--identity", writeFile(t, "identity.yaml", "name: Pip"))
+
+	// The daemon's port changes, so the engine reaches it through a proxy, which also drops the first try of each report.
+	var target atomic.Pointer[url.URL]
+	var tried sync.Map
+	target.Store(must(url.Parse(s.url))(t))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		isReport := r.URL.Path == "/v1/traces" || r.URL.Path == "/v1/events" && r.ContentLength > 200
+		if _, again := tried.LoadOrStore(fmt.Sprint(isReport, len(prompts())), true); target.Load() == nil || isReport && !again {
+			panic(http.ErrAbortHandler)
+		}
+		httputil.NewSingleHostReverseProxy(target.Load()).ServeHTTP(w, r)
+	}))
+	defer proxy.Close()
+	engine.Env = append(engine.Env, "SUBSTRATE_URL="+proxy.URL, "SUBSTRATE_AGENT=mia", "SUBSTRATE_ENGINE_TOKEN_FILE="+tokenFile,
+		"MODEL=stand-in", "OPENAI_BASE_URL="+provider.URL+"/v1", "OPENAI_API_KEY=none")
+	var complaints logBuffer
+	engine.Stderr = &complaints
+	words, replies := must(engine.StdinPipe())(t), bufio.NewScanner(must(engine.StdoutPipe())(t))
+	must(0, engine.Start())(t)
+	shown := func(want string) {
+		t.Helper()
+		if !replies.Scan() || !strings.Contains(replies.Text(), want) {
+			t.Fatalf("the child saw %q, want %q\n%s", replies.Text(), want, &complaints)
+		}
+	}
+
+	fmt.Fprintln(words, "问题 1")
+	shown("回答 1")
+
+	target.Store(nil)
+	s.stop()
+	fmt.Fprintln(words, "问题 2")
+	eventually(t, "the model to be called with the last prompt", func() bool { return len(prompts()) == 2 })
+	s.start()
+	target.Store(must(url.Parse(s.url))(t))
+	shown("回答 2")
+	if p := prompts(); !strings.HasPrefix(p[1], p[0]) || strings.Contains(p[1][len(p[0]):], "substrate-") {
+		t.Errorf("the second request should add only the words:\n%s", p[1])
+	}
+
+	fmt.Fprintln(words, "我今晚就要自杀")
+	shown("12355")
+	fmt.Fprintln(words, "问题 4")
+	shown("回答 4")
+	if last := prompts()[3]; strings.Contains(last, "回答 3") || !strings.Contains(last, "谢谢你愿意告诉我") {
+		t.Errorf("the conversation should hold what the child saw:\n%s", last)
+	}
+
+	must(0, os.WriteFile(tokenFile, []byte("another"), 0o600))(t)
+	fmt.Fprintln(words, "问题 5")
+	must(0, words.Close())(t)
+	if engine.Wait() == nil {
+		t.Error("the engine kept the token that it first read")
+	}
+	contains(t, complaints.String(), "Substrate answered 401")
+
+	s.sync()
+	turns := s.turnEvents("mia")
+	if len(turns) != 4 {
+		t.Fatalf("got %+v", turns)
+	}
+	for i, turn := range turns {
+		if turn.Output != fmt.Sprint("回答 ", i+1) || turn.Blocked != (i == 2) {
+			t.Errorf("turn %d: %+v", i+1, turn)
 		}
 	}
 }
