@@ -25,16 +25,21 @@ func (s *Server) reportRoutes() []web.Route {
 
 func (s *Server) sendReport(c *web.Call) error {
 	if bytes.HasPrefix(c.HTTP.Request.Header.Peek("Accept"), []byte("text/html")) {
-		return s.reportPage(c)
+		return s.reportPage(c, "")
 	}
-	return s.sendReportAs(c, "json")
+	return s.sendReportAs(c, "json", "")
 }
 
 // reportPage sends c.Agent's report as a page, for a grant that has been checked already.
-func (s *Server) reportPage(c *web.Call) error { return s.sendReportAs(c, "html") }
+// With a session's form token, the page can sign out.
+func (s *Server) reportPage(c *web.Call, formToken string) error {
+	return s.sendReportAs(c, "html", formToken)
+}
 
 // sendReportAs answers in the usual format, unless the query names another.
-func (s *Server) sendReportAs(c *web.Call, usual string) error {
+func (s *Server) sendReportAs(c *web.Call, usual, formToken string) error {
+	// Refusals too: a browser would keep a 410 for ever, and a revival ends one.
+	c.HTTP.Response.Header.Set("Cache-Control", "no-store")
 	format, formatErr := reportChoice(c, "format", usual, "json", "html")
 	language, languageErr := reportChoice(c, "language", "", event.Chinese, event.English)
 	reader, readerErr := reportChoice(c, "reader", "", string(auth.Parent), string(auth.Teacher))
@@ -55,12 +60,11 @@ func (s *Server) sendReportAs(c *web.Call, usual string) error {
 	if err != nil {
 		return err
 	}
-	c.HTTP.Response.Header.Set("Cache-Control", "no-store")
 	if format == "json" {
 		return c.JSON(r)
 	}
 	var page bytes.Buffer
-	if err := r.HTML(&page); err != nil {
+	if err := r.SessionHTML(&page, formToken); err != nil {
 		return err
 	}
 	sendFamilyPage(c, page.Bytes())

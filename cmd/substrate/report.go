@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -88,6 +89,9 @@ func printReportLink(cmd *cobra.Command, c *connection, agent string, o client.R
 	if err := grant.Validate(); err != nil {
 		return usageError{err}
 	}
+	if err := checkAgentExists(cmd, c.data, agent); err != nil {
+		return err
+	}
 	token, err := mint(cmd, c.data, grant)
 	if err != nil {
 		return err
@@ -104,6 +108,23 @@ func printReportLink(cmd *cobra.Command, c *connection, agent string, o client.R
 		Link    string    `json:"link"`
 		Expires time.Time `json:"expires_at"`
 	}{Link: link, Expires: grant.Expires}, "%s\n", link)
+}
+
+// checkAgentExists asks the daemon of a data directory, at its own address and not the one that families use.
+func checkAgentExists(cmd *cobra.Command, data, agent string) error {
+	if _, err := readSecret(data); err != nil {
+		return err
+	}
+	local := connection{data: data, cmd: cmd}
+	api, err := local.client()
+	if err == nil {
+		_, err = api.Scoreboard(cmd.Context(), agent, time.Time{})
+	}
+	if errors.Is(err, client.ErrUnreachable) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: the child's id was not checked: %v\n", err)
+		return nil
+	}
+	return err
 }
 
 func printFamilyReport(w io.Writer, r *report.Report) {

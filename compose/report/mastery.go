@@ -90,12 +90,13 @@ func (r *Report) addPractice(answers []score.Answer, zone *time.Location, weeks 
 		local := a.Time.In(zone)
 		week := monday(local).Format(time.DateOnly)
 		answered[week]++
+		r.LastPractised = local.Format(time.DateOnly)
 		for _, skill := range a.Skills {
 			if skills[skill] == nil {
 				skills[skill] = &progress{Skill: Skill{Name: skill}, weeks: map[string]WeekSkill{}}
 			}
 			skills[skill].last = i
-			skills[skill].add(a.Credit, local.Format(time.DateOnly), week)
+			skills[skill].add(a.Credit, r.LastPractised, week)
 		}
 	}
 

@@ -33,13 +33,21 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 
 // HTML writes r as a page for a phone or a printer. It has no script and loads nothing.
 func (r *Report) HTML(w io.Writer) error {
-	return pageTemplate().Execute(w, r.page())
+	return r.SessionHTML(w, "")
+}
+
+// SessionHTML is [Report.HTML] for a dashboard session, with a form that posts formToken to sign-out.
+func (r *Report) SessionHTML(w io.Writer, formToken string) error {
+	p := r.page()
+	p.FormToken = formToken
+	return pageTemplate().Execute(w, p)
 }
 
 type page struct {
 	*Report
 	say.Language
-	Say words
+	Say       words
+	FormToken string
 }
 
 // words are the fixed text that the page and its plain form share. More, Updated and Dates take a value.
@@ -50,7 +58,7 @@ type words struct {
 
 func (r *Report) page() page {
 	l := say.Language(r.Language)
-	return page{Report: r, Language: l, Say: words{
+	p := page{Report: r, Language: l, Say: words{
 		Mastered:     l.T("Mastered", "已掌握"),
 		WorkingOn:    l.T("Still working on", "还在练习"),
 		NoneMastered: l.T("Nothing yet. Mastery takes a little time.", "暂时还没有。掌握需要一点时间。"),
@@ -70,6 +78,29 @@ func (r *Report) page() page {
 		Dates: l.T("Dates are in the child’s time zone (%s). Weeks begin on Monday.",
 			"日期按孩子所在的时区（%s）计算，每周从星期一开始。"),
 	}}
+	if p.Pause() != "" {
+		p.Say.WorkingOn = l.T("Not yet mastered", "尚未掌握")
+	}
+	return p
+}
+
+// Latest says when the child last practised, if ever.
+func (p page) Latest() string {
+	if p.LastPractised == "" {
+		return ""
+	}
+	return p.T("Last practice: %s", "最近练习：%s", p.Day(p.LastPractised))
+}
+
+// Pause says that the report is about the past, once the child has not practised for two weeks.
+func (p page) Pause() string {
+	last, err := time.Parse(time.DateOnly, p.LastPractised)
+	today, _ := time.Parse(time.DateOnly, p.Date)
+	weeks := int(today.Sub(last) / (7 * 24 * time.Hour))
+	if err != nil || weeks < 2 {
+		return ""
+	}
+	return p.T("No practice for %d weeks. This report shows how things stood on %s.", "已有 %d 周没有练习。这份报告是截至%s的情况。", weeks, p.Day(p.LastPractised))
 }
 
 func (p page) Title() string {

@@ -35,6 +35,8 @@ type Report struct {
 	Timezone string `json:"timezone"`
 
 	Answers int `json:"answers"` // questions answered, ever
+	// LastPractised is the date of the newest answer, if there is one.
+	LastPractised string `json:"last_practised,omitzero"`
 	// Mastered and WorkingOn hold the skills practised most recently, latest first. MoreSkills counts the rest.
 	Mastered    []Skill `json:"mastered"`
 	WorkingOn   []Skill `json:"working_on"`

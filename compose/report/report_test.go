@@ -55,10 +55,25 @@ func TestSkillsAndWeeks(t *testing.T) {
 			{"2026-05-18", 0, nil},
 			{"2026-05-25", 5, []WeekSkill{{"new", 4, WorkingOn}, {"partial", 1, Mastered}}},
 		},
-		Date: "2026-06-10", Timezone: "Asia/Shanghai", MasteryRule: masteryRule("zh"),
+		Date: "2026-06-10", LastPractised: "2026-05-25", Timezone: "Asia/Shanghai", MasteryRule: masteryRule("zh"),
 	}
 	if diff := cmp.Diff(want, r); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAChildWhoStoppedDoesNotSeemCurrent(t *testing.T) {
+	for daysAgo, want := range map[int]string{13: "Last practice: 28 May", 14: "No practice for 2 weeks", 45: "No practice for 6 weeks. This report shows how things stood on 26 Apr."} {
+		r, _ := build(Input{Language: "en", Answers: answers("s", sunday.AddDate(0, 1, -daysAgo), 0)})
+		var page strings.Builder
+		if err := r.HTML(&page); err != nil {
+			t.Fatal(err)
+		}
+		for _, shown := range []string{page.String(), fmt.Sprint(r.Sections())} {
+			if !strings.Contains(shown, want) || strings.Contains(shown, "Still working on") != (daysAgo < 14) {
+				t.Errorf("after %d days: %s", daysAgo, shown)
+			}
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -20,6 +21,7 @@ func (r *Report) Sections() []Section {
 	if r.Answers == 0 {
 		sections[0].Text += "\n" + p.Say.NoData
 	} else {
+		sections[0].Text += "\n" + cmp.Or(p.Pause(), p.Latest())
 		sections = append(sections,
 			p.skillSection(p.Say.Mastered, r.Mastered, p.Say.NoneMastered),
 			p.skillSection(p.Say.WorkingOn, r.WorkingOn, p.Say.NoneOpen),

@@ -132,7 +132,7 @@ func (v *visit) dispatch() error {
 		return v.signOut()
 	case !post && v.page == "report" && v.Family():
 		v.Agent = grant.Agent
-		return v.sidecar.report(v.Call)
+		return v.sidecar.report(v.Call, v.FormToken)
 	case !grant.Is(auth.Auditor), post && !v.Admin():
 		return web.Forbidden("a token with role %s may not do this", grant.Role)
 	}

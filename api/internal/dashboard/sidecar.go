@@ -21,14 +21,14 @@ import (
 // A Sidecar is the [Backend] of one daemon's own ledger.
 type Sidecar struct {
 	service *service.Service
-	report  func(*web.Call) error
+	report  func(c *web.Call, formToken string) error
 	links   *spentLinks
 	past    time.Time // the moment that it shows, if not the last sync's
 }
 
 // NewSidecar returns a Sidecar that takes no sign-in link older than itself.
 // report answers with the family's page.
-func NewSidecar(s *service.Service, report func(*web.Call) error) *Sidecar {
+func NewSidecar(s *service.Service, report func(c *web.Call, formToken string) error) *Sidecar {
 	return &Sidecar{service: s, report: report, links: &spentLinks{since: s.Now(), expiry: map[string]time.Time{}}}
 }
 

@@ -30,7 +30,7 @@ var Viewer = sync.OnceValue(func() []byte {
 
 // SecurityPolicy returns the content security policy of the viewer and of a report's own page.
 var SecurityPolicy = sync.OnceValue(func() string {
-	return fmt.Sprintf("default-src 'none'; style-src '%s'; script-src '%s'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+	return fmt.Sprintf("default-src 'none'; style-src '%s'; script-src '%s'; connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
 		hashSource(report.Style()), hashSource(script))
 })
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/client"
-	"github.com/teachclaw/substrate/cmd/substrate/internal/testenv"
 	"github.com/teachclaw/substrate/compose/report"
 )
 
@@ -90,38 +88,61 @@ func TestScopePolicy(t *testing.T) {
 	}
 }
 
+func TestNoLinkForAnUnknownChild(t *testing.T) {
+	t.Parallel()
+	s := serveFamily(t, "")
+	s.run("report", "mai", "--link").fails(t, 1, "no such agent")
+	contains(t, s.run("report", "mia", "--link", "--url", "https://tutor.example.org").ok(t), "https://tutor.example.org/family#agent=mia&token=")
+}
+
 func TestParentOpensTheLinkInABrowser(t *testing.T) {
 	t.Parallel()
-	chromium := testenv.Program(t, "chromium")
+	b := openBrowser(t)
 	s := serveFamily(t, "")
-	link := strings.TrimSpace(s.run("report", "mia", "--link").ok(t))
+	newLink := func(flags ...string) string {
+		return strings.TrimSpace(s.run(append([]string{"report", "mia", "--link"}, flags...)...).ok(t))
+	}
+	link := newLink()
 	_, token, _ := strings.Cut(link, "token=")
 	s.call(token, "GET /v1/agents/mia/scoreboard", "").is(t, 403)
 
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
-	defer cancel()
-	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.WSURLReadTimeout(patience))...)
-	defer closeBrowser()
-	ctx, closeTab := chromedp.NewContext(ctx)
-	defer closeTab()
-	holds := func(expression string) bool {
-		return must(chromedp.Run(ctx, chromedp.Evaluate[bool](expression)))(t)
-	}
 	step := func(action chromedp.Action[chromedp.Void], text string) {
 		t.Helper()
-		must(chromedp.Run(ctx, action))(t)
-		eventually(t, text, func() bool { return holds(fmt.Sprintf("document.body.innerText.includes(%q)", text)) })
+		must(chromedp.Run(b.ctx, action))(t)
+		eventually(t, text, func() bool { return strings.Contains(b.text("body"), text) })
+	}
+	follow := func(link string) chromedp.Action[chromedp.Void] {
+		return chromedp.Evaluate[chromedp.Void](fmt.Sprintf("location.href = %q", link))
 	}
 
-	step(chromedp.Navigate(link), "For home. <img src=x onerror=alert(1)>")
-	if !holds(`!document.querySelector("img") && getComputedStyle(document.querySelector(".totals")).display === "grid"`) {
+	step(chromedp.Navigate(link+"。"), "For home. <img src=x onerror=alert(1)>")
+	if b.value(`!document.querySelector("img") && getComputedStyle(document.querySelector(".totals")).display`) != "grid" {
 		t.Error("a note's markup took effect, or the security policy blocked the style")
 	}
-	step(chromedp.Click("#language"), "已掌握")
-
-	if !holds(`location.href.endsWith("/family")`) {
+	if !strings.HasSuffix(b.value("location.href"), "/family") {
 		t.Error("the token is still in the address, which would be printed")
 	}
-	step(chromedp.Reload(), "Still working on")
-	step(chromedp.Evaluate[chromedp.Void](`location.hash = history.state + "x"`), "expired")
+	step(chromedp.Click("#language"), "已掌握")
+	step(chromedp.Reload(), "已掌握")
+	step(follow(link+"x"), "expired")
+	step(follow(newLink("--weeks", "4")+")，请查收"), "Still working on")
+
+	// What is left in the address is all that WeChat hands to a browser.
+	step(chromedp.Click("#sign-out"), "You have signed out")
+	step(chromedp.Reload(), "copy the whole link")
+
+	must(s.admin.Erase(t.Context(), "mia"))(t)
+	step(follow(link), "There is no report")
+	if err := s.admin.Revive(t.Context(), "mia"); err != nil {
+		t.Fatal(err)
+	}
+	s.send(lesson("mia", time.Now().Add(-43*24*time.Hour), time.Minute, 10)...)
+	step(follow(newLink("--language", "en")), "No practice for 6 weeks")
+
+	b.open(strings.TrimSpace(substrate(t, "dashboard", "--url", s.url, "--token", s.token(auth.Parent, "mia")).ok(t)))
+	page := b.value("location.href")
+	b.follow(chromedp.Click(chromedp.CSS("nav button")))
+	if status := b.open(page); status != 401 {
+		t.Errorf("after signing out of a session, its report gives %d", status)
+	}
 }
