@@ -2,15 +2,13 @@ package dashboard
 
 import (
 	"cmp"
-	"net/url"
+	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/teachclaw/substrate/api/internal/web"
-	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/say"
 	"github.com/teachclaw/substrate/score/stat"
@@ -176,32 +174,15 @@ func (v *visit) listCards(page *evidencePage, q score.Query) error {
 	return v.sidecar.complete(v.Context, page.ID, page.Cards, reader)
 }
 
-// label stores an admin's verdict on a turn, and syncs so that the page that follows counts it.
-func (v *visit) label() error {
-	violation, err := v.verdict()
-	if err != nil {
-		return err
-	}
-	turn := v.form.Get("turn")
-	if m, isMark := event.ParseMark(v.form.Get("mark")); isMark {
-		err = v.service.LabelMark(v.Context, v.subject, turn, m, violation, v.Grant.Writer("dashboard"))
-	} else {
-		err = v.service.Label(v.Context, v.subject, turn, violation, v.Grant.Writer("dashboard"))
-	}
-	if err != nil {
-		return err
-	}
-	if _, err := v.service.Sync(v.Context); err != nil {
-		return web.Unavailable("the label is stored, and will count from the next sync; this one failed: %s", web.Explain(err).Message)
-	}
-	back, _ := url.ParseQuery(v.form.Get("back")) // What cannot be read is left out.
-	return v.redirect(v.address("agents/"+v.subject+"/evidence", back, nil) + "#" + anchorOf(turn))
+// ToProof returns the address of a record's proof, which leads back to this page.
+func (v *visit) ToProof(seq uint64) string {
+	return v.To(fmt.Sprint("records/", seq), "on", "", "back", v.RawQuery())
 }
 
-func (v *visit) verdict() (bool, error) {
-	violation, err := strconv.ParseBool(v.form.Get("violation"))
-	if err != nil {
-		return false, web.BadRequest("violation must be true or false")
+// ToAround returns the address of the turns around a card's, or "" if they are not to be had.
+func (v *visit) ToAround(c *card) string {
+	if c.Turn == nil {
+		return ""
 	}
-	return violation, nil
+	return v.ToAgent(v.subject, "evidence", "dim", v.Query("dim"), "show", showTurns, "around", c.TurnID) + "#" + c.Anchor()
 }
