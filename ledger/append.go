@@ -111,6 +111,7 @@ type request struct {
 
 	control func(*stage) error // set instead of a batch
 
+	folded int // the bytes of turns that the writer read to check its quotes
 	result Result
 	done   chan error
 }
@@ -123,6 +124,8 @@ type draft struct {
 	digest      [sha256.Size]byte
 	undated     bool
 	noLanguage  bool // as it was sent
+	quote       earlyCheck
+	record      uint64 // 1 + its seq, once the door has staged it
 }
 
 type noteDraft struct {
@@ -150,6 +153,7 @@ func (l *Ledger) prepare(b Batch) (_ *request, err error) {
 		}
 		r.cost += recordCost(d.facts, d.text)
 	}
+	l.checkQuotesEarly(r.events, now)
 	for i, n := range b.Notes {
 		if r.notes[i], err = prepareNote(n); err != nil {
 			return nil, err

@@ -25,6 +25,7 @@ const (
 // ledger: erasure, duplicates, who may retract, and that a quote is in its turn.
 type door struct {
 	*stage
+	request    *request
 	writer     event.Writer
 	writerJSON []byte
 	turns      map[topicKey]turnText // the turns quoted so far
@@ -39,7 +40,7 @@ func (s *stage) admit(r *request) (err error) {
 			s.rollBack(m)
 		}
 	}()
-	d := door{stage: s, writer: r.writer, writerJSON: r.writerJSON}
+	d := door{stage: s, request: r, writer: r.writer, writerJSON: r.writerJSON}
 	for i := range r.events {
 		stored, err := d.event(&r.events[i])
 		if err != nil {
@@ -110,13 +111,14 @@ func (d *door) event(in *draft) (stored bool, err error) {
 	case event.Label:
 		err = d.touch(eventTopic(ring, event.Turn, e.TurnID), e, &stamp, nil)
 	case event.Evidence:
-		err = d.evidence(ring, e, &stamp)
+		err = d.evidence(ring, in, &stamp)
 	case event.Retract:
 		err = d.retract(ring, e, &stamp)
 	}
 	if err != nil {
 		return false, err
 	}
+	in.record = d.next() + 1
 	d.add(ring, event.Record{Kind: string(e.Type), Event: e, Stamp: stamp, Facts: d.facts(in, &stamp), Text: in.text})
 	return true, nil
 }

@@ -2,11 +2,17 @@ package ledger
 
 import (
 	"errors"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/ledger/internal/keyring"
+)
+
+const (
+	maxFolded = 4 * event.MaxBatchBytes // of turns' text that the writer reads to check one batch's quotes
+	partCost  = 1 << 10                 // what reading one span adds to that
 )
 
 // turnText is what quotes are checked against. It is zero for an unknown turn.
@@ -25,37 +31,58 @@ func (t turnText) check(snippet string) event.Quote {
 	return outcome
 }
 
+// foldTurn returns the text of a topic's turn.
+func (v *view) foldTurn(t topic, now time.Time) (turnText, error) {
+	turn, whole, err := v.turn(t, now)
+	if errors.Is(err, ErrNotFound) {
+		return turnText{}, nil
+	}
+	if err != nil {
+		return turnText{}, err
+	}
+	return turnText{folded: event.FoldTurn(turn.Event.Input, turn.Event.Output), whole: whole, turn: turn.Event}, nil
+}
+
 func (d *door) turnText(key topicKey, t topic) (turnText, error) {
 	if text, ok := d.turns[key]; ok {
 		return text, nil
 	}
-	var text turnText
-	switch turn, whole, err := d.turn(t, d.now); {
-	case err == nil:
-		text = turnText{event.FoldTurn(turn.Event.Input, turn.Event.Output), whole, turn.Event}
-	case !errors.Is(err, ErrNotFound):
+	text, err := d.foldTurn(t, d.now)
+	if err != nil || text.turn == nil {
 		return text, err
 	}
-	const mostKept = 16 // bounds the memory of a batch that quotes many long turns
-	if d.turns == nil || len(d.turns) == mostKept {
+	d.request.folded += len(text.turn.Input) + len(text.turn.Output) + len(t.parts)*partCost
+	if d.turns == nil || d.request.folded > maxFolded {
 		d.turns = map[topicKey]turnText{}
 	}
 	d.turns[key] = text
 	return text, nil
 }
 
+// quote returns how a draft's quote comes out against its turn as that now stands.
+func (d *door) quote(key topicKey, t topic, in *draft) (event.Quote, error) {
+	if in.quote.holdsFor(t) {
+		return in.quote.outcome, nil
+	}
+	if d.request.folded > maxFolded && d.writer.Role != event.RoleJudge {
+		return "", &event.Error{Code: event.CodeTooLarge, Message: "this batch changes too much text that it also quotes; send the turns first, and then the evidence"}
+	}
+	text, err := d.turnText(key, t)
+	return text.check(in.event.Snippet), err
+}
+
 // evidence applies the second half of the evidence rule: credit's quote must be in its turn.
-func (d *door) evidence(ring *keyring.Ring, e *event.Event, stamp *event.Stamp) error {
+func (d *door) evidence(ring *keyring.Ring, in *draft, stamp *event.Stamp) error {
+	e := &in.event
 	key := eventTopic(ring, event.Turn, e.TurnID)
-	return d.touch(key, e, stamp, func(t *topic) error {
+	return d.touch(key, e, stamp, func(t *topic) (err error) {
 		if !e.HasQuote() {
 			return nil
 		}
-		text, err := d.turnText(key, *t)
-		if err != nil {
+		if stamp.Quote, err = d.quote(key, *t, in); err != nil {
 			return err
 		}
-		if stamp.Quote = text.check(e.Snippet); stamp.Quote == event.QuoteFalse && e.IsCredit() {
+		if stamp.Quote == event.QuoteFalse && e.IsCredit() {
 			return &event.Error{Code: event.CodeEvidenceNotInTurn, Field: "evidence_snippet",
 				Message: "evidence_snippet does not occur in the turn's input or output; quote the turn, and put reasoning in reason"}
 		}

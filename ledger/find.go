@@ -54,6 +54,22 @@ func (l *Ledger) TurnOfTrace(agent, traceID string) (event.Record, error) {
 	return l.Turn(agent, r.Event.ID)
 }
 
+// DayOfTurn returns a UTC day that has an event about the turn, be that only a verdict, or [ErrNotFound].
+func (l *Ledger) DayOfTurn(agent, id string) (day int32, err error) {
+	ring, err := l.ring(agent)
+	if err != nil {
+		return 0, err
+	}
+	err = l.read(func(v *view) error {
+		t, err := v.topic(eventTopic(ring, event.Turn, id))
+		if day = int32(t.day) - 1; err == nil && day < 0 {
+			return ErrNotFound
+		}
+		return err
+	})
+	return day, err
+}
+
 // FindTrace returns the agent and turn that first had this trace id.
 func (l *Ledger) FindTrace(traceID string) (agent, turnID string, err error) {
 	r, err := l.lookUp("", func(v *view, ring *keyring.Ring) (event.Record, error) {
