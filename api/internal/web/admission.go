@@ -2,7 +2,6 @@ package web
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"net"
@@ -16,19 +15,20 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/valyala/bytebufferpool"
 	"github.com/valyala/fasthttp"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/teachclaw/substrate/api/auth"
 )
 
-// Work in progress is weighed in bytes. Each caller may have a share of the
-// total, and waits in a queue of its own for more, so one that floods or
-// trickles holds up only itself, and memory stays bounded.
+// Work in progress, bodies on their way in and answers on their way out each have a budget
+// of bytes. So memory stays bounded, and no work waits for a caller who sends or reads slowly.
 const (
 	totalWeight  = 64 << 20
 	callerWeight = 16 << 20
 	leastWeight  = 32 << 10 // of a request with a body
-	queryWeight  = 4 << 20  // of one without, which may read a whole history
+	queryWeight  = 4 << 20  // of one without
+	// Smaller ones are bounded by the number of connections.
+	smallBody   = 32 << 10
+	smallAnswer = 32 << 10
 	// A body of many tiny events takes this many times its length once parsed, up to queryWeight.
 	expansion = 32
 	maxWait   = 5 * time.Second
@@ -50,86 +50,65 @@ func callerOf(g *auth.Grant) caller {
 	return caller{role: g.Role, name: g.Name}
 }
 
-type share struct {
-	*semaphore.Weighted
-	users int
-}
-
 type admission struct {
-	total *semaphore.Weighted
-	wait  time.Duration // the longest that a request queues for each pool
+	work, uploads, answers *budget
+
+	wait   time.Duration // the longest that a request stands in each queue
+	period time.Duration // in which a transfer must make progress
 
 	mu      sync.Mutex
-	shares  map[caller]*share
 	streams []caller
 }
 
 func newAdmission() *admission {
-	return &admission{total: semaphore.NewWeighted(totalWeight), wait: maxWait, shares: map[caller]*share{}}
+	return &admission{work: newBudget(), uploads: newBudget(), answers: newBudget(), wait: maxWait, period: progressPeriod}
 }
 
-// run waits for the caller's turn, reads the body, and calls the handler.
+// run reads the body, waits for the caller's turn, calls the handler, and finds room for its answer.
 func (a *admission) run(c *Call, maxBody int, handle func(*Call) error) error {
 	c.admitted = true
-	header := &c.HTTP.Request.Header
-	weight := int64(queryWeight)
-	if maxBody > 0 {
-		length := header.ContentLength()
-		if length > maxBody {
-			return bodyTooLarge(maxBody)
-		}
-		if length < 0 || len(header.ContentEncoding()) > 0 {
-			length = maxBody
-		}
-		weight = min(max(int64(length), min(expansion*int64(length), queryWeight), leastWeight), callerWeight)
-	}
-	who := callerOf(c.Grant)
-	own := a.join(who)
-	defer a.leave(who, own)
-	for _, pool := range [...]*semaphore.Weighted{own.Weighted, a.total} {
-		if !a.acquire(c.Context, pool, weight) {
-			return Unavailable("too many requests are in progress; try again shortly")
-		}
-		defer pool.Release(weight)
-	}
+	conn, onSocket := c.HTTP.Conn().(*timedConn) // A repeated read has none.
+	weight := queryWeight
 	if maxBody > 0 {
 		buffer := bytebufferpool.Get()
 		defer bytebufferpool.Put(buffer)
-		if err := readBody(c.HTTP, buffer, maxBody); err != nil {
+		defer conn.endTransfer()
+		err := readBody(c.HTTP, buffer, maxBody, func(most int) error { return a.beginTransfer(c, conn, a.uploads, most) })
+		if err != nil {
 			return err
 		}
-		c.Body = buffer.B
+		if conn.transfer != nil {
+			conn.transfer.stop()
+		}
+		c.Body, weight = buffer.B, max(buffer.Len(), min(expansion*buffer.Len(), queryWeight), leastWeight)
 	}
-	return handle(c)
+	turn, err := a.work.take(c.Context, callerOf(c.Grant), weight, a.wait)
+	if err != nil {
+		return err
+	}
+	defer turn.release()
+	if onSocket {
+		conn.endTransfer()
+	}
+	if err := handle(c); err != nil {
+		return err
+	}
+	// Only a read may be refused once it is done.
+	if answer := &c.HTTP.Response; onSocket && maxBody == 0 && !answer.IsBodyStream() && len(answer.Body()) > smallAnswer {
+		if err := a.beginTransfer(c, conn, a.answers, len(answer.Body())); err != nil {
+			answer.Reset()
+			return err
+		}
+	}
+	return nil
 }
 
-func (a *admission) acquire(ctx context.Context, pool *semaphore.Weighted, weight int64) bool {
-	if pool.TryAcquire(weight) {
-		return true
+func (a *admission) beginTransfer(c *Call, conn *timedConn, from *budget, size int) error {
+	room, err := from.take(c.Context, callerOf(c.Grant), size, a.wait)
+	if err == nil {
+		conn.transfer = watchTransfer(conn, room, a.period)
 	}
-	ctx, cancel := context.WithTimeout(ctx, a.wait)
-	defer cancel()
-	return pool.Acquire(ctx, weight) == nil
-}
-
-func (a *admission) join(who caller) *share {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	s := a.shares[who]
-	if s == nil {
-		s = &share{Weighted: semaphore.NewWeighted(callerWeight)}
-		a.shares[who] = s
-	}
-	s.users++
-	return s
-}
-
-func (a *admission) leave(who caller, s *share) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if s.users--; s.users == 0 {
-		delete(a.shares, who)
-	}
+	return err
 }
 
 // openStream leaves half the streams to other callers.
@@ -156,7 +135,15 @@ func (a *admission) closeStream(who caller) {
 	a.streams = slices.Delete(a.streams, i, i+1)
 }
 
-func readBody(ctx *fasthttp.RequestCtx, into *bytebufferpool.ByteBuffer, limit int) (err error) {
+// readBody asks for room, as much as the body may need, once that has proved not to be small.
+func readBody(ctx *fasthttp.RequestCtx, into *bytebufferpool.ByteBuffer, limit int, makeRoom func(most int) error) (err error) {
+	most := ctx.Request.Header.ContentLength()
+	if most > limit {
+		return bodyTooLarge(limit)
+	}
+	if most < 0 || len(ctx.Request.Header.ContentEncoding()) > 0 {
+		most = limit
+	}
 	body := ctx.RequestBodyStream()
 	if body == nil {
 		body = bytes.NewReader(ctx.PostBody())
@@ -174,7 +161,13 @@ func readBody(ctx *fasthttp.RequestCtx, into *bytebufferpool.ByteBuffer, limit i
 		return Errorf(http.StatusUnsupportedMediaType, "unsupported_encoding", "send the body as it is, or with Content-Encoding: gzip")
 	}
 	if err == nil {
-		_, err = into.ReadFrom(io.LimitReader(body, int64(limit)+1))
+		_, err = into.ReadFrom(io.LimitReader(body, int64(min(limit, smallBody))+1))
+	}
+	if err == nil && into.Len() > smallBody {
+		if err := makeRoom(most); err != nil {
+			return err
+		}
+		_, err = into.ReadFrom(io.LimitReader(body, int64(limit-into.Len())+1))
 	}
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
 		return Errorf(http.StatusRequestTimeout, "timeout", "the body did not arrive within %v", ioTimeout)

@@ -1,8 +1,9 @@
 package web
 
 import (
+	"errors"
 	"net"
-	"sync"
+	"syscall"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -17,11 +18,20 @@ type timedListener struct {
 
 func (l timedListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
+	for isShortage(err) { // fasthttp would stop serving.
+		time.Sleep(50 * time.Millisecond)
+		conn, err = l.Listener.Accept()
+	}
 	if err != nil {
 		return nil, err
 	}
 	_ = conn.SetReadDeadline(time.Now().Add(l.timeout)) // If it fails, so does the read.
 	return &timedConn{Conn: conn, timeout: l.timeout, repeater: repeater{handle: l.handle}}, nil
+}
+
+func isShortage(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return errno == syscall.EMFILE || errno == syscall.ENFILE || errno == syscall.ENOBUFS || errno == syscall.ENOMEM
 }
 
 // A timedConn limits how long a request may take to arrive, a write to be read,
@@ -38,13 +48,24 @@ type timedConn struct {
 	due       time.Time // when the rest of the request must have arrived; zero until some is awaited
 	renewed   time.Time // when a write last set the deadlines; zero if a read has since
 
-	repeater repeater
+	identified bool
+	transfer   *transfer // of a large body or answer, if one is under way
+	repeater   repeater
 }
 
 func (c *timedConn) setInRequest(in bool) {
 	c.inRequest, c.due = in, time.Time{}
 	if in {
 		c.repeater.steps++
+	} else {
+		c.endTransfer()
+	}
+}
+
+func (c *timedConn) endTransfer() {
+	if c.transfer != nil {
+		c.transfer.end()
+		c.transfer = nil
 	}
 }
 
@@ -64,7 +85,11 @@ func (c *timedConn) Read(p []byte) (int, error) {
 	c.renewed = time.Time{}
 	c.repeater.steps++
 	_ = c.Conn.SetReadDeadline(c.due) // If it fails, so does the read.
-	return c.Conn.Read(p)
+	n, err := c.Conn.Read(p)
+	if c.transfer != nil {
+		c.transfer.moved.Add(int64(n))
+	}
+	return n, err
 }
 
 // awaitRequest reads the start of the next request that the repeater cannot answer.
@@ -81,9 +106,16 @@ func (c *timedConn) awaitRequest(p []byte) (int, error) {
 	}
 }
 
-func (c *timedConn) Write(p []byte) (int, error) {
+func (c *timedConn) Write(p []byte) (written int, err error) {
 	c.renew()
-	return c.Conn.Write(p)
+	if c.transfer == nil {
+		return c.Conn.Write(p)
+	}
+	for n := 0; written < len(p) && err == nil; written += n { // in pieces, so that its progress shows
+		n, err = c.Conn.Write(p[written:min(written+leastProgress, len(p))])
+		c.transfer.moved.Add(int64(n))
+	}
+	return written, err
 }
 
 // renew sets the deadlines for a write and the wait after it, unless recent ones still serve.
@@ -95,31 +127,23 @@ func (c *timedConn) renew() {
 	}
 }
 
-// connections bounds the open connections by closing one at random for each
-// that is too many. Refusing the newcomer would let whoever holds them all lock everyone else out.
-type connections struct {
-	mu   sync.Mutex
-	open map[net.Conn]struct{}
-	most int
+func trackConnection(conn net.Conn, state fasthttp.ConnState) {
+	c := conn.(*timedConn)
+	switch state {
+	case fasthttp.StateActive, fasthttp.StateIdle:
+		c.setInRequest(state == fasthttp.StateActive)
+	case fasthttp.StateNew:
+		Connections.Add(c)
+	default:
+		c.endTransfer()
+		Connections.Remove(c)
+	}
 }
 
-func (c *connections) track(conn net.Conn, state fasthttp.ConnState) {
-	if state == fasthttp.StateActive || state == fasthttp.StateIdle {
-		conn.(*timedConn).setInRequest(state == fasthttp.StateActive)
-		return
+// identify gives a connection to the first caller who shows a token on it.
+func identify(c *Call) {
+	if conn, ok := c.HTTP.Conn().(*timedConn); ok && !conn.identified && c.Grant != nil {
+		conn.identified = true
+		Connections.Identify(conn, c.Grant)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if state != fasthttp.StateNew {
-		delete(c.open, conn)
-		return
-	}
-	if len(c.open) >= c.most {
-		for victim := range c.open {
-			delete(c.open, victim)
-			_ = victim.Close()
-			break
-		}
-	}
-	c.open[conn] = struct{}{}
 }

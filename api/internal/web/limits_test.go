@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/valyala/fasthttp"
-
 	"github.com/teachclaw/substrate/api/auth"
 )
 
@@ -27,7 +25,7 @@ type stage struct {
 	address string
 }
 
-func newStage(t *testing.T, timeout time.Duration, handle func(*Mux, *Call) error) *stage {
+func newStage(t *testing.T, timeout time.Duration, handle func(*Mux, *Call) error, adjust ...func(*admission)) *stage {
 	tokens, _ := auth.NewChecker(secret, auth.Platform{}, time.Now)
 	s := &stage{t: t}
 	handler := func(c *Call) error { return handle(s.Mux, c) }
@@ -37,6 +35,9 @@ func newStage(t *testing.T, timeout time.Duration, handle func(*Mux, *Call) erro
 		{Method: http.MethodPost, Path: "/body", Roles: Everyone, MaxBody: 1 << 20, Handle: handler},
 	})
 	s.timeout, s.admission.wait = timeout, 100*time.Millisecond
+	for _, change := range adjust {
+		change(s.admission)
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -211,24 +212,5 @@ func TestAStreamThatFailsDoesNotLookWhole(t *testing.T) {
 				t.Errorf("%s: status %d, want %d", how, status, want)
 			}
 		}
-	}
-}
-
-func TestANewConnectionTakesAnOldOnesPlace(t *testing.T) {
-	c := connections{open: map[net.Conn]struct{}{}, most: 3}
-	var all []net.Conn
-	for range 10 {
-		conn, _ := net.Pipe()
-		all = append(all, conn)
-		c.track(conn, fasthttp.StateNew)
-	}
-	open := 0
-	for _, conn := range all {
-		if conn.SetDeadline(time.Time{}) == nil {
-			open++
-		}
-	}
-	if _, newest := c.open[all[9]]; open != c.most || !newest {
-		t.Errorf("%d are open; the newest: %v", open, newest)
 	}
 }

@@ -166,6 +166,7 @@ func (m *Mux) answer(c *Call, e *endpoint) (err error) {
 	} else if e.Identify != nil {
 		c.Grant = e.Identify(c.HTTP)
 	}
+	identify(c)
 	if e.Hot {
 		return e.Handle(c)
 	}

@@ -14,7 +14,6 @@ import (
 
 const (
 	maxHeaderBytes = 16 << 10 // A platform's tokens can run to several KiB.
-	maxConnections = 4096
 	ioTimeout      = 30 * time.Second
 	idleTimeout    = 5 * time.Minute
 	shutdownGrace  = 10 * time.Second
@@ -27,7 +26,7 @@ func (m *Mux) Serve(ctx context.Context, listeners ...net.Listener) error {
 		Handler:      m.handle,
 		ErrorHandler: refuseMalformed,
 		Logger:       serverLog{m.log},
-		ConnState:    (&connections{open: map[net.Conn]struct{}{}, most: maxConnections}).track,
+		ConnState:    trackConnection,
 
 		ReadBufferSize:  maxHeaderBytes,
 		WriteBufferSize: 32 << 10, // so that a usual prompt is one write
