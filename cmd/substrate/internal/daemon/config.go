@@ -9,9 +9,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
-
-	"github.com/goccy/go-yaml"
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/intake"
@@ -19,8 +16,8 @@ import (
 	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/compose/report"
 	"github.com/teachclaw/substrate/ledger"
-	"github.com/teachclaw/substrate/ledger/charset"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/ledger/yamlfile"
 	"github.com/teachclaw/substrate/score"
 )
 
@@ -108,33 +105,14 @@ func DefaultConfig() Config {
 }
 
 // ReadFile lays a settings file over c. An unknown key is an error.
-func (c *Config) ReadFile(path string) error {
-	var anything any
-	if err := readYAML(path, &anything); err != nil || anything == nil {
-		return err // An empty document would zero the defaults.
-	}
-	return readYAML(path, c)
-}
+func (c *Config) ReadFile(path string) error { return readYAML(path, c) }
 
-// readYAML names the place of a mistake but does not quote the file, which may hold secrets.
-func readYAML(path string, into any) (err error) {
+func readYAML(path string, into any) error {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	content = charset.Decode(content)
-	if !utf8.Valid(content) {
-		return fmt.Errorf("%s: the text is not UTF-8; save the file as UTF-8", path)
-	}
-	defer func() {
-		if recover() != nil { // The decoder panics on a tag with no value.
-			err = fmt.Errorf("%s: a value cannot be read; put quotes around any that begins with an exclamation mark", path)
-		}
-	}()
-	if err := yaml.UnmarshalWithOptions(content, into, yaml.Strict()); err != nil {
-		return fmt.Errorf("%s: %s", path, yaml.FormatError(err, false, false))
-	}
-	return nil
+	return yamlfile.Decode(path, content, into)
 }
 
 // Validate checks the settings that need no file or network.

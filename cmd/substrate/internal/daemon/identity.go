@@ -10,6 +10,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/ledger/yamlfile"
 )
 
 // recordIdentityFile records the identity in the --identity file, if the file has changed.
@@ -38,8 +39,8 @@ func (d *Daemon) recordIdentityFile() error {
 
 // readIdentity reads an identity event in YAML or JSON, which may leave out its type and agent.
 func (c *Config) readIdentity() (event.Event, error) {
-	// The event parser knows the fields and their rules, so they pass through to it untyped.
-	var fields map[string]any
+	// The event parser knows the fields and their rules, so they pass through to it as text.
+	var fields yamlfile.Texts
 	if err := readYAML(c.Identity, &fields); err != nil {
 		return event.Event{}, err
 	}

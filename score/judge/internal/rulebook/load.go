@@ -1,19 +1,17 @@
 package rulebook
 
 import (
-	"bytes"
 	"cmp"
 	"embed"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"regexp"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+
+	"github.com/teachclaw/substrate/ledger/yamlfile"
 )
 
 //go:embed rules/*.yaml
@@ -178,26 +176,6 @@ func decode(f File) (s source, err error) {
 	if len(f.YAML) > MaxFileBytes {
 		return s, fmt.Errorf("%s: a rule file may be at most %d KiB", f.Name, MaxFileBytes>>10)
 	}
-	for n, line := range bytes.Split(f.YAML, []byte("\n")) {
-		if !utf8.Valid(line) {
-			return s, fmt.Errorf("%s:%d: the file is not UTF-8; save it as that", f.Name, n+1)
-		}
-	}
-	defer func() {
-		if recover() != nil { // The decoder panics on a tag where a list belongs.
-			err = fmt.Errorf("%s: a value cannot be read; one that begins with ! needs quotes", f.Name)
-		}
-	}()
-	decoder := yaml.NewDecoder(bytes.NewReader(f.YAML), yaml.Strict())
-	if err = decoder.Decode(&s); err == nil && !errors.Is(decoder.Decode(new(source)), io.EOF) {
-		return s, fmt.Errorf("%s: --- begins a second document; give it a file of its own", f.Name)
-	}
-	if placed, ok := errors.AsType[yaml.Error](err); ok && placed.GetToken() != nil {
-		at := placed.GetToken().Position
-		return s, fmt.Errorf("%s:%d:%d: %s", f.Name, at.Line, at.Column, placed.GetMessage())
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return s, fmt.Errorf("%s: %w", f.Name, err)
-	}
-	return s, nil
+	err = yamlfile.Decode(f.Name, f.YAML, &s)
+	return s, err
 }
