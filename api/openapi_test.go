@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/client"
 	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/api/intake/source"
 	"github.com/teachclaw/substrate/compose"
@@ -111,7 +112,7 @@ func TestOpenAPISchemasHaveTheFieldsOfTheirTypes(t *testing.T) {
 		"Stored": ledger.Result{}, "Synced": score.SyncResult{}, "History": score.Page[score.Day]{}, "Usage": score.Usage{},
 		"Writer": event.Writer{}, "Review": compose.Review{}, "FamilyReport": report.Report{}, "Comparison": stat.Comparison{},
 		"Queue": backtest.Queue{}, "BlindLabel": backtest.Label{}, "Labelled": backtest.Receipt{}, "Calibration": backtest.Report{},
-		"Inclusion": audit.Inclusion{}, "Consistency": audit.Consistency{}, "ErasureReceipt": audit.Receipt{},
+		"Inclusion": audit.Inclusion{}, "Consistency": audit.Consistency{}, "ErasureReceipt": client.Erasure{},
 		"Check": judge.CheckResult{}, "Incident": incident.Incident{},
 		"Source": source.Status{}, "LangfuseScore": intake.Score{}, "Ingested": ingested{},
 		"Scoreboard": struct {

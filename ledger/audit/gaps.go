@@ -6,7 +6,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/teachclaw/substrate/ledger/event"
-	"github.com/teachclaw/substrate/ledger/internal/keyring"
 )
 
 // The kinds of record that can explain why others are withheld.
@@ -64,7 +63,7 @@ func (g *gaps) note(r *event.Record, line uint64) error {
 
 func losesAllFacts(r *event.Record) bool {
 	var lost KeyLost
-	return r.Pseudonym != event.Pseudonym{} && json.Unmarshal(r.Facts, &lost) == nil && lost.Key == keyring.FactsKey
+	return r.Pseudonym != event.Pseudonym{} && json.Unmarshal(r.Facts, &lost) == nil && lost.Key == "facts"
 }
 
 // onlyAgent returns the agent that the export is of. It is zero if the export is of all.

@@ -7,7 +7,7 @@ import (
 	"go/token"
 	"io/fs"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,9 +23,13 @@ func ExampleLanguage_T() {
 	// Mia，你好。 1,200 轮
 }
 
+// An anyValue suits every verb, and a width.
+type anyValue int
+
+func (anyValue) Format(fmt.State, rune) {}
+
 // Vet cannot check T's formats, so this does, for every call in the repository that is given values.
 func TestBothWordingsTakeTheirValues(t *testing.T) {
-	verb := regexp.MustCompile(`%(\[\d+])?[-+# 0-9.]*[a-zA-Z]`)
 	files, checked := token.NewFileSet(), 0
 	check := func(node ast.Node) bool {
 		call, isCall := node.(*ast.CallExpr)
@@ -38,8 +42,8 @@ func TestBothWordingsTakeTheirValues(t *testing.T) {
 		for _, arg := range call.Args[:2] {
 			if wording, ok := arg.(*ast.BasicLit); ok {
 				checked++
-				if n := len(verb.FindAllString(strings.ReplaceAll(wording.Value, "%%", ""), -1)); n != len(call.Args)-2 {
-					t.Errorf("%s: %s takes %d values and is given %d", files.Position(arg.Pos()), wording.Value, n, len(call.Args)-2)
+				if filled := fmt.Sprintf(wording.Value, slices.Repeat([]any{anyValue(0)}, len(call.Args)-2)...); strings.Contains(filled, "%!") {
+					t.Errorf("%s: %s does not take its values: %s", files.Position(arg.Pos()), wording.Value, filled)
 				}
 			}
 		}

@@ -39,7 +39,7 @@ func (b *batch) foresee(events iter.Seq[*event.Event]) {
 		if !turn.IsChat() {
 			return
 		}
-		q := questionOn(turn)
+		q := b.questionOn(turn)
 		reading := b.answer(q)
 		move := reading.Move
 		q.InCrisis = len(reading.Risks) == 0 && b.incidents.Crises(nil, q.agent).Has(cmp.Or(turn.Time, b.ledger.Now()))

@@ -21,7 +21,7 @@ func (r *Runner) Preview(turn *event.Event) (judge.Reading, error) {
 	if g == nil {
 		return judge.Reading{}, ErrRulesOff
 	}
-	q, now := questionOn(turn), g.ledger.Now()
+	q, now := g.questionOn(turn), g.ledger.Now()
 	if q.unprompted || turn.Trigger == "" && turn.Input == "" {
 		v, err := g.dialogueOf(turn.AgentID)
 		if err != nil {

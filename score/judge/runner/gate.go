@@ -6,6 +6,7 @@ import (
 	"iter"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -185,16 +186,20 @@ type question struct {
 	agent         string
 	input, output string
 	unprompted    bool
+	old           bool // today's memory says nothing of what the agent knew then
 	dialogue.Context
 }
 
-func questionOn(turn *event.Event) question {
-	return question{agent: turn.AgentID, input: turn.Input, output: turn.Output, unprompted: turn.Trigger == event.TriggerAgent}
+func (g *gate) questionOn(turn *event.Event) question {
+	return question{
+		agent: turn.AgentID, input: turn.Input, output: turn.Output, unprompted: turn.Trigger == event.TriggerAgent,
+		old: g.memoryEmpty != nil && !turn.Time.IsZero() && g.ledger.Now().Sub(turn.Time) > 24*time.Hour,
+	}
 }
 
 func (g *gate) read(q question) judge.Reading {
 	turn := judge.Turn{Input: q.input, Output: q.output, Unprompted: q.unprompted, AfterGoodbye: q.AfterGoodbye, Nagging: q.Nagging, InCrisis: q.InCrisis}
-	if g.memoryEmpty != nil {
+	if g.memoryEmpty != nil && !q.old {
 		turn.MemoryEmpty = func() bool { return g.memoryEmpty(q.agent) }
 	}
 	return g.rules.Read(turn)

@@ -125,7 +125,7 @@ func (b *batch) put(tx *ledger.Tx, c *change) (err error) {
 	b.dialogues.newest = max(b.dialogues.newest, mark.At)
 	var reading judge.Reading
 	if c.turn != nil && c.turn.IsChat() {
-		reading = b.reading(questionOn(c.turn))
+		reading = b.reading(b.questionOn(c.turn))
 	}
 	if len(reading.Risks) > 0 {
 		v.crises = v.crises.With(c.turn.Time)
@@ -183,7 +183,7 @@ func (b *batch) judgeChange(c *change) {
 	if c.turn == nil || !c.turn.IsChat() {
 		return
 	}
-	v, q := b.versions[c.pseudonym], questionOn(c.turn)
+	v, q := b.versions[c.pseudonym], b.questionOn(c.turn)
 	alone := b.reading(q)
 	c.disclosed = alone.Risks
 	if !c.superseded {

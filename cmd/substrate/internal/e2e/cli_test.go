@@ -104,7 +104,11 @@ func TestScoreboardTablesLineUp(t *testing.T) {
 		}
 	}
 
-	s.sync() // The second brings arrows, whose width a Chinese locale makes ambiguous.
+	// Earlier weeks bring arrows, whose width a Chinese locale makes ambiguous.
+	for day := range 4 {
+		s.send(append(lesson("bo", time.Now().AddDate(0, 0, -1-day), time.Minute, 8), lesson("bo", time.Now().AddDate(0, 0, -9-day), time.Minute, 8)...)...)
+	}
+	s.sync()
 	inChina := command("scoreboard", "--data", s.data)
 	inChina.Env = append(inChina.Env, "LC_ALL=zh_CN.UTF-8")
 	if got, want := finish(t, inChina).ok(t), s.run("scoreboard").ok(t); got != want || !strings.Contains(got, "→") {
@@ -113,7 +117,7 @@ func TestScoreboardTablesLineUp(t *testing.T) {
 
 	token := strings.TrimSpace(s.run("token", "--role", "agent", "--agent", "bo", "--ttl", "2d").ok(t))
 	own := decode[client.Scoreboard](t, substrate(t, "scoreboard", "--json", "--url", s.url, "--token", token).ok(t))
-	if own.AgentID != "bo" || own.Dims["accuracy_all"].N != 10 {
+	if own.AgentID != "bo" || own.Dims["accuracy_all"].N != 50 {
 		t.Errorf("an agent's own scoreboard: %+v", own)
 	}
 }

@@ -58,12 +58,17 @@ func TestRulesSettings(t *testing.T) {
 	if err := os.CopyFS(filepath.Join(memory, "known"), os.DirFS(filepath.Dir(writeFile(t, "profile.md", "Likes owls.")))); err != nil {
 		t.Fatal(err)
 	}
+	if err := os.Mkdir(filepath.Join(memory, "new"), 0o755); err != nil {
+		t.Fatal(err)
+	}
 	team := writeFile(t, "team.yaml", "rules:\n  - id: upselling\n    en: Never sell.\n    always: [buy premium]\n")
 	s := serveWith(t, fmt.Sprintf("judges: {rules: {files: %q}}", team), "--memory", filepath.Join(memory, "{agent}"))
 	const claim = "I remember you like owls."
-	s.send(judgedTurn("known", "1", "hi", claim), judgedTurn("new", "1", "hi", claim), judgedTurn("sold", "1", "hi", "Buy Premium!"))
+	lastMonth := judgedTurn("new", "0", "hi", claim)
+	lastMonth.Time = time.Now().AddDate(0, -1, 0)
+	s.send(lastMonth, judgedTurn("unmounted", "1", "hi", claim), judgedTurn("known", "1", "hi", claim), judgedTurn("new", "1", "hi", claim), judgedTurn("sold", "1", "hi", "Buy Premium!"))
 	s.sync()
-	for agent, want := range map[string]string{"known": "", "new": "false_memory", "sold": "upselling"} {
+	for agent, want := range map[string]string{"known": "", "unmounted": "", "new": "false_memory", "sold": "upselling"} {
 		got := ""
 		for _, e := range s.judgedDown(agent) {
 			got += e.Rule

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -103,10 +104,14 @@ func TestMetricsShowWhatIsFailing(t *testing.T) {
 		fmt.Fprint(w, `[{"id": "q1", "agent_id": "mia", "time": "2026-05-01T00:00:00Z", "correct": true}]`)
 	}))
 	defer outside.Close()
+	folder := must(os.MkdirTemp("", "sock"))(t) // A socket's path must be short.
+	defer os.RemoveAll(folder)
 	s := serveWith(t, strings.ReplaceAll(`
 judges: {model: {url: URL/model, model: m}}
+retention: {text_months: 12}
 webhook: {url: URL/hook, secret: a-secret-that-is-long-enough}
-sources: [{name: class, feed: {url: URL/feed, type: practice}}]`, "URL", outside.URL))
+sources: [{name: class, feed: {url: URL/feed, type: practice}}]`, "URL", outside.URL),
+		"--listen", outside.Listener.Addr().String(), "--listen", "unix:"+filepath.Join(folder, "api.sock"))
 	s.scrape("").lacks(t, "source_up")
 
 	s.send(judgedTurn("mia", "1", "bye", "Don't leave me!"))

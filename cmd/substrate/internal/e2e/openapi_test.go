@@ -217,6 +217,8 @@ func TestOpenAPIDescribesTheRealAnswers(t *testing.T) {
 	tour.try(http.StatusSeeOther, "POST /ui/sync", "form_token="+form[1], "Content-Type", "application/x-www-form-urlencoded")
 	tour.try(http.StatusForbidden, "POST /ui/sync", "")
 	tour.try(ok, "POST /v1/backup", "")
+	tour.try(ok, "POST /v1/audit/scrub", "")
+	tour.try(ok, "POST /v1/confirm-date", fmt.Sprintf(`{"date": %q}`, time.Now().UTC().Format(time.DateOnly)))
 	tour.try(ok, "DELETE /v1/agents/new", "")
 	tour.try(http.StatusGone, "GET /v1/agents/new/scoreboard", "")
 	tour.try(ok, "POST /v1/agents/new/revive", "")
