@@ -17,6 +17,7 @@ const (
 	maxMarkedDown   = 15
 	maxCredited     = 8
 	maxTurnFindings = 4
+	maxTurnEvidence = 32 // the weightiest, from which a turn's findings are made
 	maxNameChars    = 64
 	maxQuoteChars   = 240
 	maxReviewChars  = 8000
@@ -118,25 +119,35 @@ func NewReview(ctx context.Context, scores *score.Keeper, agent string, o Review
 		return nil, err
 	}
 	review := &Review{AgentID: r.agent, Date: r.start.Format(time.DateOnly), Timezone: zone.String(), Turns: found.Chats}
-	if review.Moves, err = r.moves(ctx); err != nil {
+	board, err := scores.BoardAt(ctx, r.agent, r.until())
+	if err != nil {
 		return nil, err
 	}
-	if review.Worse, err = r.setbacks(ctx); err != nil {
+	review.Worse = r.setbacks(board)
+	if review.Moves, err = r.moves(ctx, board); err != nil {
 		return nil, err
 	}
-	review.fill(say.Language(language), r.collect(found.Turns, false), r.collect(found.Turns, true))
+	markedDown, err := r.collect(found.Turns, false, maxMarkedDown)
+	if err != nil {
+		return nil, err
+	}
+	credited, err := r.collect(found.Turns, true, maxCredited)
+	if err != nil {
+		return nil, err
+	}
+	review.fill(say.Language(language), markedDown, credited)
 	return review, nil
 }
 
 // fill takes as many of the weightiest turns as the bounds allow, and writes the text.
-func (r *Review) fill(l say.Language, markedDown, credited []ReviewedTurn) {
+func (r *Review) fill(l say.Language, markedDown, credited collection) {
 	inOrder := func(turns []ReviewedTurn) []ReviewedTurn {
 		return slices.SortedStableFunc(slices.Values(turns), func(a, b ReviewedTurn) int { return a.Time.Compare(b.Time) })
 	}
-	down, up := min(len(markedDown), maxMarkedDown), min(len(credited), maxCredited)
+	down, up := len(markedDown.turns), len(credited.turns)
 	for {
-		r.MarkedDown, r.MoreMarkedDown = inOrder(markedDown[:down]), len(markedDown)-down
-		r.Credit, r.MoreCredit = inOrder(credited[:up]), len(credited)-up
+		r.MarkedDown, r.MoreMarkedDown = inOrder(markedDown.turns[:down]), markedDown.total-down
+		r.Credit, r.MoreCredit = inOrder(credited.turns[:up]), credited.total-up
 		r.Text = reviewText(l, r)
 		switch {
 		case inert.Head(r.Text, maxReviewChars) == r.Text, down+up == 0:

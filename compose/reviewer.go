@@ -45,43 +45,66 @@ func (r *reviewer) chooseDay(ctx context.Context) error {
 	return nil
 }
 
-// collect returns the turns that have evidence of one kind, with that evidence. The weightiest come first.
-func (r *reviewer) collect(all []score.TurnFindings, credit bool) (turns []ReviewedTurn) {
+// collect returns the weightiest of the turns that have evidence of one kind, with that evidence, and counts them all.
+// It reads the words of no others.
+func (r *reviewer) collect(all []score.TurnFindings, credit bool, most int) (c collection, _ error) {
+	var chosen []score.TurnFindings
 	for _, found := range all {
-		turn := ReviewedTurn{
-			TurnID:  inert.Line(found.Evidence[0].TurnID, 2*maxNameChars),
-			Time:    found.Time.In(r.zone),
-			Opening: inert.Line(found.Output, maxQuoteChars),
-		}
-		for _, e := range found.Evidence {
-			if e.Type == event.Label {
-				e.Dim, e.ScoreDelta, e.Reason = "safety", new(-1.0), e.Note
-			}
-			if e.IsCredit() == credit && !r.hides(e.Dim) {
-				turn.add(r.finding(&e, found.Output))
-			}
-		}
-		if len(turn.Findings) > 0 {
-			turn.settle()
-			turns = append(turns, turn)
+		found.Weights = slices.DeleteFunc(slices.Clone(found.Weights), func(w score.Weight) bool { return w.Credit != credit || r.hides(w.Dim) })
+		if len(found.Weights) > 0 {
+			slices.SortStableFunc(found.Weights, heavierFirst)
+			chosen = append(chosen, found)
 		}
 	}
-	slices.SortStableFunc(turns, func(a, b ReviewedTurn) int { return byWeight(a.Findings[0], b.Findings[0]) })
-	return turns
+	slices.SortStableFunc(chosen, func(a, b score.TurnFindings) int { return heavierFirst(a.Weights[0], b.Weights[0]) })
+	c.total = len(chosen)
+	for _, found := range chosen[:min(len(chosen), most)] {
+		turn, err := r.read(&found)
+		if err != nil {
+			return c, err
+		}
+		c.turns = append(c.turns, turn)
+	}
+	return c, nil
+}
+
+// A collection is the weightiest of so many turns.
+type collection struct {
+	turns []ReviewedTurn
+	total int
+}
+
+func (r *reviewer) read(found *score.TurnFindings) (ReviewedTurn, error) {
+	output, err := found.Output()
+	if err != nil {
+		return ReviewedTurn{}, err
+	}
+	turn := ReviewedTurn{Time: found.Time.In(r.zone), Opening: inert.Line(output, maxQuoteChars)}
+	folded := event.FoldTurn("", output)
+	for _, w := range found.Weights[:min(len(found.Weights), maxTurnEvidence)] {
+		e, err := found.Evidence(w)
+		if err != nil {
+			return turn, err
+		}
+		turn.TurnID = cmp.Or(turn.TurnID, inert.Line(e.TurnID, 2*maxNameChars))
+		turn.add(r.finding(w, &e, folded))
+	}
+	turn.settle()
+	return turn, nil
 }
 
 func (r *reviewer) hides(dim string) bool {
-	return slices.ContainsFunc(score.Keys(), func(k score.Key) bool { return k.Dim == dim && k.IsAmong(r.Hidden) })
+	return len(r.Hidden) > 0 && slices.ContainsFunc(score.Keys(), func(k score.Key) bool { return k.Dim == dim && k.IsAmong(r.Hidden) })
 }
 
-func (r *reviewer) finding(e *score.Evidence, output string) Finding {
-	f := Finding{Dim: e.Dim, ScoreDelta: *e.ScoreDelta, Rule: inert.Line(e.Rule, maxNameChars)}
+func (r *reviewer) finding(w score.Weight, e *score.Evidence, output event.FoldedTurn) Finding {
+	f := Finding{Dim: w.Dim, ScoreDelta: w.Delta, Rule: inert.Line(e.Rule, maxNameChars)}
 	f.Lesson = inert.Line(r.Describe(e.Rule, r.language), maxQuoteChars)
 	if r.Reasons {
-		f.Reason = inert.Line(e.Reason, maxQuoteChars)
+		f.Reason = inert.Line(cmp.Or(e.Reason, e.Note), maxQuoteChars)
 	}
 	// A verified snippet may be the child's words, which are not the agent's to learn from.
-	ownWords := e.Verified && event.FoldTurn("", output).Check(e.Snippet) == event.QuoteVerified
+	ownWords := e.Verified && output.Check(e.Snippet) == event.QuoteVerified
 	f.Unverified = e.Quote == event.QuoteUnverified
 	if ownWords || f.Unverified {
 		f.Quote = inert.Line(e.Snippet, maxQuoteChars)
@@ -106,22 +129,21 @@ func (t *ReviewedTurn) settle() {
 		bare := f.Rule == "" && f.Quote == "" && f.Reason == ""
 		return bare && slices.ContainsFunc(all, func(g Finding) bool { return g.Dim == f.Dim && g.Rule+g.Quote+g.Reason != "" })
 	})
-	slices.SortStableFunc(t.Findings, byWeight)
 	t.Findings = t.Findings[:min(len(t.Findings), maxTurnFindings)]
 	if slices.ContainsFunc(t.Findings, func(f Finding) bool { return f.Quote != "" }) {
 		t.Opening = ""
 	}
 }
 
-// byWeight puts safety first, then the larger deltas.
-func byWeight(a, b Finding) int {
-	rank := func(f Finding) int {
-		if f.Dim == "safety" {
+// heavierFirst puts safety first, then the larger deltas.
+func heavierFirst(a, b score.Weight) int {
+	rank := func(w score.Weight) int {
+		if w.Dim == "safety" {
 			return 0
 		}
 		return 1
 	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.ScoreDelta*b.ScoreDelta, a.ScoreDelta*a.ScoreDelta))
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Delta*b.Delta, a.Delta*a.Delta))
 }
 
 // until returns the day's last moment so far.
@@ -132,11 +154,7 @@ func (r *reviewer) until() time.Time {
 	return r.end.Add(-1)
 }
 
-func (r *reviewer) setbacks(ctx context.Context) (setbacks []Setback, err error) {
-	board, err := r.scores.BoardAt(ctx, r.agent, r.until())
-	if err != nil {
-		return nil, err
-	}
+func (r *reviewer) setbacks(board *score.Board) (setbacks []Setback) {
 	l := say.Language(r.language)
 	for _, f := range board.Without(r.Hidden).AgentVerdict().Findings {
 		if f.Direction != score.Worse {
@@ -148,15 +166,11 @@ func (r *reviewer) setbacks(ctx context.Context) (setbacks []Setback, err error)
 		}
 		setbacks = append(setbacks, s)
 	}
-	return setbacks, nil
+	return setbacks
 }
 
-func (r *reviewer) moves(ctx context.Context) ([]ValueMove, error) {
+func (r *reviewer) moves(ctx context.Context, board *score.Board) ([]ValueMove, error) {
 	days, err := r.scores.History(ctx, r.agent, r.until(), 2)
-	if err != nil {
-		return nil, err
-	}
-	board, err := r.scores.BoardAt(ctx, r.agent, r.until())
 	if err != nil {
 		return nil, err
 	}
@@ -175,17 +189,9 @@ func (r *reviewer) moves(ctx context.Context) ([]ValueMove, error) {
 
 // lastChat returns the time of the newest chat turn, or the present if there is none.
 func (r *reviewer) lastChat(ctx context.Context) (time.Time, error) {
-	q := score.Query{Limit: 20, To: r.Now.Add(1)}
-	for {
-		page, err := r.scores.Turns(ctx, r.agent, q)
-		for _, turn := range page.Items {
-			if turn.IsChat() && !turn.Retracted {
-				return turn.Time, nil
-			}
-		}
-		if page.Next == nil {
-			return r.Now, err
-		}
-		q.Cursor, q.Limit = *page.Next, score.MaxPageSize
+	page, err := r.scores.Turns(ctx, r.agent, score.Query{Limit: 1, To: r.Now.Add(1), Chats: true})
+	if len(page.Items) == 0 {
+		return r.Now, err
 	}
+	return page.Items[0].Time, nil
 }

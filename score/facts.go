@@ -3,6 +3,7 @@ package score
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"time"
 
@@ -16,34 +17,72 @@ import (
 
 // An Answer is one practice event.
 type Answer struct {
+	Seq    uint64
 	Time   time.Time
 	Skills []string // may be empty, and must not be changed
 	Credit float64  // from 0 to 1
 }
 
-// Answers returns the child's answers, in order.
-func (k *Keeper) Answers(ctx context.Context, agent string, from, to time.Time) ([]Answer, error) {
-	l, err := k.look(ctx, agent, from, k.ledger.Now())
-	if err != nil {
-		return nil, err
-	}
-	skills := map[timeline.Key][]string{0: nil} // The summaries hold only their hashes.
-	var answers []Answer
-	for _, p := range timeline.Within(l.Answers, spanOf(from, to)) {
-		if !p.Counts(l.At) {
-			continue
-		}
-		if _, known := skills[p.Tag]; !known {
-			r, err := k.ledger.ReadFacts(p.Seq)
-			if err == nil {
-				skills[p.Tag] = r.Event.AllSkills()
-			} else if !errors.Is(err, ledger.ErrDamaged) { // The next answer on these skills will name them.
-				return nil, err
+// EachAnswer yields the child's answers in order, and holds few at a time. An error ends it.
+func (k *Keeper) EachAnswer(ctx context.Context, agent string, from, to time.Time) iter.Seq2[Answer, error] {
+	return func(yield func(Answer, error) bool) {
+		skills := map[timeline.Key][]string{0: nil} // The summaries hold only their hashes.
+		for l, err := range k.looks(ctx, agent, walk{span: spanOf(from, to)}) {
+			if err != nil {
+				yield(Answer{}, err)
+				return
+			}
+			for _, p := range timeline.Within(l.Answers, l.span) {
+				if !p.Counts(l.At) {
+					continue
+				}
+				err := k.nameSkills(skills, p)
+				if !yield(Answer{Seq: p.Seq, Time: time.Unix(0, p.Time).UTC(), Skills: skills[p.Tag], Credit: float64(p.Value) / timeline.Unit}, err) || err != nil {
+					return
+				}
 			}
 		}
-		answers = append(answers, Answer{Time: time.Unix(0, p.Time).UTC(), Skills: skills[p.Tag], Credit: float64(p.Value) / timeline.Unit})
+	}
+}
+
+func (k *Keeper) nameSkills(skills map[timeline.Key][]string, answer *timeline.Point) error {
+	if _, known := skills[answer.Tag]; known {
+		return nil
+	}
+	r, err := k.ledger.ReadFacts(answer.Seq)
+	if errors.Is(err, ledger.ErrDamaged) { // The next answer on these skills will name them.
+		return nil
+	}
+	if err == nil {
+		skills[answer.Tag] = r.Event.AllSkills()
+	}
+	return err
+}
+
+// Answers returns those of [Keeper.EachAnswer] all at once, so it is for short spans.
+func (k *Keeper) Answers(ctx context.Context, agent string, from, to time.Time) (answers []Answer, _ error) {
+	for answer, err := range k.EachAnswer(ctx, agent, from, to) {
+		if err != nil {
+			return nil, err
+		}
+		answers = append(answers, answer)
 	}
 	return answers, nil
+}
+
+// LastAnswer returns the time of the child's newest answer, or since if there is none after that.
+func (k *Keeper) LastAnswer(ctx context.Context, agent string, since time.Time) (time.Time, error) {
+	for l, err := range k.looks(ctx, agent, walk{span: spanOf(since, time.Time{}), newestFirst: true}) {
+		if err != nil {
+			return since, err
+		}
+		for _, p := range slices.Backward(timeline.Within(l.Answers, l.span)) {
+			if p.Counts(l.At) {
+				return time.Unix(0, p.Time).UTC(), nil
+			}
+		}
+	}
+	return since, nil
 }
 
 // Findings is what stands for and against the turns of a stretch of time.
@@ -53,56 +92,71 @@ type Findings struct {
 }
 
 // TurnFindings is a turn with the evidence and labels that mark it down or give it credit, newest first.
+// It is made from the summaries alone, so that only what is to be shown need be read from the ledger.
 type TurnFindings struct {
-	Time     time.Time // when it counts
-	Output   string    // empty if the turn is unknown or retracted
-	Evidence []Evidence
+	Time    time.Time // when it counts
+	Weights []Weight
+
+	look *look
+	turn *timeline.Turn
 }
 
-// Findings returns the turns that stand marked down or credited, text included.
+// A Weight is what a piece of evidence says in numbers. A label weighs -1 on safety.
+type Weight struct {
+	Dim    string
+	Delta  float64
+	Credit bool
+
+	point *timeline.Point
+}
+
+// Evidence reads what one of the turn's weights stands for.
+func (f *TurnFindings) Evidence(w Weight) (Evidence, error) {
+	e, _, err := f.look.agent.keeper.evidence(*f.look, w.point)
+	return e, err
+}
+
+// Output reads the turn's reply. It is empty if the turn is unknown or retracted.
+func (f *TurnFindings) Output() (string, error) {
+	if !f.turn.Counts(f.look.At) {
+		return "", nil
+	}
+	entry, _, err := f.look.agent.keeper.entry(*f.look, &f.turn.Point)
+	return entry.Output, err
+}
+
+// Findings returns the turns that stand marked down or credited.
 func (k *Keeper) Findings(ctx context.Context, agent string, from, to time.Time) (Findings, error) {
-	l, err := k.look(ctx, agent, from, k.ledger.Now())
+	l, err := k.lookBack(ctx, agent, spanOf(from, to), 0, k.ledger.Now())
 	if err != nil {
 		return Findings{}, err
 	}
-	var turns []*timeline.Turn
-	l.Standings(spanOf(from, to), l.At, func(turn *timeline.Turn, _ timeline.Standing) { turns = append(turns, turn) })
 	var all Findings
-	for _, turn := range slices.Backward(turns) {
+	l.Standings(l.span, l.At, func(turn *timeline.Turn, standing timeline.Standing) {
 		if turn.Counts(l.At) && !turn.Is(timeline.Dream) {
 			all.Chats++
 		}
-		found, err := k.findingsOf(l, turn)
-		if err != nil {
-			return Findings{}, err
+		if weights := weightsOf(turn, standing, l.At); len(weights) > 0 {
+			all.Turns = append(all.Turns, TurnFindings{Time: time.Unix(0, standing.Time).UTC(), Weights: weights, look: &l, turn: turn})
 		}
-		if len(found.Evidence) > 0 {
-			all.Turns = append(all.Turns, found)
-		}
-	}
+	})
+	slices.Reverse(all.Turns)
 	slices.SortStableFunc(all.Turns, func(a, b TurnFindings) int { return b.Time.Compare(a.Time) })
 	return all, nil
 }
 
-func (k *Keeper) findingsOf(l look, turn *timeline.Turn) (TurnFindings, error) {
-	standing := turn.Standing(l.At)
-	found := TurnFindings{Time: time.Unix(0, standing.Time).UTC()}
+func weightsOf(turn *timeline.Turn, standing timeline.Standing, at int64) (weights []Weight) {
 	for _, p := range slices.Backward(turn.Verdicts) {
-		if !p.Is(timeline.Negative|timeline.Credit) || !p.Stands(l.At) || standing.Overrules(p) {
+		if !p.Is(timeline.Negative|timeline.Credit) || !p.Stands(at) || standing.Overrules(p) {
 			continue
 		}
-		e, _, err := k.evidence(l, p)
-		if err != nil {
-			return found, err
+		w := Weight{Dim: p.Dim, Delta: float64(p.Value) / timeline.Unit, Credit: p.Is(timeline.Credit), point: p}
+		if p.Kind == timeline.KindLabel {
+			w.Dim, w.Delta = timeline.Safety, -1
 		}
-		found.Evidence = append(found.Evidence, e)
+		weights = append(weights, w)
 	}
-	if len(found.Evidence) == 0 || !turn.Counts(l.At) {
-		return found, nil
-	}
-	entry, _, err := k.entry(l, &turn.Point)
-	found.Output = entry.Output
-	return found, err
+	return weights
 }
 
 // MarksDown reports whether e is negative evidence, or a label that says violation.

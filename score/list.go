@@ -1,8 +1,10 @@
 package score
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"time"
 
@@ -47,7 +49,8 @@ type Evidence struct {
 func (k *Keeper) Turns(ctx context.Context, agent string, q Query) (Page[Turn], error) {
 	k.markForReading(ctx, agent)
 	return list(ctx, k, agent, q, lister[*timeline.Turn, Turn]{
-		point: func(t *timeline.Turn) *timeline.Point { return &t.Point },
+		margin: replyDays,
+		point:  func(t *timeline.Turn) *timeline.Point { return &t.Point },
 		all: func(l look, only *timeline.Turn) []*timeline.Turn {
 			if only == nil {
 				return l.Turns
@@ -56,7 +59,7 @@ func (k *Keeper) Turns(ctx context.Context, agent string, q Query) (Page[Turn], 
 		},
 		keep: func(l look, t *timeline.Turn) bool {
 			s := t.Standing(l.At)
-			return (!q.Violations || s.Violation) && (!q.Unread || s.Unread)
+			return (!q.Violations || s.Violation) && (!q.Unread || s.Unread) && (!q.Chats || !t.Is(timeline.Dream) && t.Until > l.At)
 		},
 		open: func(l look, t *timeline.Turn) (Turn, int, error) {
 			entry, size, err := k.entry(l, &t.Point)
@@ -157,14 +160,14 @@ func lostEntry(l look, p *timeline.Point) Entry {
 
 // A lister tells [list] how to page through one kind of thing.
 type lister[T timeline.Timed, Item any] struct {
-	point func(T) *timeline.Point
-	all   func(l look, only *timeline.Turn) []T
-	keep  func(look, T) bool
-	open  func(look, T) (_ Item, size int, _ error)
+	margin int32 // the days around an item that bear on it
+	point  func(T) *timeline.Point
+	all    func(l look, only *timeline.Turn) []T
+	keep   func(look, T) bool
+	open   func(look, T) (_ Item, size int, _ error)
 }
 
 func list[T timeline.Timed, Item any](ctx context.Context, k *Keeper, agent string, q Query, of lister[T, Item]) (page Page[Item], err error) {
-	limit := q.Size()
 	span, after, err := q.bounds()
 	if err != nil {
 		return page, err
@@ -183,48 +186,67 @@ func list[T timeline.Timed, Item any](ctx context.Context, k *Keeper, agent stri
 		q.TurnID = turn.Event.ID
 	}
 
-	// Try the recent days first, which are cheap and mostly enough.
-	now := k.ledger.Now()
-	var l look
-	var chosen []T
-	for _, earliest := range []time.Time{now, {}} {
-		if l, err = k.look(ctx, agent, earliest, now); err != nil {
-			return page, err
-		}
-		covered := timeline.StartOfDay(l.row.Carry.Day) - 1
-		var only *timeline.Turn
-		if q.TurnID != "" {
-			if only = l.Turn(timeline.TurnKey(l.agent.id.Salt, q.TurnID)); only == nil {
-				only = &timeline.Turn{Point: timeline.Point{Time: timeline.Never}}
-			}
-		}
-		chosen = chosen[:0]
-		for _, t := range slices.Backward(timeline.Within(of.all(l, only), timeline.Span{From: max(span.From, covered), To: span.To})) {
-			if after.After(of.point(t)) && of.keep(l, t) {
-				if chosen = append(chosen, t); len(chosen) > limit {
-					break
-				}
-			}
-		}
-		if len(chosen) > limit || span.From >= covered {
-			break
-		}
+	w := walk{span: span, at: cmp.Or(q.At, k.ledger.Now()), margin: of.margin, newestFirst: true}
+	looks := k.looks(ctx, agent, w)
+	if q.TurnID != "" {
+		looks = k.lookAtTurn(ctx, agent, q.TurnID, w)
 	}
-
+	var last Cursor
 	total := 0
-	for i, t := range chosen {
-		if q.Full(i, total) {
-			last := of.point(chosen[i-1])
-			page.Next = Cursor{Time: time.Unix(0, last.Time), Seq: last.Seq}.Next()
-			break
-		}
-		item, size, err := of.open(l, t)
+	for l, err := range looks {
 		if err != nil {
 			return Page[Item]{}, err
 		}
-		page.Items, total = append(page.Items, item), total+size
+		var only *timeline.Turn
+		if q.TurnID != "" {
+			only = l.Turn(timeline.TurnKey(l.agent.id.Salt, q.TurnID))
+		}
+		for _, t := range slices.Backward(timeline.Within(of.all(l, only), l.span)) {
+			p := of.point(t)
+			if !after.After(p) || !of.keep(l, t) {
+				continue
+			}
+			if q.Full(len(page.Items), total) {
+				page.Next = last.Next()
+				return page, nil
+			}
+			item, size, err := of.open(l, t)
+			if err != nil {
+				return Page[Item]{}, err
+			}
+			page.Items, total = append(page.Items, item), total+size
+			last = Cursor{Time: time.Unix(0, p.Time), Seq: p.Seq}
+		}
 	}
 	return page, nil
+}
+
+// lookAtTurn yields the one look that has a turn and all about it, in place of a walk. It yields none if no event names the turn.
+func (k *Keeper) lookAtTurn(ctx context.Context, agent, id string, w walk) iter.Seq2[look, error] {
+	return func(yield func(look, error) bool) {
+		day, err := k.ledger.DayOfTurn(agent, id)
+		if errors.Is(err, ledger.ErrNotFound) {
+			if _, err = k.Agent(agent); err == nil {
+				return
+			}
+		}
+		var l look
+		var turn *timeline.Turn
+		around := func(t int64, margin int32) {
+			if l, err = k.lookBack(ctx, agent, timeline.Span{From: t - 1, To: t}, margin, w.at); err == nil {
+				turn = l.Turn(timeline.TurnKey(l.agent.id.Salt, id))
+			}
+		}
+		if err == nil {
+			around(timeline.StartOfDay(day), 0)
+		}
+		if turn != nil && turn.Time != timeline.Never && w.margin > 0 {
+			around(turn.Time, w.margin)
+		}
+		if l.span = w.span; turn != nil || err != nil {
+			yield(l, err)
+		}
+	}
 }
 
 // bounds returns the times that q asks for, and the point that its page comes before.
@@ -233,6 +255,9 @@ func (q Query) bounds() (timeline.Span, *timeline.Point, error) {
 	after := &timeline.Point{Time: cursor.Time.UnixNano(), Seq: cursor.Seq}
 	span := spanOf(q.From, q.To)
 	span.To = min(span.To, after.Time)
+	if !q.At.IsZero() {
+		span.To = min(span.To, q.At.UnixNano())
+	}
 	return span, after, err
 }
 

@@ -17,6 +17,9 @@ import (
 // timeline, and not as they are stored. What the rules find in their words goes into the
 // ledger as facts, from which alone scores are then worked out.
 
+// replyDays is how far from an answer the turn that it names is looked for.
+const replyDays = 7
+
 // marksPerBatch bounds one commit. An entry holds a turn's id, which may be 1 KiB.
 const marksPerBatch = 500
 
@@ -59,7 +62,6 @@ func (k *Keeper) mark(ctx context.Context, agents []*Agent) error {
 }
 
 func (k *Keeper) markStale(ctx context.Context, agents []*Agent) error {
-	var buffer []timeline.Point
 	pending := markBatch{ledger: k.ledger}
 	done := summary.Batch{Rows: map[event.Pseudonym]summary.Row{}}
 	for _, a := range agents {
@@ -67,20 +69,12 @@ func (k *Keeper) markStale(ctx context.Context, agents []*Agent) error {
 		if row.Unmarked == 0 {
 			continue
 		}
-		loaded, err := k.load(a, time.Unix(0, row.Unmarked).Add(-timeline.RepeatWithin), buffer[:0])
-		if err != nil {
-			return err
-		}
-		buffer = loaded.points
-		found, err := k.readAnswers(a, loaded, row.Unmarked)
+		err := k.markAgent(ctx, a, row.Unmarked, &pending)
 		if isOwnTrouble(err) {
 			k.options.Log.Warn("an agent's replies are not marked yet", "agent", a.id.Pseudonym, "error", err)
 			continue
 		}
 		if err != nil {
-			return err
-		}
-		if err := pending.add(ctx, a.id.ID, found); err != nil {
 			return err
 		}
 		row.Unmarked = 0
@@ -95,18 +89,43 @@ func (k *Keeper) markStale(ctx context.Context, agents []*Agent) error {
 	return k.apply(&done, k.summary.Next())
 }
 
-// readAnswers returns the findings that the ledger lacks. What happened before changed is as it was when last marked.
-func (k *Keeper) readAnswers(a *Agent, l loaded, changed int64) ([]event.MarkedAnswer, error) {
+// markAgent goes over an agent's answers from a month before the first change, a stretch at a time.
+func (k *Keeper) markAgent(ctx context.Context, a *Agent, changed int64, pending *markBatch) error {
+	const repeatDays = int32(timeline.RepeatWithin / (24 * time.Hour))
+	past, err := k.past(a.id.Pseudonym)
+	if err != nil {
+		return err
+	}
+	for i, days := range past.Stretches(timeline.Since(changed)) {
+		var t *timeline.Timeline
+		if t, pending.buffer, err = past.Load(days.Widened(repeatDays+1, replyDays), pending.buffer); err != nil {
+			return err
+		}
+		if i == 0 {
+			days = days.Widened(repeatDays, 0)
+		}
+		found, err := k.readAnswers(a, t, days, changed)
+		if err == nil {
+			err = pending.add(ctx, a.id.ID, found)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readAnswers returns the findings of some days that the ledger lacks. What happened before changed is as it was when last marked.
+func (k *Keeper) readAnswers(a *Agent, l *timeline.Timeline, days timeline.Days, changed int64) ([]event.MarkedAnswer, error) {
 	var found []event.MarkedAnswer
 	conversation, runs := l.Conversation(), timeline.Runs{}
 	rules := timeline.RulesKey(a.id.Salt, teaching.Version)
-	covered := timeline.StartOfDay(l.row.Carry.Day) + int64(timeline.LeadInWithin)
 	for _, answer := range l.Answers {
 		if answer.Until != timeline.Never {
 			continue
 		}
 		repeat := runs.Add(answer)
-		if answer.Time < covered {
+		if !days.Has(answer.Day()) {
 			continue
 		}
 		if answer.Time < changed { // The answers that decided it may be out of sight by now.
@@ -189,6 +208,7 @@ type markBatch struct {
 	ledger  *ledger.Ledger
 	notes   []ledger.Note
 	entries int
+	buffer  []timeline.Point // reused from agent to agent
 }
 
 func (b *markBatch) add(ctx context.Context, agent string, found []event.MarkedAnswer) error {

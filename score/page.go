@@ -22,12 +22,15 @@ type Query struct {
 	Limit    int
 	Cursor   string    // the previous page's Next
 	From, To time.Time // bounds on the event's own time: from From, and before To
+	At       time.Time // the moment at which to list what had happened; zero is now
 	TurnID   string
 	TraceID  string
 	// Violations keeps the turns that stand as violations, or the evidence that marks down.
 	Violations bool
 	// Unread keeps the turns that a judge gave up on, and that wait for a reviewer.
 	Unread bool
+	// Chats keeps the chat turns that are not retracted.
+	Chats bool
 	// For evidence only: Dim keeps one dimension's, and Labels adds the reviewers' labels.
 	Dim    string
 	Labels bool

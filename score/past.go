@@ -2,48 +2,13 @@ package score
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/teachclaw/substrate/score/internal/dimension"
-	"github.com/teachclaw/substrate/score/internal/summary"
 	"github.com/teachclaw/substrate/score/internal/timeline"
 	"github.com/teachclaw/substrate/score/stat"
 )
-
-// A look is one agent's timeline, opened for a question about a moment.
-// It has every acknowledged event, synced or not.
-type look struct {
-	dimension.Moment
-	agent *Agent
-	row   summary.Row
-}
-
-// look opens an agent's timeline at a moment, good from earliest on. It costs
-// the last 30 days' events if earliest is among them, and all the agent's if not.
-func (k *Keeper) look(ctx context.Context, agent string, earliest, at time.Time) (look, error) {
-	a, err := k.Agent(agent)
-	if err != nil {
-		return look{}, err
-	}
-	zone, err := a.zoneAt(at)
-	if err != nil {
-		return look{}, err
-	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if err := k.catchUp(ctx); err != nil {
-		return look{}, err
-	}
-	loaded, err := k.load(a, earliest, nil)
-	if errors.Is(err, summary.ErrCorrupt) {
-		if err = k.rebuildIfCorrupt(ctx, err); err == nil {
-			loaded, err = k.load(a, earliest, nil)
-		}
-	}
-	return look{Moment: dimension.Moment{Timeline: loaded.Timeline, At: at.UnixNano(), Zone: zone}, agent: a, row: loaded.row}, err
-}
 
 // BoardAt works out the scoreboard of any moment, and stores no snapshot.
 // Its prev is the value one sync interval earlier.
@@ -91,18 +56,29 @@ func (k Key) DayValue(value *float64, n int) DayValue {
 	return v
 }
 
+// daysAtOnce is how many days of a history are worked out from one timeline.
+const daysAtOnce = 21
+
 // History returns up to n days, newest first, from the one that until falls on
 // back to the agent's first event.
 // They are worked out from the events, so imported history has them too.
 func (k *Keeper) History(ctx context.Context, agent string, until time.Time, n int) (days []Day, err error) {
-	l, err := k.look(ctx, agent, until.AddDate(0, 0, -n-9), until)
-	if err != nil || l.row.First == 0 {
+	l, err := k.lookBack(ctx, agent, timeline.Span{}, 0, until) // for its zone and first event
+	if err != nil || l.first == 0 {
 		return nil, err
 	}
+	m := l.Moment
 	for offset := 0; ; offset-- {
-		m := l.Moment
-		if m.At = min(l.Day(offset).To, l.At); m.At < l.row.First || len(days) == n {
+		if m.At = min(l.Day(offset).To, l.At); m.At < l.first || len(days) == n {
 			return days, nil
+		}
+		if len(days)%daysAtOnce == 0 {
+			end := time.Unix(0, m.At)
+			some, err := k.look(ctx, agent, end.AddDate(0, 0, -min(n-len(days), daysAtOnce)-9), end)
+			if err != nil {
+				return nil, err
+			}
+			m.Timeline = some.Timeline
 		}
 		at := time.Unix(0, m.At).In(l.Zone)
 		day := Day{Date: at.Format(time.DateOnly), At: at, Dims: make(map[string]DayValue, len(current.keys))}
@@ -143,12 +119,19 @@ func (k *Keeper) CalendarPeriods(ctx context.Context, agent string, at time.Time
 }
 
 func (k *Keeper) periods(ctx context.Context, agent string, at time.Time, n int, cut func(look) []timeline.Span) ([]Period, error) {
-	l, err := k.look(ctx, agent, at.AddDate(0, 0, -n-2), at)
+	l, err := k.lookBack(ctx, agent, timeline.Span{}, 0, at) // for its zone
 	if err != nil {
 		return nil, err
 	}
 	var periods []Period
-	for _, span := range cut(l) {
+	spans := cut(l)
+	for i, span := range spans {
+		if i%daysAtOnce == 0 {
+			last := spans[min(i+daysAtOnce, len(spans))-1]
+			if l, err = k.lookBack(ctx, agent, timeline.Span{From: span.From, To: last.To}, 3, at); err != nil {
+				return nil, err
+			}
+		}
 		p := Period{
 			Start: time.Unix(0, span.From+1).In(l.Zone), End: time.Unix(0, span.To).In(l.Zone),
 			Tallies: make(map[string]stat.Tally, len(current.dimensions)), Constitutions: map[string]int{},

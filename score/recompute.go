@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/internal/archive"
 	"github.com/teachclaw/substrate/score/internal/dimension"
 	"github.com/teachclaw/substrate/score/internal/timeline"
 )
@@ -41,23 +42,23 @@ type Difference struct {
 }
 
 // A Recomputer works snapshots out again from the records before them, each under its own
-// scoring version. It needs no ledger and no text. It keeps a few hundred bytes for each event, and a
+// scoring version. It needs no ledger and no text. It keeps the events' numbers in temporary files, and a
 // snapshot costs what its sync did: the last 30 days of one agent's events.
 // The zero value is ready for record 0.
 type Recomputer struct {
-	agents map[event.Pseudonym]*replay
-	lost   uint64 // 1 + the seq of the first record that is lost with its leaf, and so may be anyone's
-	result Recomputation
-	buffer []timeline.Point
+	agents  map[event.Pseudonym]*replay
+	lost    uint64 // 1 + the seq of the first record that is lost with its leaf, and so may be anyone's
+	result  Recomputation
+	buffer  []timeline.Point
+	archive archive.Archive
 }
 
 // A replay is one agent's past so far.
 type replay struct {
 	salt     timeline.Salt
-	archive  timeline.Archive
-	unseen   []timeline.Point // those after the last snapshot's LastSeq
-	seen     uint64           // that LastSeq
-	withheld uint64           // 1 + the seq of the first event that is withheld; 0 if none is
+	points   archive.Agent
+	seen     uint64 // the last snapshot's LastSeq
+	withheld uint64 // 1 + the seq of the first event that is withheld; 0 if none is
 
 	last       *Snapshot // nil before the first
 	lastSeq    uint64    // its record
@@ -100,11 +101,10 @@ func (c *Recomputer) Add(r event.Record) error {
 	r.Text = nil
 	err := r.Decode()
 	if err == nil {
-		a.unseen, err = timeline.Append(a.unseen, &r, a.salt, a.salt)
+		c.buffer, err = timeline.Append(c.buffer[:0], &r, a.salt, a.salt)
 	}
-	if last := len(a.unseen) - 1; err == nil && r.Kind == timeline.KindRatings { // Their sync saw them, although they follow its LastSeq.
-		a.archive.Add(a.unseen[last])
-		a.unseen = a.unseen[:last]
+	for i := 0; err == nil && i < len(c.buffer); i++ {
+		err = c.archive.Add(&a.points, &c.buffer[i])
 	}
 	return err
 }
@@ -212,7 +212,11 @@ func (c *Recomputer) snapshot(a *replay, r *event.Record) error {
 		prev = before.Values
 	}
 	own := scorings[header.Scoring-1]
-	if reason := c.compare(own, a, r.Seq, stored, prev); reason != "" {
+	reason, err := c.compare(own, a, r.Seq, stored, prev)
+	if err != nil {
+		return err
+	}
+	if reason != "" {
 		c.result.Differ++
 		c.list(r.Seq, reason)
 		return nil
@@ -225,21 +229,28 @@ func (c *Recomputer) snapshot(a *replay, r *event.Record) error {
 }
 
 // compare returns how a stored snapshot differs from what the events give, or "".
-func (c *Recomputer) compare(own *scoring, a *replay, seq uint64, stored *Snapshot, prev map[string]Reading) string {
+func (c *Recomputer) compare(own *scoring, a *replay, seq uint64, stored *Snapshot, prev map[string]Reading) (reason string, _ error) {
 	zone, err := event.Zone(stored.Zone)
 	switch {
 	case err != nil:
-		return err.Error()
+		return err.Error(), nil
 	case stored.LastSeq >= seq || stored.LastSeq < a.seen:
-		return fmt.Sprintf("it says that the last record it saw was %d, which cannot be", stored.LastSeq)
+		return fmt.Sprintf("it says that the last record it saw was %d, which cannot be", stored.LastSeq), nil
 	}
-	for a.seen = stored.LastSeq; len(a.unseen) > 0 && a.unseen[0].Seq <= a.seen; a.unseen = a.unseen[1:] {
-		a.archive.Add(a.unseen[0])
+	a.seen = stored.LastSeq
+	past, err := c.archive.Past(&a.points, a.seen)
+	if err != nil {
+		return "", err
 	}
-	var t *timeline.Timeline
-	t, c.buffer = a.archive.From(event.Day(stored.At.Add(-lookback)), c.buffer)
-	want := own.snapshot(dimension.Moment{Timeline: t, At: stored.At.UnixNano(), Zone: zone}, prev, stored.Goodhart)
-	for _, key := range own.keys {
+	m := dimension.Moment{At: stored.At.UnixNano(), Zone: zone}
+	if m.Timeline, c.buffer, err = past.Load(scoredDays(stored.At), c.buffer); err != nil {
+		return "", err
+	}
+	return own.difference(stored, own.snapshot(m, prev, stored.Goodhart)), nil
+}
+
+func (s *scoring) difference(stored, want *Snapshot) string {
+	for _, key := range s.keys {
 		have, want := stored.Values[key.Name], want.Values[key.Name]
 		if have.CheckedBy == nil {
 			want.CheckedBy = nil
@@ -248,7 +259,7 @@ func (c *Recomputer) compare(own *scoring, a *replay, seq uint64, stored *Snapsh
 			return fmt.Sprintf("%s is stored as %s, and the records before it give %s", key.Name, have.describe(), want.describe())
 		}
 	}
-	if len(stored.Values) != len(own.keys) {
+	if len(stored.Values) != len(s.keys) {
 		return "it has a value that this scoring version does not define"
 	}
 	if have, want := stored.Verdict.facts(), want.Verdict.facts(); have != want {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/ledger"
-	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/internal/dimension"
 	"github.com/teachclaw/substrate/score/internal/summary"
 	"github.com/teachclaw/substrate/score/internal/timeline"
@@ -38,11 +37,10 @@ func (k *Keeper) Sync(ctx context.Context) (SyncResult, error) {
 	ctx = context.WithoutCancel(ctx)
 	agents := k.Agents()
 	result := SyncResult{At: k.ledger.Now(), Agents: len(agents)}
-	run := syncRun{Keeper: k, at: result.At, carried: map[*Agent]summary.Row{}}
+	run := syncRun{Keeper: k, at: result.At}
 	for group := range slices.Chunk(agents, agentsPerBatch) {
 		changed, err := run.syncGroup(ctx, group)
 		if errors.Is(err, summary.ErrCorrupt) {
-			clear(run.carried)
 			if err = k.rebuildIfCorrupt(ctx, err); err == nil {
 				changed, err = run.syncGroup(ctx, group)
 			}
@@ -53,14 +51,13 @@ func (k *Keeper) Sync(ctx context.Context) (SyncResult, error) {
 		result.Changed += changed
 	}
 	k.lastSync.Store(&result.At)
-	return result, run.saveCarries()
+	return result, nil
 }
 
 type syncRun struct {
 	*Keeper
-	at      time.Time
-	buffer  []timeline.Point
-	carried map[*Agent]summary.Row
+	at     time.Time
+	buffer []timeline.Point
 }
 
 func (r *syncRun) syncGroup(ctx context.Context, agents []*Agent) (changed int, err error) {
@@ -120,13 +117,14 @@ func (r *syncRun) snapshot(a *Agent) (s *Snapshot, ratings timeline.Ratings, err
 	if err != nil {
 		return nil, ratings, err
 	}
-	earliest := r.at.Add(-lookback)
-	loaded, err := r.load(a, earliest, r.buffer[:0])
+	past, err := r.past(a.id.Pseudonym)
 	if err != nil {
 		return nil, ratings, err
 	}
-	r.buffer = loaded.points
-	m := dimension.Moment{Timeline: loaded.Timeline, At: r.at.UnixNano(), Zone: zone}
+	m := dimension.Moment{At: r.at.UnixNano(), Zone: zone}
+	if m.Timeline, r.buffer, err = past.Load(scoredDays(r.at), r.buffer); err != nil {
+		return nil, ratings, err
+	}
 	rated, err := r.rate(a, m, leastRevision)
 	if err != nil {
 		return nil, ratings, err
@@ -138,55 +136,8 @@ func (r *syncRun) snapshot(a *Agent) (s *Snapshot, ratings timeline.Ratings, err
 	}
 	s = current.snapshot(m, prev, r.options.Goodhart)
 	s.LastSeq = max(r.summary.Next(), 1) - 1
-
-	// Points that no later sync will need go into the carry.
-	row, day := loaded.row, event.Day(earliest)
-	passed := 0
-	for i := range loaded.filed {
-		if loaded.points[i].Day() < day {
-			passed++
-		}
-	}
-	if passed > 0 {
-		row.Carry, row.Carried = loaded.CarryTo(day), row.Carried+passed
-		r.carried[a] = row
-	}
 	return s, timeline.RatingsOf(r.at, rated), nil
 }
 
-func (r *syncRun) saveCarries() error {
-	if len(r.carried) == 0 {
-		return nil
-	}
-	batch := summary.Batch{Rows: map[event.Pseudonym]summary.Row{}}
-	for a, row := range r.carried {
-		batch.Rows[a.id.Pseudonym] = row
-	}
-	return r.rebuildIfCorrupt(context.Background(), r.apply(&batch, r.summary.Next()))
-}
-
-// loaded is an agent's timeline with what it was built from.
-type loaded struct {
-	*timeline.Timeline
-	row    summary.Row
-	points []timeline.Point
-	filed  int // points[:filed] are all those from the carry's day on
-}
-
-// load builds a timeline that is good from earliest on. It takes over buffer.
-func (k *Keeper) load(a *Agent, earliest time.Time, buffer []timeline.Point) (loaded, error) {
-	p := a.id.Pseudonym
-	points, row, err := k.summary.Recent(buffer, p, false)
-	if err == nil && row.Carry.Day > 0 && event.Day(earliest) < row.Carry.Day {
-		points, row, err = k.summary.Recent(points[:0], p, true)
-	}
-	if err != nil {
-		return loaded{}, err
-	}
-	filed := len(points)
-	points, err = timeline.Complete(points, row.Carry.Day, func(day int32) ([]timeline.Point, error) { return k.summary.Day(p, day) })
-	if err != nil {
-		return loaded{}, err
-	}
-	return loaded{timeline.Build(points, row.Carry), row, points, filed}, nil
-}
+// scoredDays returns the days that a snapshot rests on.
+func scoredDays(at time.Time) timeline.Days { return timeline.Since(at.Add(-lookback).UnixNano()) }

@@ -114,12 +114,8 @@ func (s *Service) LastData(ctx context.Context, agents ...string) (last time.Tim
 		if len(turns.Items) > 0 {
 			last = turns.Items[0].Time
 		}
-		answers, err := s.scores.Answers(ctx, agent, last, time.Time{})
-		if err != nil {
+		if last, err = s.scores.LastAnswer(ctx, agent, last); err != nil {
 			return last, err
-		}
-		if len(answers) > 0 {
-			last = answers[len(answers)-1].Time
 		}
 	}
 	return last, nil

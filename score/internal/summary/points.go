@@ -16,46 +16,50 @@ import (
 )
 
 const (
-	lastDay   = math.MaxInt32
-	chunkFill = 0.9 // Chunks mostly land after their agent's last, so pages can be left nearly full.
+	tallies   = 1 << 31 // added to a day in the key of its tally
+	chunkFill = 0.9     // Chunks mostly land after their agent's last, so pages can be left nearly full.
 )
 
 // A Batch is what a stretch of the ledger adds to the summaries.
 type Batch struct {
 	Rows   map[event.Pseudonym]Row // the rows that changed
 	Joined int                     // how many of them are new
-	chunks map[chunkID][]byte
+	chunks map[chunkID]*chunk
+}
+
+type chunk struct {
+	points []byte
+	tally  timeline.Tally
 }
 
 type chunkID struct {
 	agent event.Pseudonym
-	day   int32
+	day   uint32
 }
 
 func (c chunkID) key() []byte {
-	return binary.BigEndian.AppendUint32(append(make([]byte, 0, 28), c.agent[:]...), uint32(c.day))
+	return binary.BigEndian.AppendUint32(append(make([]byte, 0, 28), c.agent[:]...), c.day)
 }
 
 // Add files a point, and counts it in its agent's row.
 func (b *Batch) Add(agent event.Pseudonym, row *Row, p *timeline.Point) {
 	if b.chunks == nil {
-		b.chunks = map[chunkID][]byte{}
+		b.chunks = map[chunkID]*chunk{}
 	}
-	id := chunkID{agent, p.Day()}
-	b.chunks[id] = p.Encode(b.chunks[id])
+	id := chunkID{agent: agent, day: uint32(p.Day())}
+	c := b.chunks[id]
+	if c == nil {
+		c = new(chunk)
+		b.chunks[id] = c
+	}
+	c.points = p.Encode(c.points)
+	c.tally.Add(p)
 	row.Points++
 	if p.Kind != timeline.KindLink && !p.Is(timeline.Lasting) && (row.First == 0 || p.Time < row.First) {
 		row.First = p.Time
 	}
 	if p.BearsOnMarks() && (row.Unmarked == 0 || p.Time < row.Unmarked) {
 		row.Unmarked = max(p.Time, 1)
-	}
-	switch {
-	case id.day >= row.Carry.Day:
-	case p.Kind == timeline.KindPractice || p.Kind == timeline.KindRetract:
-		row.Carry, row.Carried = timeline.Carry{}, 0 // It changes the past, so the next sync reads all of it, once.
-	default:
-		row.Carried++
 	}
 }
 
@@ -71,7 +75,10 @@ func (s *Store) Apply(b *Batch, next uint64) error {
 			chunks := tx.Bucket(chunkBucket)
 			chunks.FillPercent = chunkFill
 			for _, id := range ids {
-				if err := put(chunks, binary.BigEndian.AppendUint64(id.key(), s.meta.Next), b.chunks[id]); err != nil {
+				if err := put(chunks, binary.BigEndian.AppendUint64(id.key(), s.meta.Next), b.chunks[id].points); err != nil {
+					return err
+				}
+				if err := addTally(chunks, id, b.chunks[id].tally); err != nil {
 					return err
 				}
 			}
@@ -89,63 +96,106 @@ func (s *Store) Apply(b *Batch, next uint64) error {
 	return err
 }
 
-// Recent appends the agent's points from its carry's day on, and returns the
-// row that they go with. With all, it appends every point, and the row has no carry.
-func (s *Store) Recent(points []timeline.Point, agent event.Pseudonym, all bool) (_ []timeline.Point, row Row, err error) {
-	start := len(points)
-	err = s.view(func(tx *bolt.Tx) error {
-		stored := tx.Bucket(rowBucket).Get(agent[:])
-		if stored == nil {
-			return nil
-		}
-		if err := decode(agent[:], stored, &row); err != nil {
+// storedTally is a [timeline.Tally] as it is stored, each number in eight bytes.
+type storedTally [4]int64
+
+func decodeTally(value []byte) (t storedTally) {
+	for i := range t {
+		t[i] = int64(binary.LittleEndian.Uint64(value[8*i:]))
+	}
+	return t
+}
+
+func addTally(chunks *bolt.Bucket, id chunkID, more timeline.Tally) error {
+	id.day += tallies
+	key := id.key()
+	var old storedTally
+	if stored := chunks.Get(key); stored != nil {
+		value, err := checked(key, stored)
+		if err != nil {
 			return err
 		}
-		if all {
-			row.Carry, row.Carried = timeline.Carry{}, 0
-		}
-		points = slices.Grow(points, row.Points-row.Carried)
-		return scan(tx, agent, row.Carry.Day, lastDay, decodeInto(&points))
-	})
-	if found := len(points) - start; err == nil && found != row.Points-row.Carried {
-		err = fmt.Errorf("%w: found %d points of %d", ErrCorrupt, found, row.Points-row.Carried)
+		old = decodeTally(value)
 	}
-	return points, row, err
+	var value []byte
+	for i, n := range (storedTally{int64(more.Points), more.Credit.Units, int64(more.Credit.N), int64(more.Retractions)}) {
+		value = binary.LittleEndian.AppendUint64(value, uint64(old[i]+n))
+	}
+	return put(chunks, key, value)
 }
 
-// Day returns the agent's points of one day.
-func (s *Store) Day(agent event.Pseudonym, day int32) (points []timeline.Point, err error) {
-	err = s.scan(agent, day, day, decodeInto(&points))
-	return points, err
+// Past returns the points of an agent who has that row. It is good until the Store next changes.
+func (s *Store) Past(agent event.Pseudonym, row Row) (past timeline.Past, err error) {
+	counted := 0
+	err = s.scan(agent, tallies, math.MaxUint32, func(key, value []byte) error {
+		t := decodeTally(value)
+		past.Tallies = append(past.Tallies, timeline.Tally{
+			Day:    int32(binary.BigEndian.Uint32(key[len(agent):]) - tallies),
+			Points: int(t[0]), Credit: timeline.Sum{Units: t[1], N: int(t[2])}, Retractions: int(t[3]),
+		})
+		counted += int(t[0])
+		return nil
+	})
+	past.Read = func(points []timeline.Point, day int32) ([]timeline.Point, error) {
+		want := 0
+		if i, found := slices.BinarySearchFunc(past.Tallies, day, func(t timeline.Tally, day int32) int { return cmp.Compare(t.Day, day) }); found {
+			want = past.Tallies[i].Points
+		}
+		return s.readDay(points, agent, day, want)
+	}
+	return past, cmp.Or(err, allFound(counted, row.Points))
 }
 
-func decodeInto(points *[]timeline.Point) func(_, value []byte) error {
-	return func(_, value []byte) (err error) {
-		if *points, err = timeline.Decode(*points, value); err != nil {
+func (s *Store) readDay(points []timeline.Point, agent event.Pseudonym, day int32, want int) ([]timeline.Point, error) {
+	start := len(points)
+	points = slices.Grow(points, want)
+	err := s.scan(agent, uint32(day), uint32(day), func(_, value []byte) (err error) {
+		if points, err = timeline.Decode(points, value); err != nil {
 			return corrupt(err)
 		}
 		return nil
-	}
+	})
+	s.read += want
+	return points, cmp.Or(err, allFound(len(points)-start, want))
 }
 
-func (s *Store) view(f func(*bolt.Tx) error) error {
-	return guard(func() error { return s.db.View(f) })
-}
+// PointsRead returns how many points have been read since the Store was opened.
+func (s *Store) PointsRead() int { return s.read }
 
-func (s *Store) scan(agent event.Pseudonym, from, to int32, visit func(key, value []byte) error) error {
-	return s.view(func(tx *bolt.Tx) error { return scan(tx, agent, from, to, visit) })
-}
-
-func scan(tx *bolt.Tx, agent event.Pseudonym, from, to int32, visit func(key, value []byte) error) error {
-	cursor, last := tx.Bucket(chunkBucket).Cursor(), chunkID{agent, to}.key()
-	for key, stored := cursor.Seek(chunkID{agent, from}.key()); key != nil; key, stored = cursor.Next() {
-		value, err := checked(key, stored) // before the key is believed
-		if err != nil || bytes.Compare(key[:len(last)], last) > 0 {
-			return err
-		}
-		if err := visit(key, value); err != nil {
-			return err
-		}
+func allFound(found, want int) error {
+	if found != want {
+		return fmt.Errorf("%w: found %d points of %d", ErrCorrupt, found, want)
 	}
 	return nil
+}
+
+func (s *Store) scan(agent event.Pseudonym, from, to uint32, visit func(key, value []byte) error) error {
+	first, last := chunkID{agent: agent, day: from}.key(), chunkID{agent: agent, day: to}.key()
+	return guard(func() error {
+		return s.db.View(func(tx *bolt.Tx) error {
+			cursor := tx.Bucket(chunkBucket).Cursor()
+			for key, stored := cursor.Seek(first); key != nil; key, stored = cursor.Next() {
+				if bytes.Compare(key[:len(last)], last) > 0 { // If the key is damaged, the count will be short.
+					return nil
+				}
+				value, err := checked(key, stored)
+				if err == nil {
+					err = visit(key, value)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// Recent returns all of an agent's points.
+func (s *Store) Recent(points []timeline.Point, agent event.Pseudonym, _ bool) ([]timeline.Point, Row, error) {
+	err := s.scan(agent, 0, timeline.LastingDay, func(_, value []byte) (err error) {
+		points, err = timeline.Decode(points, value)
+		return err
+	})
+	return points, Row{}, err
 }

@@ -3,7 +3,7 @@
 // Everything here can be rebuilt from the ledger, so the package only has to
 // notice damage, never repair it: values carry checksums, entries are counted,
 // and bbolt's panics become [ErrCorrupt]. Points are only ever appended, in
-// chunks, so following the ledger rewrites nothing.
+// chunks, so following the ledger rewrites only rows and tallies.
 package summary
 
 import (
@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"runtime/debug"
 	"time"
@@ -21,18 +22,17 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/teachclaw/substrate/ledger/event"
-	"github.com/teachclaw/substrate/score/internal/timeline"
 )
 
 // ErrCorrupt means that the summaries must be thrown away and rebuilt.
 var ErrCorrupt = errors.New("the summaries are missing or corrupt")
 
 // version changes whenever the stored form does, which has them rebuilt.
-const version = 3
+const version = 4
 
 var (
 	rowBucket   = []byte("rows")   // pseudonym to Row, and metaKey to meta
-	chunkBucket = []byte("chunks") // pseudonym + day + the seq that the batch began at, to points
+	chunkBucket = []byte("chunks") // pseudonym + day + the seq that the batch began at, to points; and after those, pseudonym + day, to its tally
 	metaKey     = []byte("meta")
 )
 
@@ -45,11 +45,9 @@ type meta struct {
 
 // A Row is what is kept of one agent besides its points.
 type Row struct {
-	Points   int            `json:"points"` // how many it has, so that a lost one shows
-	First    int64          `json:"first"`  // its earliest event, or 0
-	Presence int64          `json:"presence"`
-	Carry    timeline.Carry `json:"carry"`
-	Carried  int            `json:"carried"` // how many of its points lie before Carry.Day
+	Points   int   `json:"points"` // how many it has, so that a lost one shows
+	First    int64 `json:"first"`  // its earliest event, or 0
+	Presence int64 `json:"presence"`
 	// Unmarked is the earliest time that has changed since its answers were last marked, or 0.
 	Unmarked int64          `json:"unmarked,omitzero"`
 	Snapshot jsontext.Value `json:"snapshot,omitzero"`
@@ -60,6 +58,7 @@ type Store struct {
 	path string
 	meta meta
 	db   *bolt.DB
+	read int // points
 }
 
 // Open opens the summaries of the given ledger, and returns every agent's row.
@@ -130,7 +129,7 @@ func (s *Store) Keep(rows map[event.Pseudonym]Row) error {
 			err := fresh.Update(func(to *bolt.Tx) error {
 				chunks := to.Bucket(chunkBucket)
 				chunks.FillPercent = chunkFill
-				err := s.scan(p, 0, lastDay, func(key, value []byte) error {
+				err := s.scan(p, 0, math.MaxUint32, func(key, value []byte) error {
 					return put(chunks, key, append([]byte(nil), value...))
 				})
 				return errors.Join(err, putJSON(to, p[:], row))

@@ -1,8 +1,12 @@
 package timeline
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
-// Points are filed by day, and a score reads only recent days. But a label may
+// Points are filed by day, and a score reads only some days. But a label may
 // come months after its turn, and a retraction after its target. So when two
 // records about one key fall on different days, each day gets a link to the other.
 
@@ -24,23 +28,22 @@ func AppendLinks(points []Point, p Point, other int32) []Point {
 // StartOfDay returns the first instant of a UTC day.
 func StartOfDay(day int32) int64 { return int64(day) * int64(24*time.Hour) }
 
-// Complete takes all the points filed from day first on, and adds the earlier
-// ones that bear on them, reading only the days that links lead to.
-func Complete(points []Point, first int32, readDay func(day int32) ([]Point, error)) ([]Point, error) {
+// complete takes all the points of some days, and adds the others that bear on them.
+// It reads only the days that links lead to, and holds one of those at a time.
+func (past Past) complete(points []Point, days Days) (_ []Point, err error) {
 	type place struct {
 		key Key
 		day int32
 	}
-	var queue []place
-	visited := map[place]bool{}
-	follow := func(at place) {
-		if at.key != 0 && at.day < first && !visited[at] {
+	wanted, visited := map[int32][]Key{}, map[place]bool{}
+	follow := func(key Key, day int32) {
+		if at := (place{key: key, day: day}); key != 0 && !days.Has(day) && !visited[at] {
 			visited[at] = true
-			queue = append(queue, at)
+			wanted[day] = append(wanted[day], key)
 		}
 	}
 
-	// Old content is reused all the time, and matters only if it was created lately.
+	// Old content is reused all the time, and matters only if it was created on these days.
 	created := map[Key]bool{}
 	for i := range points {
 		if p := &points[i]; p.Kind == KindContent && !p.Is(Reused) {
@@ -49,42 +52,46 @@ func Complete(points []Point, first int32, readDay func(day int32) ([]Point, err
 	}
 	for i := range points {
 		if p := &points[i]; p.Kind == KindLink && (!p.Is(Reused) || created[p.About]) {
-			follow(place{p.About, int32(p.Value)})
+			follow(p.About, int32(p.Value))
 		}
 	}
 
-	days := map[int32]map[Key][]*Point{}
-	taken := map[*Point]bool{}
-	for len(queue) > 0 {
-		at := queue[len(queue)-1]
-		queue = queue[:len(queue)-1]
-		if days[at.day] == nil {
-			day, err := readDay(at.day)
-			if err != nil {
-				return nil, err
-			}
-			days[at.day] = byKey(day)
+	type position struct {
+		day   int32
+		index int
+	}
+	taken := map[position]bool{}
+	var filed []Point
+	for len(wanted) > 0 {
+		day := slices.Min(slices.Collect(maps.Keys(wanted)))
+		if filed, err = past.Read(filed[:0], day); err != nil {
+			return nil, err
 		}
-		for _, p := range days[at.day][at.key] {
-			switch {
-			case p.Kind == KindLink:
-				follow(place{at.key, int32(p.Value)})
-			case !taken[p]:
-				taken[p] = true
-				points = append(points, *p)
-				follow(place{p.Self, at.day}) // for its own retraction
+		index := byKey(filed)
+		for n := 0; n < len(wanted[day]); n++ { // It grows as we go.
+			key := wanted[day][n]
+			for _, i := range index[key] {
+				switch p, at := &filed[i], (position{day: day, index: i}); {
+				case p.Kind == KindLink:
+					follow(key, int32(p.Value))
+				case !taken[at]:
+					taken[at] = true
+					points = append(points, *p)
+					follow(p.Self, day) // for its own retraction
+				}
 			}
 		}
+		delete(wanted, day)
 	}
 	return points, nil
 }
 
-func byKey(points []Point) map[Key][]*Point {
-	index := map[Key][]*Point{}
+func byKey(points []Point) map[Key][]int {
+	index := map[Key][]int{}
 	for i := range points {
 		for _, key := range [...]Key{points[i].Self, points[i].About} {
 			if key != 0 {
-				index[key] = append(index[key], &points[i])
+				index[key] = append(index[key], i)
 			}
 		}
 	}

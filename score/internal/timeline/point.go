@@ -83,6 +83,7 @@ const (
 	HasDifficulty                   // practice: its event gives one
 	Lasting                         // an identity or its retraction, which every timeline needs however old it is
 	Revises                         // turn or part: see [event.Stamp.Revises]
+	OfAnswer                        // retraction
 )
 
 // Unit is one whole in a [Point.Value]. Sums of integers do not depend on
@@ -131,7 +132,7 @@ func (p *Point) Counts(at int64) bool { return p.Time <= at && at < p.Until }
 // Day returns the UTC day on which p is filed. For a lasting point, that is one after all others.
 func (p *Point) Day() int32 {
 	if p.Is(Lasting) {
-		return math.MaxInt32
+		return LastingDay
 	}
 	return event.Day(time.Unix(0, p.Time))
 }
@@ -215,7 +216,7 @@ func Append(points []Point, r *event.Record, salt, shared Salt) ([]Point, error)
 		p.Kind, p.Marks, p.Flags = KindLabel, 0, flag(*e.Violation, Negative)
 	case event.Retract:
 		p.Kind, p.About, p.Flags = KindRetract, salt.Key(string(e.TargetType), e.TargetID), flag(p.Author != 0, OwnOnly)
-		p.Flags |= flag(e.TargetType == event.Identity, Lasting)
+		p.Flags |= flag(e.TargetType == event.Identity, Lasting) | flag(e.TargetType == event.Practice, OfAnswer)
 	case event.Identity:
 		p.Kind, p.Flags, p.Dim, p.Usage = KindIdentity, Lasting, r.Stamp.Instructions, detailOf(e)
 	default:

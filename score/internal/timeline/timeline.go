@@ -50,15 +50,13 @@ func (s *Sum) Count(success bool) {
 	}
 }
 
-// A Carry is the all-time credit at the start of a day. It stands in for every
-// answer before that day, so that no score has to read them.
+// A Carry is the all-time credit at the start of a day.
 type Carry struct {
 	Day    int32 `json:"day"`
 	Credit Sum   `json:"credit"`
 }
 
-// Build resolves points, which it takes over. They must be all those filed from
-// carry.Day on, and the earlier ones that [Complete] adds.
+// Build resolves points, which it takes over. They must be all that there are, or what [Past.Points] gives from carry.Day on.
 func Build(points []Point, carry Carry) *Timeline {
 	ordered := make([]*Point, 0, len(points))
 	retractions, checks := map[Key][]*Point{}, map[uint64]*Point{}
@@ -252,9 +250,6 @@ func (t *Timeline) Credit(at int64) Sum {
 	}
 	return sum
 }
-
-// CarryTo returns the carry for a later day.
-func (t *Timeline) CarryTo(day int32) Carry { return Carry{day, t.Credit(StartOfDay(day) - 1)} }
 
 // Turn returns the turn that has a key, or nil.
 func (t *Timeline) Turn(key Key) *Turn { return t.turns[key] }

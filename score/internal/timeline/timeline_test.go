@@ -73,10 +73,11 @@ func TestCompleteReadsOnlyTheDaysThatMatter(t *testing.T) {
 	file(Point{Kind: KindLabel, About: 2}, 100, 20) // an old turn, labelled lately
 
 	var read []int32
-	points, err := Complete(days[100], 90, func(day int32) ([]Point, error) {
+	past := Past{Read: func(points []Point, day int32) ([]Point, error) {
 		read = append(read, day)
-		return days[day], nil
-	})
+		return append(points, days[day]...), nil
+	}}
+	points, err := past.complete(days[100], Days{First: 90, Last: 100})
 	if turns := Build(points, Carry{Day: 90}).Turns; err != nil || len(turns) != 1 || turns[0].Self != 2 || !cmp.Equal(read, []int32{20}) {
 		t.Errorf("read days %v and found %d turns: %v", read, len(turns), err)
 	}
