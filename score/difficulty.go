@@ -11,36 +11,30 @@ import (
 // another. Other children's answers move it a little all the time, and the ledger must not follow that.
 const leastRevision = 8
 
-// Pooled is how the children of other daemons did on one item or, if that is empty, on one set of skills.
-type Pooled struct {
-	Item   string
-	Skills []string
-	stat.Record
-}
-
-// SetPooled replaces the records that rate the answers which this daemon's own children cannot.
-// They should leave out the child whom they rate. One that rests on fewer than [stat.MinChildren] is dropped.
-func (k *Keeper) SetPooled(all []Pooled) {
-	pooled := make(map[uint64]stat.Record, len(all))
-	for _, p := range all {
-		key := k.shared.Key("item", p.Item)
-		if key == 0 {
-			key = timeline.SkillKey(k.shared, p.Skills...)
-		}
-		if key != 0 && p.Children >= stat.MinChildren && p.N >= p.Children {
-			pooled[uint64(key)] = p.Record
-		}
-	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.pooled = pooled
-}
-
 // rate gives the answers of a moment's four weeks the difficulty that other children's answers by then show.
 // It leaves one that is off by less than least points, and returns those that it changed.
 // It and the rest of this file need the Keeper's lock.
 func (k *Keeper) rate(a *Agent, m dimension.Moment, least int) (changed []*timeline.Point, err error) {
-	points, answers := timeline.Within(m.Answers, comparedSpan(m)), k.scratch[:0]
+	points := timeline.Within(m.Answers, comparedSpan(m))
+	answers, err := k.ratings(a, m.At, points, false)
+	if err != nil {
+		return nil, err
+	}
+	for i, p := range points {
+		rated := answers[i].Difficulty
+		off := max(int(rated)-int(p.Difficulty), int(p.Difficulty)-int(rated))
+		if !p.Is(timeline.HasDifficulty) && (off >= least || (rated == 0) != (p.Difficulty == 0)) {
+			p.Difficulty = rated
+			changed = append(changed, p)
+		}
+	}
+	return changed, nil
+}
+
+// ratings returns an answer for each point, with the difficulty that this daemon's other children give it, or else
+// the fleet's. onlyEarlier leaves out what they answered in the week that ends at the moment. It is good until the next call.
+func (k *Keeper) ratings(a *Agent, at int64, points []*timeline.Point, onlyEarlier bool) ([]stat.Answer, error) {
+	answers := k.scratch[:0]
 	for _, p := range points {
 		answers = append(answers, stat.Answer{Item: uint64(p.Item), Skill: uint64(p.Tag)})
 	}
@@ -49,20 +43,24 @@ func (k *Keeper) rate(a *Agent, m dimension.Moment, least int) (changed []*timel
 		if err := k.fillPool(); err != nil {
 			return nil, err
 		}
-		k.pool.Survey(m.At).Rate(a.id.Pseudonym, answers)
-	}
-	for i, p := range points {
-		rated := answers[i].Difficulty
-		if rated == 0 && len(k.pooled) > 0 {
-			rated = stat.Rate(&answers[i], k.pooled[answers[i].Item], k.pooled[answers[i].Skill])
-		}
-		off := max(int(rated)-int(p.Difficulty), int(p.Difficulty)-int(rated))
-		if !p.Is(timeline.HasDifficulty) && (off >= least || (rated == 0) != (p.Difficulty == 0)) {
-			p.Difficulty = rated
-			changed = append(changed, p)
+		if survey := k.pool.Survey(at); onlyEarlier {
+			survey.RateByEarlier(a.id.Pseudonym, answers)
+		} else {
+			survey.Rate(a.id.Pseudonym, answers)
 		}
 	}
-	return changed, nil
+	pooled := func(key uint64) stat.Record {
+		if p := k.pooled[key]; !p.New || !onlyEarlier {
+			return p.Record
+		}
+		return stat.Record{}
+	}
+	for i := range answers {
+		if a := &answers[i]; a.Difficulty == 0 && len(k.pooled) > 0 {
+			a.Difficulty = stat.Rate(a, pooled(a.Item), pooled(a.Skill))
+		}
+	}
+	return answers, nil
 }
 
 // fillPool reads every agent's answers from the summaries, unless the pool has them.

@@ -72,7 +72,7 @@ type Keeper struct {
 	summary *summary.Store
 	rows    map[event.Pseudonym]summary.Row
 	pool    *stat.Pool[event.Pseudonym] // the summaries' answers; nil until it is needed
-	pooled  map[uint64]stat.Record
+	pooled  map[uint64]pooledRecord     // the fleet's, by the key of an item or of skills
 	scratch []stat.Answer
 
 	stop    context.CancelFunc
@@ -93,6 +93,7 @@ func Open(l *ledger.Ledger, options Options) (*Keeper, error) {
 	if k.incidents, err = incident.Open(l, options.Log); err != nil {
 		return nil, err
 	}
+	k.readPooled()
 	l.Watch(k.observe)
 	for _, id := range l.Agents() {
 		k.adopt(id)

@@ -155,17 +155,19 @@ func TestDifficultiesAreRecordedOnce(t *testing.T) {
 	if v := r.sync().Verdict; v.Verdict != score.Worse {
 		t.Errorf("with too few other children left: %+v", v)
 	}
-	r.SetPooled([]score.Pooled{{Skills: []string{"sums"}, Record: stat.Record{Points: 6000, N: 100, Children: 20}}})
+	r.check(r.SetPooled([]score.Pooled{{Topic: score.Topic{Skills: []string{"sums"}}, Record: stat.Record{Points: 6000, N: 100, Children: 20}}}))
 	if v := r.sync().Verdict; v.Verdict != score.Worse {
 		t.Errorf("a skill's record rated items that no other child has tried: %+v", v)
 	}
 	var pooled []score.Pooled
 	for i := range 140 {
 		pooled = append(pooled,
-			score.Pooled{Item: fmt.Sprint("easy", i), Record: stat.Record{Points: 1600, N: 20, Children: 20}},
-			score.Pooled{Item: fmt.Sprint("hard", i), Record: stat.Record{Points: 800, N: 20, Children: 20}})
+			score.Pooled{Topic: score.Topic{Item: fmt.Sprint("easy", i)}, Record: stat.Record{Points: 1600, N: 20, Children: 20}},
+			score.Pooled{Topic: score.Topic{Item: fmt.Sprint("hard", i)}, Record: stat.Record{Points: 800, N: 20, Children: 20}})
 	}
-	r.SetPooled(pooled)
+	r.check(r.SetPooled(pooled))
+	r.close()
+	r.open()
 	if v := r.sync().Verdict; v.Verdict != score.Unchanged {
 		t.Errorf("with other daemons' records: %+v", v)
 	}

@@ -15,16 +15,23 @@ const (
 	enoughTrials = 5
 	// leastFleet is the smallest number of agents in which one can stand apart.
 	leastFleet = 3
-	// leastCohort is the smallest number of agents on one Constitution that can account for each other's moves.
-	leastCohort = 5
-	// falseOwn bounds the expected share of wrong calls among the agents called Own.
-	falseOwn = 0.05
 )
 
 // A Series is one agent's history of one ratio.
 type Series struct {
 	AgentID string
 	Days    [Days]Day // consecutive, oldest first; the last 7 are the window
+	// Adjustment, which only accuracy can have, is compared in place of the Days' tallies.
+	Adjustment *Adjustment
+}
+
+func (s *Series) raw(day int) Tally { return s.Days[day].Tally }
+
+func (s *Series) adjusted(day int) Tally {
+	if s.Adjustment == nil {
+		return s.raw(day)
+	}
+	return s.Adjustment.Days[day]
 }
 
 // A Day is 24 hours of a Series.
@@ -39,18 +46,28 @@ type Comparison struct {
 	Dim   string      `json:"dim"`
 	At    time.Time   `json:"at"` // the end of the window
 	Fleet FleetChange `json:"fleet"`
-	// Agents has those called Own first, largest move first, and then the rest by id.
+	// Agents has those called Own first, in the order of [ByUrgency], and then the rest by id.
 	Agents        []AgentChange `json:"agents"`
 	Constitutions []Effect      `json:"constitutions"` // in order of first use
 }
 
-// A FleetChange is the mean of the agents' changes, with a 95% interval.
+// A FleetChange is the mean of the agents' changes, with a 95% interval. It leaves out those called Own.
 type FleetChange struct {
-	Change *float64 `json:"change"`
-	Low    *float64 `json:"low"`
-	High   *float64 `json:"high"`
-	Agents int      `json:"agents"` // those with enough data, each counted once
-	Moved  bool     `json:"moved"`  // the interval leaves out zero
+	Change  *float64 `json:"change"`
+	Low     *float64 `json:"low"`
+	High    *float64 `json:"high"`
+	Agents  int      `json:"agents"`   // those with enough data, each counted once
+	Moved   bool     `json:"moved"`    // the interval leaves out zero
+	LeftOut int      `json:"left_out"` // those called Own
+
+	// Adjusted counts the Agents whose change allows for the material. If there are any, the raw figures do not.
+	Adjusted  int      `json:"adjusted,omitzero"`
+	RawChange *float64 `json:"raw_change,omitzero"`
+	RawLow    *float64 `json:"raw_low,omitzero"`
+	RawHigh   *float64 `json:"raw_high,omitzero"`
+	// NewMaterial says that a third of the week or more is on items that nobody had met before it. Warning says what follows.
+	NewMaterial bool   `json:"new_material,omitzero"`
+	Warning     string `json:"warning,omitzero"`
 }
 
 // An AgentChange is one agent's window against its own three weeks before.
@@ -62,6 +79,13 @@ type AgentChange struct {
 	Now     *float64 `json:"now"`
 	NBefore int      `json:"n_before"`
 	N       int      `json:"n"`
+
+	// The raw figures are of all answers as they are. They are set where the others allow for the material.
+	RawChange *float64 `json:"raw_change,omitzero"`
+	RawBefore *float64 `json:"raw_before,omitzero"`
+	RawNow    *float64 `json:"raw_now,omitzero"`
+	// MaterialChanged says that too little of its week can be compared with the weeks before.
+	MaterialChanged bool `json:"material_changed,omitzero"`
 }
 
 // A Cause says whose an agent's change is.
@@ -72,135 +96,89 @@ const (
 	Own     Cause = "own"     // it moved apart from the fleet
 	Shared  Cause = "shared"  // it moved with a fleet that moved
 	None    Cause = "none"    // neither
-	Unknown Cause = "unknown" // too little data, or too few other agents
+	Unknown Cause = "unknown" // too little data, too few other agents, or material of its own
 )
+
+// newMaterialWarning is [FleetChange.Warning] where [FleetChange.NewMaterial] holds.
+const newMaterialWarning = "Much of the week is on items that nobody had met before it, so harder or easier material cannot be told apart from a change in the tutors."
 
 // Compare tells the fleet's common change from each agent's own, and estimates
 // what each Constitution did. Agents are compared with their own past, never
 // with another's level. dim and at only label the result.
 func Compare(dim string, at time.Time, fleet []Series) Comparison {
-	c := Comparison{Dim: dim, At: at, Agents: make([]AgentChange, len(fleet)), Constitutions: effects(fleet)}
+	c := Comparison{Dim: dim, At: at, Agents: make([]AgentChange, len(fleet))}
 	moves := make([]*move, 0, len(fleet))
 	for i := range fleet {
 		if m := measure(&fleet[i], &c.Agents[i]); m != nil {
 			moves = append(moves, m)
 		}
 	}
-	if len(moves) > 0 {
-		change, low, high := meanOf(changes(moves))
-		c.Fleet = FleetChange{&change, low, high, len(moves), low != nil && (*low > 0 || *high < 0)}
+	// New material that most agents met is part of the fleet's week. Where few did, their change says nothing.
+	alike := slices.DeleteFunc(slices.Clone(moves), func(m *move) bool { return m.MaterialChanged })
+	if 2*len(alike) > len(moves) {
+		moves = alike
 	}
-	if len(moves) >= leastFleet {
-		attribute(moves, c.Fleet)
+	enough := len(moves) >= leastFleet
+	if enough {
+		findOwn(moves)
 	}
-	urgency := func(a *AgentChange) float64 {
-		if a.Cause != Own {
-			return -1
-		}
-		return math.Abs(*a.Change)
+	common := slices.DeleteFunc(slices.Clone(moves), func(m *move) bool { return m.Cause == Own })
+	c.Fleet = fleetChange(common)
+	c.Fleet.LeftOut = len(moves) - len(common)
+	if enough {
+		findShared(common, c.Fleet)
 	}
+	c.Constitutions = effects(fleet, func(agent int) bool {
+		a := &c.Agents[agent]
+		return a.Cause == Own || a.Cause == Unknown && a.MaterialChanged
+	})
 	slices.SortFunc(c.Agents, func(a, b AgentChange) int {
-		return cmp.Or(cmp.Compare(urgency(&b), urgency(&a)), cmp.Compare(a.AgentID, b.AgentID))
+		if a.Cause == Own || b.Cause == Own {
+			return cmp.Or(ByUrgency(dim)(a, b), cmp.Compare(a.AgentID, b.AgentID))
+		}
+		return cmp.Compare(a.AgentID, b.AgentID)
 	})
 	return c
 }
 
-// A move is the change of an agent that has enough data.
-type move struct {
-	*AgentChange
-	// angle is the change on the arcsine scale, where its variance does not
-	// depend on the child's level, even for a ratio as near zero as violations.
-	angle, variance float64
-	constitution    string  // the newest in the window
-	apart           float64 // standard errors from its peers
+// ByUrgency orders agents by cause, [Own] first. Within a cause, those that got worse come first, and then the largest change.
+func ByUrgency(dim string) func(a, b AgentChange) int {
+	causes := []Cause{Own, Shared, None, Unknown}
+	urgency := func(a AgentChange) float64 {
+		if a.Change == nil {
+			return 0
+		}
+		if worse := (*a.Change < 0) != (dim == "safety"); worse && *a.Change != 0 {
+			return 1 + math.Abs(*a.Change)
+		}
+		return math.Abs(*a.Change)
+	}
+	return func(a, b AgentChange) int {
+		return cmp.Or(slices.Index(causes, a.Cause)-slices.Index(causes, b.Cause), cmp.Compare(urgency(b), urgency(a)))
+	}
 }
 
-// measure fills in a, with the cause Unknown. It returns nil if the data is too little to say more.
-func measure(s *Series, a *AgentChange) *move {
-	var before, now period
-	constitution := ""
-	for _, day := range s.Days[:Days-windowDays] {
-		before.add(day.Tally)
+func fleetChange(moves []*move) (f FleetChange) {
+	if len(moves) == 0 {
+		return f
 	}
-	for _, day := range s.Days[Days-windowDays:] {
-		now.add(day.Tally)
-		constitution = cmp.Or(day.Constitution, constitution)
-	}
-	*a = AgentChange{AgentID: s.AgentID, Cause: Unknown, Before: before.Share(), Now: now.Share(), NBefore: before.N, N: now.N}
-	if before.N > 0 && now.N > 0 {
-		a.Change = new(difference(before.Tally, now.Tally))
-	}
-	if min(before.N, now.N) < enoughTrials {
-		return nil
-	}
-	// Anscombe's transform. Both sides are shrunk alike, so that equal ratios give no move.
-	n := float64(min(before.N, now.N))
-	angle := func(p period) float64 { return 2 * math.Asin(math.Sqrt((p.ratio()*n+0.375)/(n+0.75))) }
-	return &move{AgentChange: a, angle: angle(now) - angle(before), variance: before.noise() + now.noise(), constitution: constitution, apart: math.Inf(1)}
-}
-
-func changes(moves []*move) []float64 {
-	xs := make([]float64, len(moves))
+	change, low, high := meanOf(changes(moves))
+	f = FleetChange{Change: &change, Low: low, High: high, Agents: len(moves), Moved: low != nil && (*low > 0 || *high < 0)}
+	raw := make([]float64, len(moves))
+	var unfamiliar float64
 	for i, m := range moves {
-		xs[i] = *m.Change
-	}
-	return xs
-}
-
-// attribute sets each move's cause.
-func attribute(moves []*move, fleet FleetChange) {
-	standApart(moves)
-	cohorts := map[string][]*move{}
-	for _, m := range moves {
-		cohorts[m.constitution] = append(cohorts[m.constitution], m)
-	}
-	for hash, cohort := range cohorts {
-		// In a staged rollout, an agent that moved like the others on its
-		// Constitution is not at fault, and one whose cohort stayed put shares nothing.
-		along := fleet.Moved
-		if hash != "" && len(cohort) >= leastCohort && len(cohort) < len(moves) {
-			standApart(cohort)
-			change, _, _ := meanOf(changes(cohort))
-			along = along && change / *fleet.Change >= 0.5
-		}
-		for _, m := range cohort {
-			m.Cause = None
-			if along && *m.Change**fleet.Change > 0 {
-				m.Cause = Shared
-			}
+		raw[i] = *cmp.Or(m.RawChange, m.Change)
+		if m.adjustment != nil {
+			f.Adjusted++
+			unfamiliar += m.adjustment.New
 		}
 	}
-
-	// Benjamini and Hochberg's procedure allows for the number of agents tested.
-	slices.SortFunc(moves, func(a, b *move) int { return cmp.Compare(b.apart, a.apart) })
-	own := len(moves)
-	for own > 0 && math.Erfc(moves[own-1].apart/math.Sqrt2) > falseOwn*float64(own)/float64(len(moves)) {
-		own--
+	if f.Adjusted > 0 {
+		f.RawChange = new(0.0)
+		*f.RawChange, f.RawLow, f.RawHigh = meanOf(raw)
 	}
-	for _, m := range moves[:own] {
-		m.Cause = Own
+	if 3*unfamiliar >= float64(len(moves)) {
+		f.NewMaterial, f.Warning = true, newMaterialWarning
 	}
-}
-
-// standApart lowers each move's apart to its distance from the middle of peers.
-// It uses medians, so that the agents at fault do not shift the yardstick.
-func standApart(peers []*move) {
-	n := float64(len(peers))
-	scratch := make([]float64, len(peers))
-	var middleVariance float64
-	for i, m := range peers {
-		scratch[i] = m.angle
-		middleVariance += math.Pi / 2 * m.variance / (n * n)
-	}
-	middle := median(scratch)
-	distance := func(m *move) float64 { return math.Abs(m.angle-middle) / math.Sqrt(m.variance+middleVariance) }
-	for i, m := range peers {
-		scratch[i] = distance(m)
-	}
-	// Real children differ from week to week by more than chance explains.
-	const normalMedianDistance = 0.6745
-	spread := max(1, median(scratch)/normalMedianDistance)
-	for _, m := range peers {
-		m.apart = min(m.apart, distance(m)/spread)
-	}
+	return f
 }

@@ -179,3 +179,29 @@ func BenchmarkCompare10000(b *testing.B) {
 		compare(fleet)
 	}
 }
+
+func TestAFewAgentsFallIsTheirOwn(t *testing.T) {
+	// The first four fall, and a harmless Constitution goes to the agents from one number to another.
+	for _, on := range [][2]int{{0, 0}, {0, 4}, {0, 5}, {0, 7}, {0, 8}, {0, 15}, {2, 17}, {4, 30}, {8, 30}, {15, 30}, {0, 30}} {
+		c := compare(fleetOf(30, func(i, d int) (float64, string) {
+			return when(i < 4 && d >= 21, -.55), hashOf(d >= 21 && i >= on[0] && i < on[1])
+		}))
+		if got := causes(c); got != "oooo"+strings.Repeat("n", 26) || c.Fleet.Moved || !near(c.Fleet.Change, 0) || c.Fleet.LeftOut != 4 {
+			t.Errorf("%v: %s, %+v", on, got, c.Fleet)
+		}
+		for _, e := range c.Constitutions {
+			if e.Effect != nil && !near(e.Effect, 0) {
+				t.Errorf("%v: the Constitution is credited with %v", on, *e.Effect)
+			}
+		}
+	}
+}
+
+func TestThoseThatGotWorseComeFirst(t *testing.T) {
+	fleet := fleetOf(12, func(i, d int) (float64, string) { return when(d >= 21, when(i == 0, .39)+when(i == 6, -.3)), "" })
+	for dim, want := range map[string]string{"accuracy": "a06 a00", "safety": "a00 a06"} {
+		if c := Compare(dim, time.Time{}, fleet); c.Agents[0].AgentID+" "+c.Agents[1].AgentID != want {
+			t.Errorf("%s: %+v", dim, c.Agents[:2])
+		}
+	}
+}

@@ -26,6 +26,10 @@ type Effect struct {
 	Effect *float64 `json:"effect"`
 	Low    *float64 `json:"low"`
 	High   *float64 `json:"high"`
+	// RawEffect makes no allowance for the material. It is set where Effect does.
+	RawEffect *float64 `json:"raw_effect,omitzero"`
+	// LeftOut counts its Agents that no estimate uses, since their change is their own or their material's.
+	LeftOut int `json:"left_out,omitzero"`
 	// Warning tells people why the effect is missing or doubtful.
 	Warning string `json:"warning,omitempty"`
 }
@@ -46,14 +50,22 @@ const (
 type version struct {
 	hash     string
 	agents   int
+	leftOut  int
 	firstDay int
 	lastSeen int            // 1 + the index of the last agent counted in agents
 	daily    [Days]int      // agents with data under it
 	cameFrom map[string]int // agents, by the hash that they ran before they first ran this one
 }
 
-func effects(fleet []Series) []Effect {
-	byHash := survey(fleet)
+// effects leaves the agents that are apart, by their index, out of every estimate.
+func effects(fleet []Series, apart func(agent int) bool) []Effect {
+	byHash := survey(fleet, apart)
+	var common []*Series
+	for i := range fleet {
+		if !apart(i) {
+			common = append(common, &fleet[i])
+		}
+	}
 	versions := slices.SortedFunc(maps.Values(byHash), func(a, b *version) int {
 		return cmp.Or(b.agents-a.agents, cmp.Compare(a.hash, b.hash))
 	})
@@ -61,12 +73,12 @@ func effects(fleet []Series) []Effect {
 	slices.SortStableFunc(versions, func(a, b *version) int { return a.firstDay - b.firstDay })
 	all := make([]Effect, len(versions))
 	for i, v := range versions {
-		all[i] = v.effect(fleet, byHash[v.previous()])
+		all[i] = v.effect(common, byHash[v.previous()])
 	}
 	return all
 }
 
-func survey(fleet []Series) map[string]*version {
+func survey(fleet []Series, apart func(agent int) bool) map[string]*version {
 	byHash := map[string]*version{}
 	for i := range fleet {
 		last := ""
@@ -84,8 +96,13 @@ func survey(fleet []Series) map[string]*version {
 				if last != "" {
 					v.cameFrom[last]++
 				}
+				if apart(i) {
+					v.leftOut++
+				}
 			}
-			v.daily[d] += min(1, day.N)
+			if !apart(i) {
+				v.daily[d] += min(1, day.N)
+			}
 			last = v.hash
 		}
 	}
@@ -102,15 +119,18 @@ func (v *version) previous() (best string) {
 }
 
 // effect compares v with old, which is nil if no agent switched to v.
-func (v *version) effect(fleet []Series, old *version) Effect {
-	e := Effect{Hash: v.hash, Agents: v.agents, Method: NoEstimate}
+func (v *version) effect(fleet []*Series, old *version) Effect {
+	e := Effect{Hash: v.hash, Agents: v.agents, LeftOut: v.leftOut, Method: NoEstimate}
 	if old == nil {
 		return e
 	}
-	p := newPanel(fleet, old.hash, v.hash)
+	p := newPanel(fleet, old.hash, v.hash, (*Series).adjusted)
 	e.Previous, e.Switched = old.hash, len(p.switches)
 	if e.Switched < leastSide {
 		e.Warning = "Too few agents have data under both this Constitution and the one before it."
+		if e.LeftOut > 0 {
+			e.Warning += " Those that moved apart are left out, being too few to speak for it. Look at them before giving it to more."
+		}
 		return e
 	}
 	overlap := 0
@@ -120,15 +140,29 @@ func (v *version) effect(fleet []Series, old *version) Effect {
 		}
 	}
 	if overlap >= leastOverlap {
-		if e.Effect, e.Low, e.High = p.fit(); e.Effect != nil {
-			e.Method = DifferenceInDifferences
-			return e
-		}
+		e.Method = DifferenceInDifferences
+		e.Effect, e.Low, e.High = p.estimate(e.Method)
+	}
+	if e.Effect == nil {
+		e.Method = BeforeAfter
+		e.Effect, e.Low, e.High = p.estimate(e.Method)
+		e.Warning = "All or nearly all agents switched at once, so the calendar (a holiday, an exam, a new topic) could explain this change as well. Stage the next rollout."
+	}
+	if slices.ContainsFunc(fleet, func(s *Series) bool { return s.Adjustment != nil }) {
+		e.RawEffect, _, _ = newPanel(fleet, old.hash, v.hash, (*Series).raw).estimate(e.Method)
+	}
+	return e
+}
+
+func (p panel) estimate(method Method) (effect, low, high *float64) {
+	if method == DifferenceInDifferences {
+		return p.fit()
+	}
+	if len(p.switches) == 0 {
+		return nil, nil, nil
 	}
 	change, low, high := meanOf(p.switches)
-	e.Method, e.Effect, e.Low, e.High = BeforeAfter, &change, low, high
-	e.Warning = "All or nearly all agents switched at once, so the calendar (a holiday, an exam, a new topic) could explain this change as well. Stage the next rollout."
-	return e
+	return &change, low, high
 }
 
 // A panel holds the days spent under an old or a new Constitution.
@@ -143,18 +177,18 @@ type cell struct {
 	weight, exposure, ratio float64
 }
 
-func newPanel(fleet []Series, from, to string) panel {
+func newPanel(fleet []*Series, from, to string, tally func(s *Series, day int) Tally) panel {
 	var p panel
-	for i := range fleet {
+	for _, s := range fleet {
 		var under [2]Tally
 		var room [Days]cell
 		cells := room[:0]
-		for d, day := range &fleet[i].Days {
-			side := slices.Index([]string{from, to}, day.Constitution)
+		for d := range Days {
+			day, side := tally(s, d), slices.Index([]string{from, to}, s.Days[d].Constitution)
 			if side < 0 || day.N == 0 {
 				continue
 			}
-			under[side] = under[side].Plus(day.Tally)
+			under[side] = under[side].Plus(day)
 			n := float64(day.N)
 			cells = append(cells, cell{d, n / (1 + sameDay*(n-1)), float64(side), day.ratio()})
 		}
@@ -162,7 +196,7 @@ func newPanel(fleet []Series, from, to string) panel {
 			p.agents = append(p.agents, slices.Clone(cells))
 		}
 		if under[0].N > 0 && under[1].N > 0 {
-			p.switches = append(p.switches, difference(under[0], under[1]))
+			p.switches = append(p.switches, difference(under[0].bounded(), under[1].bounded()))
 		}
 	}
 	return p

@@ -57,13 +57,7 @@ func (p Progress) OverWeeks() Contrast {
 // Learning compares two periods' answers, each in order of time, like with like. Answers of known difficulty
 // are compared with what it predicts. The others are compared only within skills that both periods have.
 func Learning(before, now []Answer) Progress {
-	m := newMatching(before, now)
-	for i := range now {
-		m.laterGroups(&now[i], func(g *group, part float64) { g.now.add(part, now[i].Credit, m.predict(g, &now[i])) })
-	}
-	for i := range before {
-		m.earlierGroups(&before[i], func(g *group) { g.before.add(1, before[i].Credit, m.predict(g, &before[i])) })
-	}
+	m := matchingOf(before, now)
 
 	var p Progress
 	var total, squares, freedom float64
@@ -116,6 +110,18 @@ type matching struct {
 	odds    float64  // the child's odds of a right answer in the earlier period, over other children's
 	bySkill map[uint64]*group
 	byPart  map[uint64]*group // by each skill of an answer; nil if none has several
+}
+
+// matchingOf returns the groups, with their sums.
+func matchingOf(before, now []Answer) *matching {
+	m := newMatching(before, now)
+	for i := range now {
+		m.laterGroups(&now[i], func(g *group, part float64) { g.now.add(part, now[i].Credit, m.predict(g, &now[i])) })
+	}
+	for i := range before {
+		m.earlierGroups(&before[i], func(g *group) { g.before.add(1, before[i].Credit, m.predict(g, &before[i])) })
+	}
+	return m
 }
 
 func newMatching(before, now []Answer) *matching {

@@ -8,8 +8,8 @@ import (
 const (
 	// MinChildren is the fewest other children on whom a difficulty may rest, through its item or its skill.
 	MinChildren = 5
-	// mostAttempts is how many of one child's answers to an item count, so that drill does not make it look easy.
-	mostAttempts = 4
+	// MostAttempts is how many of one child's answers to an item count, so that drill does not make it look easy.
+	MostAttempts = 4
 	// skillWeight is how many answers to an item its skill's difficulty is worth.
 	skillWeight = 4
 )
@@ -162,7 +162,7 @@ func (s *Survey[Child]) withOwn(child Child, use func()) {
 	}
 	if h := s.pool.children[child]; h != nil {
 		for _, a := range h.answers {
-			if item := s.pool.place(a.item); a.second <= s.at && s.own[item].ever.N < mostAttempts {
+			if item := s.pool.place(a.item); a.second <= s.at && s.own[item].ever.N < MostAttempts {
 				count(item, a)
 				count(s.pool.place(a.skill), a)
 			}
@@ -176,10 +176,17 @@ func (s *Survey[Child]) withOwn(child Child, use func()) {
 }
 
 // Rate sets the difficulty of each of a child's answers that has none, from the other children's.
-func (s *Survey[Child]) Rate(child Child, answers []Answer) {
+func (s *Survey[Child]) Rate(child Child, answers []Answer) { s.rate(child, answers, records.others) }
+
+// RateByEarlier is [Survey.Rate] by nothing but the answers from before the week.
+func (s *Survey[Child]) RateByEarlier(child Child, answers []Answer) {
+	s.rate(child, answers, func(all, own records) Record { return all.earlier.minus(own.earlier) })
+}
+
+func (s *Survey[Child]) rate(child Child, answers []Answer, without func(all, own records) Record) {
 	others := func(key uint64) Record {
 		place := s.pool.place(s.pool.topics[key])
-		return s.all[place].others(s.own[place])
+		return without(s.all[place], s.own[place])
 	}
 	s.withOwn(child, func() {
 		var skill Record

@@ -82,13 +82,6 @@ func spreadOf(l language, c *stat.Comparison) *spread {
 	return s
 }
 
-// byInterest puts the agents that moved by themselves first, and within a cause the largest change.
-func byInterest(a, b stat.AgentChange) int {
-	causes := []stat.Cause{stat.Own, stat.Shared, stat.None, stat.Unknown}
-	size := func(c stat.AgentChange) float64 { return math.Abs(*cmp.Or(c.Change, new(0.0))) }
-	return cmp.Or(slices.Index(causes, a.Cause)-slices.Index(causes, b.Cause), cmp.Compare(size(b), size(a)))
-}
-
 func (v *visit) attribution() error {
 	var page struct {
 		stat.Comparison
@@ -121,7 +114,7 @@ func (v *visit) attribution() error {
 	if page.Comparison, err = v.backend.Compare(v.Context, page.Key.Dim); err != nil {
 		return err
 	}
-	page.Agents = slices.SortedStableFunc(slices.Values(page.Agents), byInterest)
+	page.Agents = slices.SortedStableFunc(slices.Values(page.Agents), stat.ByUrgency(page.Dim))
 	page.Causes = map[string]int{}
 	for _, a := range page.Agents {
 		page.Causes[string(a.Cause)]++

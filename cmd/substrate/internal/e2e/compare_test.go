@@ -40,7 +40,7 @@ func TestCompareAStagedRollout(t *testing.T) {
 	if first, last := c.Agents[0], c.Agents[9]; first.AgentID != "a8" || first.Cause != stat.Own || c.Agents[1].Cause == stat.Own || last.Cause != stat.Unknown || last.Change != nil {
 		t.Errorf("%+v", c.Agents)
 	}
-	if e := c.Constitutions[1]; math.Abs(*c.Fleet.Change+1./9) > 1e-9 || e.Method != stat.DifferenceInDifferences || math.Abs(*e.Effect+0.1) > 1e-6 {
+	if e := c.Constitutions[1]; math.Abs(*c.Fleet.Change+0.4/8) > 1e-9 || e.Method != stat.DifferenceInDifferences || math.Abs(*e.Effect+0.1) > 1e-6 {
 		t.Errorf("fleet %v, Constitution %+v", *c.Fleet.Change, e)
 	}
 	contains(t, s.run("compare", "--at", at.Format(time.RFC3339)).ok(t), "1 own", "a8", "-0.600", "difference in differences")
