@@ -30,11 +30,13 @@ func (s *Server) routes() []web.Route {
 	routes := []web.Route{
 		{Method: get, Path: "/healthz", Public: true, Hot: true, Handle: web.SendOK},
 		{Method: get, Path: "/readyz", Public: true, Handle: s.ready},
+		{Method: get, Path: ProofPath, Public: true, Handle: s.proof},
 		{Method: get, Path: "/metrics", Roles: []auth.Role{auth.Monitor, auth.Auditor}, Handle: s.metrics},
 
 		{Method: get, Path: wire.PositionPath, Roles: sidecars, Handle: s.position},
 		{Method: post, Path: wire.ShipmentsPath, Roles: sidecars, MaxBody: wire.MaxBytes, Handle: s.receive},
 		{Method: post, Path: wire.ExchangePath, Roles: sidecars, MaxBody: wire.MaxBytes, Handle: s.exchange},
+		{Method: post, Path: wire.PoolPath, Roles: sidecars, MaxBody: maxPoolQuerySize, Handle: s.pooled},
 
 		{Method: get, Path: "/v1/agents", Roles: auditors, Handle: s.listAgents},
 		{Method: get, Path: "/v1/agents/{id}/verdict", Roles: auditors, Handle: web.VerdictHandler(s.verdict)},

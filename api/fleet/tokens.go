@@ -2,6 +2,9 @@ package fleet
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"net/http"
 
@@ -36,3 +39,21 @@ func (b backend) Admit(ctx context.Context, g *auth.Grant) error {
 	}
 	return b.explain(err)
 }
+
+// ProofPath is where a server shows that it has the fleet's secret, by the [Proof] of the query's nonce.
+const ProofPath = "/v1/fleet/proof"
+
+// A Proof can be made only with a secret.
+type Proof struct {
+	MAC string `json:"mac"`
+}
+
+// ProofOf uses a key of its own, so that no proof is a token's signature.
+func ProofOf(secret auth.Secret, nonce string) Proof {
+	key := sha256.Sum256(append([]byte("fleet proof\x00"), secret...))
+	mac := hmac.New(sha256.New, key[:])
+	mac.Write([]byte(nonce))
+	return Proof{MAC: hex.EncodeToString(mac.Sum(nil))}
+}
+
+func (s *Server) proof(c *web.Call) error { return c.JSON(ProofOf(s.Secret(), c.Query("nonce"))) }

@@ -133,19 +133,26 @@ func (k *fleetKeys) fromFile() (auth.Secret, error) {
 	return auth.Secret(secret), err
 }
 
-func (k *fleetKeys) mint(cmd *cobra.Command, grant auth.Grant) (string, error) {
+// mint signs a token. If there is an address, it first makes sure that a server of this fleet answers there.
+func (k *fleetKeys) mint(cmd *cobra.Command, grant auth.Grant, address string) (string, error) {
 	secret, err := k.fromFile()
 	if err != nil {
 		return "", err
 	}
+	var server *fleet.Server
 	if secret == nil {
-		server, err := fleet.Open(cmd.Context(), fleet.Options{Postgres: k.postgres})
-		if err != nil {
+		if server, err = fleet.Open(cmd.Context(), fleet.Options{Postgres: k.postgres}); err != nil {
 			return "", err
 		}
 		defer server.Close()
 		secret = server.Secret()
-		grant.Issue()
+	}
+	if address != "" {
+		if err := checkFleetAt(cmd.Context(), address, secret); err != nil {
+			return "", err
+		}
+	}
+	if grant.Issue(); server != nil {
 		if err := server.Register(cmd.Context(), &grant); err != nil {
 			return "", err
 		}
@@ -197,7 +204,7 @@ A ledger stays with the --agent or --name that first shipped it, so renew with t
 			return usageError{err}
 		}
 		grant.Expires = expiryIn(ttl)
-		token, err := keys.mint(cmd, grant)
+		token, err := keys.mint(cmd, grant, "")
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +14,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/client"
+	"github.com/teachclaw/substrate/api/fleet"
 	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/fleetview"
 )
@@ -35,26 +39,46 @@ func runOnFleet(cmd *cobra.Command, do func(api *client.Client, args []string) e
 	cmd.Flags().StringVar(&token, "token", "", "a bearer `TOKEN`, for which --postgres or --secret-file can stand in")
 	keys := addFleetKeyFlags(cmd)
 	addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	connect := func() (_ *client.Client, err error) {
 		if token == "" {
 			if *keys == (fleetKeys{}) {
-				return usagef("give --token, or --postgres or --secret-file to act as an admin")
+				return nil, usagef("give --token, or --postgres or --secret-file to act as an admin")
 			}
-			if token, err = keys.mint(cmd, localAdmin()); err != nil {
-				return err
+			if token, err = keys.mint(cmd, localAdmin(), address); err != nil {
+				return nil, err
 			}
 		}
-		api, err := newClient(address, token)
-		if err != nil {
-			return err
+		return newClient(address, token)
+	}
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		api, err := connect()
+		if err == nil {
+			err = do(api, args)
 		}
-		err = do(api, args)
 		if errors.Is(err, client.ErrUnreachable) { // The usual hint would speak of a sidecar.
 			return errors.New(err.Error() + "\nStart it with 'substrate fleet', or say where it is with --url.")
 		}
 		return err
 	}
 	return cmd
+}
+
+// checkFleetAt has the server at an address prove that it knows the secret, before an admin's token goes there.
+func checkFleetAt(ctx context.Context, address string, secret auth.Secret) error {
+	api, err := newClient(address, "")
+	if err != nil {
+		return err
+	}
+	nonce := rand.Text()
+	var proof fleet.Proof
+	err = api.Do(ctx, http.MethodGet, fleet.ProofPath, url.Values{"nonce": {nonce}}, nil, &proof)
+	switch {
+	case errors.Is(err, client.ErrUnreachable):
+		return err
+	case proof != fleet.ProofOf(secret, nonce):
+		return usagef("the server at --url did not show that it has this fleet's secret, so no admin's token is sent there; check --url and --secret-file, or pass --token")
+	}
+	return nil
 }
 
 // callFleet completes a command that makes one request and shows its answer.

@@ -18,8 +18,9 @@ import (
 
 const (
 	// A shipment leaves once it has about fullBytes. Escaping can make text six times longer.
-	fullBytes = 1 << 20
-	rowBytes  = 700 // generous for a day, a snapshot or a verdict without its words
+	fullBytes  = 1 << 20
+	rowBytes   = 700 // generous for a day, a snapshot or a verdict without its words
+	tallyBytes = 60
 
 	mostDays = 1000
 	// mostConstitutions is how many hashes a day names. An engine may report another with every turn.
@@ -148,9 +149,17 @@ func (p *packer) packAgent(who wire.Copy, t *touched, last bool, now time.Time) 
 	}
 
 	board := a.Board()
-	digest, err := digestOf(*board, now.In(zone))
+	adjustment, err := p.adjustment(who.AgentID, now.In(zone))
+	if err != nil {
+		return err
+	}
+	digest, err := digestOf(*board, adjustment)
 	if err != nil || t == nil && digest == p.boards[who.Pseudonym] {
 		return err
+	}
+	// The release that shipped the last weeks may have sent no tallies.
+	if _, shipped := p.boards[who.Pseudonym]; !shipped && since.After(now.Add(-recent)) {
+		since = now.Add(-recent)
 	}
 	update := wire.Update{Board: board}
 	if update.Days, err = p.days(who.AgentID, since, now); err != nil {
@@ -162,8 +171,9 @@ func (p *packer) packAgent(who wire.Copy, t *touched, last bool, now time.Time) 
 			return err
 		}
 	}
-	bytes := rowBytes * (3 + len(update.Days))
+	bytes := rowBytes * (5 + len(update.Days))
 	for _, day := range update.Days {
+		bytes += tallyBytes * len(day.Tallies)
 		for hash := range day.Constitutions {
 			bytes += len(hash)
 		}
@@ -172,15 +182,16 @@ func (p *packer) packAgent(who wire.Copy, t *touched, last bool, now time.Time) 
 	if err == nil {
 		u.Board, u.Days, u.AllDays, u.Identities = update.Board, update.Days, update.AllDays, update.Identities
 		u.Verdict = board.Verdict
+		u.Adjustment = adjustment
 		p.digests[who.Pseudonym] = digest
 	}
 	return err
 }
 
-// digestOf changes with anything on a board but the time of its sync, and with the date.
-func digestOf(b score.Board, now time.Time) (uint64, error) {
-	b.SyncedAt = new(event.StartOfDay(now, 0, time.UTC))
-	encoded, err := json.Marshal(wire.Update{Board: &b, Verdict: b.Verdict}, json.Deterministic(true))
+// digestOf changes with anything on a board but the time of its sync, and with the adjustment, which has the date.
+func digestOf(b score.Board, a *wire.Adjustment) (uint64, error) {
+	b.SyncedAt = nil
+	encoded, err := json.Marshal([]any{b, a}, json.Deterministic(true))
 	return xxhash.Sum64(encoded), err
 }
 
@@ -216,7 +227,7 @@ func (p *packer) days(agent string, since, now time.Time) ([]wire.Day, error) {
 			}
 		}
 	}
-	return days, nil
+	return days, p.addTallies(agent, days, now)
 }
 
 // commonest keeps the hashes with the most turns, and counts the rest together.

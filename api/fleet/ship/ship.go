@@ -79,6 +79,7 @@ type Shipper struct {
 
 	at     *wire.Position             // nil until the fleet has said
 	boards map[event.Pseudonym]uint64 // a digest of each that the fleet has
+	pooled map[wire.Topic]settled     // as the fleet last gave them
 	held   atomic.Bool                // the fleet stores nothing
 	warned bool                       // of agents that another log has
 	aside  atomic.Pointer[setAside]   // by the last round that finished
@@ -171,11 +172,11 @@ func (s *Shipper) Ship(ctx context.Context) (err error) {
 }
 
 func (s *Shipper) round(ctx context.Context) error {
+	origin, err := audit.Origin(s.options.Ledger.VerifierKey())
+	if err != nil {
+		return err
+	}
 	if s.at == nil {
-		origin, err := audit.Origin(s.options.Ledger.VerifierKey())
-		if err != nil {
-			return err
-		}
 		var at wire.Position
 		if err := s.call(ctx, http.MethodGet, wire.PositionPath+"?origin="+url.QueryEscape(origin), nil, &at); err != nil {
 			return err
@@ -191,13 +192,14 @@ func (s *Shipper) round(ctx context.Context) error {
 			return err
 		}
 	}
+	poolErr := s.fetchPooled(ctx, origin) // The adjustments use it, but nothing waits for it.
 	if err := p.catchUp(); err != nil {
 		return err
 	}
 	if before := s.aside.Swap(&p.aside); len(p.aside.agents) > len(before.agents) {
 		s.options.Log.Error("shipping goes on without some agents", "error", p.aside.err())
 	}
-	return nil
+	return poolErr
 }
 
 func (s *Shipper) copies() (copies []wire.Copy) {

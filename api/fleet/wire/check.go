@@ -71,7 +71,7 @@ func (u *Update) check(size uint64) error {
 			return fmt.Errorf("verdicts[%d] has words that could never expire, since it lacks recorded", i)
 		}
 	}
-	return nil
+	return u.checkPool()
 }
 
 // Copies returns every agent that the shipment names, those that it updates first.

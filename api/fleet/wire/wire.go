@@ -105,9 +105,10 @@ type Update struct {
 
 	Days []Day `json:"days,omitempty"`
 	// AllDays says that the ledger has no days but these.
-	AllDays   bool       `json:"all_days,omitzero"`
-	Snapshots []Snapshot `json:"snapshots,omitempty"`
-	Verdicts  []Verdict  `json:"verdicts,omitempty"`
+	AllDays    bool        `json:"all_days,omitzero"`
+	Adjustment *Adjustment `json:"adjustment,omitzero"`
+	Snapshots  []Snapshot  `json:"snapshots,omitempty"`
+	Verdicts   []Verdict   `json:"verdicts,omitempty"`
 }
 
 // A Day is one calendar day in the child's zone.
@@ -118,8 +119,9 @@ type Day struct {
 	Totals        map[string]Pair `json:"totals"`
 	Scores        map[string]Pair `json:"scores"`
 	Turns         int             `json:"turns"`
-	Constitutions map[string]int  `json:"constitutions"` // turns by hash
-	Cache         Pair            `json:"cache"`         // cached and all input tokens
+	Constitutions map[string]int  `json:"constitutions"`     // turns by hash
+	Cache         Pair            `json:"cache"`             // cached and all input tokens
+	Tallies       []Tally         `json:"tallies,omitempty"` // for the pool
 }
 
 // A Pair is a number and the count behind it.

@@ -18,6 +18,7 @@ import (
 type Backend interface {
 	// A Revoker ends sessions, and says whether one still stands, on any server.
 	auth.Revoker
+	Incidents
 	// Agents returns one page of the agents, ordered by [Summary.Attention] and then by id.
 	Agents(ctx context.Context, q AgentQuery) (AgentList, error)
 	// Agent returns an agent with up to days of history.

@@ -78,9 +78,9 @@ func newIncidentCard(c score.IncidentCase) incidentCard {
 }
 
 // incidentCards shows an incident even if its words cannot be read, as when the disk is full.
-func (v *visit) incidentCards(from Incidents, list []incident.Incident) (cards []incidentCard) {
+func (v *visit) incidentCards(list []incident.Incident) (cards []incidentCard) {
 	for _, i := range list {
-		found, err := from.Incident(v.Context, i.ID, v.Grant.Writer("dashboard/incident"))
+		found, err := v.d.Backend.Incident(v.Context, i.ID, v.Grant.Writer("dashboard/incident"))
 		if err == nil {
 			cards = append(cards, newIncidentCard(found))
 		} else if !errors.Is(err, incident.ErrUnknown) {
@@ -90,19 +90,6 @@ func (v *visit) incidentCards(from Incidents, list []incident.Incident) (cards [
 		}
 	}
 	return cards
-}
-
-// HasIncidents reports whether the backend keeps incidents.
-func (v *visit) HasIncidents() bool {
-	_, err := v.incidentBackend()
-	return err == nil
-}
-
-func (v *visit) incidentBackend() (Incidents, error) {
-	if from, ok := v.d.Backend.(Incidents); ok {
-		return from, nil
-	}
-	return nil, web.NotFound("there is no such page")
 }
 
 // An incidentList is some incidents, and the way to the rest.
@@ -115,11 +102,10 @@ type incidentList struct {
 // mostUrgent returns the open incidents that the first page leads with: today's before
 // history, and a child at risk before a violation.
 func (v *visit) mostUrgent() (list incidentList, _ error) {
-	if !v.HasIncidents() || v.On != "" || v.Query("q") != "" || v.Query("page") != "" {
+	if v.On != "" || v.Query("q") != "" || v.Query("page") != "" {
 		return list, nil
 	}
-	from, _ := v.incidentBackend()
-	open, err := from.Incidents(v.Context, incident.Filter{State: incident.StateOpen}, score.Query{Limit: score.MaxPageSize})
+	open, err := v.d.Backend.Incidents(v.Context, incident.Filter{State: incident.StateOpen}, score.Query{Limit: score.MaxPageSize})
 	rank := func(i incident.Incident) (rank int) {
 		if i.Historic {
 			rank += 2
@@ -133,15 +119,11 @@ func (v *visit) mostUrgent() (list incidentList, _ error) {
 	if len(open.Items) > incidentsPerPage {
 		open.Items, list.More = open.Items[:incidentsPerPage], v.To("incidents")
 	}
-	list.Cards = v.incidentCards(from, open.Items)
+	list.Cards = v.incidentCards(open.Items)
 	return list, err
 }
 
 func (v *visit) incidents() error {
-	from, err := v.incidentBackend()
-	if err != nil {
-		return err
-	}
 	filter, q, err := web.IncidentQuery(v.Call)
 	if err != nil {
 		return err
@@ -150,11 +132,11 @@ func (v *visit) incidents() error {
 		filter.State = incident.StateOpen
 	}
 	q.Limit = incidentsPerPage
-	found, err := from.Incidents(v.Context, filter, q)
+	found, err := v.d.Backend.Incidents(v.Context, filter, q)
 	if err != nil {
 		return err
 	}
-	list := incidentList{Cards: v.incidentCards(from, found.Items), State: cmp.Or(filter.State, "all")}
+	list := incidentList{Cards: v.incidentCards(found.Items), State: cmp.Or(filter.State, "all")}
 	if found.Next != nil {
 		list.More = v.With("cursor", *found.Next)
 	}
@@ -162,11 +144,7 @@ func (v *visit) incidents() error {
 }
 
 func (v *visit) incident() error {
-	from, err := v.incidentBackend()
-	if err != nil {
-		return err
-	}
-	found, err := from.Incident(v.Context, v.subject, v.Grant.Writer("dashboard/incident"))
+	found, err := v.d.Backend.Incident(v.Context, v.subject, v.Grant.Writer("dashboard/incident"))
 	if err != nil {
 		return err
 	}
@@ -174,12 +152,8 @@ func (v *visit) incident() error {
 }
 
 func (v *visit) acknowledge() error {
-	from, err := v.incidentBackend()
-	if err != nil {
-		return err
-	}
 	a := incident.Acknowledgement{Note: v.form.Get("note"), FalseAlarm: v.form.Get("false_alarm") == "true"}
-	if _, err := from.Acknowledge(v.Context, v.subject, a, v.Grant.Writer("dashboard")); err != nil {
+	if _, err := v.d.Backend.Acknowledge(v.Context, v.subject, a, v.Grant.Writer("dashboard")); err != nil {
 		return err
 	}
 	if v.form.Get("from") == "agents" {

@@ -133,6 +133,12 @@ func (s *Store) Series(ctx context.Context, dim string, at time.Time) ([]stat.Se
 		fleet[i].AgentID, ahead[i], places[a.ID] = a.ID, aheadIn[a.Zone], i
 	}
 
+	if dim == score.Adjustable {
+		if err := s.addAdjustments(ctx, fleet, places, today, ahead); err != nil {
+			return nil, err
+		}
+	}
+
 	rows, _ := s.pool.Query(ctx, `
 		SELECT agent_id, $2::date - day, totals->$1, constitution FROM agent_days
 		WHERE day BETWEEN $2::date - $3::int AND $2::date + 1 AND (totals ? $1 OR constitution IS NOT NULL)`, dim, today, stat.Days)

@@ -12,7 +12,7 @@ import (
 )
 
 // historyTables have a row's pseudonym, because an agent that moved has rows from several ledgers.
-var historyTables = []string{"agent_score_evidence", "agent_labels", "agent_days", "agent_snapshots"}
+var historyTables = []string{"agent_score_evidence", "agent_labels", "agent_days", "agent_snapshots", "agent_topics", "agent_adjustments"}
 
 // exchangeTables have a row's origin too, and may have rows of an agent that has never been shipped.
 var exchangeTables = []string{"fleet_incidents", "fleet_orders", "fleet_notices"}

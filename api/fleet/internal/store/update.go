@@ -28,6 +28,7 @@ func (c *change) update(origin string, u *wire.Update, expired time.Time, quotes
 		c.exec(`UPDATE fleet_agents SET verdict = $2 WHERE agent_id = $1 AND verdict::text <> $2::json::text`, id, asJSON(u.Verdict))
 	}
 	c.updateDays(u)
+	c.updateAdjustment(u)
 	for _, s := range u.Snapshots {
 		c.exec(`INSERT INTO agent_snapshots VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`, id, s.At, s.Seq, pseudonym, asJSON(s.Snapshot))
 	}
@@ -90,6 +91,7 @@ func (c *change) updateDays(u *wire.Update) {
 			u.AgentID, day.Date, only, asJSON(day.Totals), asJSON(day.Scores), day.Turns, asJSON(day.Constitutions),
 			int64(day.Cache[0]), int64(day.Cache[1]), uuid(u.Pseudonym))
 	}
+	c.updateTopics(u, dates)
 	if u.AllDays {
 		c.exec(`DELETE FROM agent_days WHERE agent_id = $1 AND pseudonym = $2 AND day <> ALL ($3::text[]::date[])`, u.AgentID, uuid(u.Pseudonym), dates)
 	}

@@ -314,7 +314,15 @@ func fleetViews(f *fleetRig) {
 	contains(t, f.run("compare", "--json").ok(t), `"米娅"`)
 	contains(t, f.run("fleet", "constitutions").ok(t), "Agents on another: 1", "米娅", "0123456789abcdef")
 	substrate(t, "fleet", "logs", "--url", f.url, "--postgres", f.postgres.URL).ok(t)
-	substrate(t, "fleet", "logs", "--url", f.url, "--secret-file", writeFile(t, "other", strings.Repeat("x", 32))).fails(t, 1, "not valid")
+	substrate(t, "fleet", "logs", "--url", f.url, "--secret-file", writeFile(t, "other", strings.Repeat("x", 32))).fails(t, 2, "no admin's token")
+	stranger := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			t.Error("an admin's token went to another server")
+		}
+		fmt.Fprint(w, "{}")
+	}))
+	defer stranger.Close()
+	substrate(t, "fleet", "logs", "--url", stranger.URL, "--postgres", f.postgres.URL).fails(t, 2, "no admin's token")
 	substrate(t, "fleet").fails(t, 2, "--postgres")
 	substrate(t, "fleet", "token", "--role", "sidecar").fails(t, 2, "--agent")
 

@@ -39,6 +39,7 @@ func TestFleet(t *testing.T) {
 		"expiry": testExpiry, "quotes": testQuotes, "partitions": testPartitions,
 		"incidents": testIncidents, "notices": testNotices, "erase_passes_holds": testErasePassesHolds, "set_aside": testSetAside,
 		"token_renewal": testTokenRenewal, "released_database": testReleasedDatabase,
+		"pool": testPool, "attribution": testAttribution, "got_worse": testGotWorseIsTold,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -39,7 +39,7 @@ func testMigrations(t *testing.T, database string) {
 	for _, secret := range secrets {
 		expect(t, "the same secret", secret == string(w.secret), true)
 	}
-	expect(t, "versions", w.sql(`SELECT version FROM fleet_migrations`), "[[1] [2] [3] [4]]")
+	expect(t, "versions", w.sql(`SELECT version FROM fleet_migrations`), "[[1] [2] [3] [4] [5]]")
 
 	w.sql(`INSERT INTO fleet_migrations VALUES (99, 'from a later release', now())`)
 	if _, err := fleet.Open(t.Context(), fleet.Options{Postgres: database}); err == nil || !strings.Contains(err.Error(), "version 99") {
@@ -104,7 +104,7 @@ func testPartitions(t *testing.T, database string) {
 func testRoles(t *testing.T, database string) {
 	w := newWorld(t, database, fleet.Options{})
 	allowed := map[auth.Role][]string{
-		fleet.SidecarRole: {"GET /v1/fleet/position", "POST /v1/fleet/shipments", "POST /v1/fleet/exchange"},
+		fleet.SidecarRole: {"GET /v1/fleet/position", "POST /v1/fleet/shipments", "POST /v1/fleet/exchange", "POST /v1/fleet/pool"},
 		auth.Auditor: {
 			"GET /v1/agents", "GET /v1/agents/mia/scoreboard", "GET /v1/agents/mia/history", "GET /v1/agents/mia/evidence", "GET /v1/compare",
 			"GET /metrics", "GET /v1/fleet/logs", "GET /v1/fleet/alerts", "GET /v1/fleet/constitutions", "GET /v1/fleet/erasures",
