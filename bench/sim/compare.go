@@ -71,7 +71,7 @@ func (s scenario) fleet(r *rand.Rand) []stat.Series {
 
 // An outcome holds shares of runs, but for blamed.
 type outcome struct {
-	moved, covered float64 // the fleet's interval leaves out zero; holds the planted mean change
+	moved, covered float64 // the fleet's interval leaves out zero; holds the change planted in all
 	loneFound      float64
 	blamed         float64 // share of agents wrongly called own
 	// The same for the new Constitution's interval, and whether it came with a warning.
@@ -88,7 +88,7 @@ func (s scenario) run(seed uint64, runs int) (o outcome) {
 	for range runs {
 		c := stat.Compare("accuracy", time.Time{}, s.fleet(r))
 		count(&o.moved, c.Fleet.Moved)
-		count(&o.covered, holds(c.Fleet.Low, c.Fleet.High, s.common+s.lone/fleetSize))
+		count(&o.covered, holds(c.Fleet.Low, c.Fleet.High, s.common))
 		for _, a := range c.Agents {
 			planted := s.lone != 0 && a.AgentID == "0"
 			count(&o.loneFound, planted && a.Cause == stat.Own)
@@ -112,6 +112,7 @@ func reportCompare(w io.Writer, seed uint64, runs int) {
 		o := s.run(seed, runs)
 		fmt.Fprintf(w, "| %s | %.1f%% | %.1f%% | %.1f%% | %.2f%% |\n", s.name, 100*o.moved, 100*o.covered, 100*o.loneFound, 100*o.blamed)
 	}
+	reportMaterial(w, seed, runs/10)
 	fmt.Fprintln(w, "\nA Constitution that costs 0.1, in a week that costs everyone 0.05")
 	fmt.Fprintln(w, "\n| Rollout | Effect found | Interval covers | Warned | Agents `own` |\n|---|--:|--:|--:|--:|")
 	for _, s := range rollouts {

@@ -21,3 +21,14 @@ func TestAttributionMeetsItsTargets(t *testing.T) {
 		t.Errorf("%s: %+v", atOnce.name, o)
 	}
 }
+
+func TestAttributionAllowsForTheMaterial(t *testing.T) {
+	for _, c := range classes {
+		moved, newMaterial, found, blamed, credited := c.run(7, 60)
+		wantMoved := c.fall > 0 || c.unseen && c.harder > 0
+		if wantMoved && moved < 0.95 || !wantMoved && moved > 0.15 || (newMaterial == 1) != c.unseen ||
+			c.falling > 0 && found < 0.95 || blamed > 0.02 || credited > 0.15 {
+			t.Errorf("%s: moved %v, new material %v, found %v, blamed %v, credited %v", c.name, moved, newMaterial, found, blamed, credited)
+		}
+	}
+}

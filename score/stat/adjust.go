@@ -1,6 +1,9 @@
 package stat
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // ownSkillWeight is how many answers a child's overall accuracy is worth beside those on one skill.
 const ownSkillWeight = 2
@@ -71,4 +74,14 @@ func (m *matching) allowance(g *group, a *Answer, usual float64) float64 {
 		return m.predict(g, a) + g.before.surplus/g.before.n - usual
 	}
 	return (g.before.credit - g.before.n*usual) / (g.before.n + ownSkillWeight)
+}
+
+// widen adds the doubt about an allowance to an adjusted change's interval, if it has one. No number of agents averages that out.
+func widen(adjusted, raw, low, high *float64) {
+	if raw == nil || low == nil {
+		return
+	}
+	doubt := z95 * allowanceDoubt * (*raw - *adjusted)
+	*low = max(-1, *adjusted-math.Hypot(*adjusted-*low, doubt))
+	*high = min(1, *adjusted+math.Hypot(*high-*adjusted, doubt))
 }

@@ -163,7 +163,7 @@ func fleetChange(moves []*move) (f FleetChange) {
 		return f
 	}
 	change, low, high := meanOf(changes(moves))
-	f = FleetChange{Change: &change, Low: low, High: high, Agents: len(moves), Moved: low != nil && (*low > 0 || *high < 0)}
+	f = FleetChange{Change: &change, Low: low, High: high, Agents: len(moves)}
 	raw := make([]float64, len(moves))
 	var unfamiliar float64
 	for i, m := range moves {
@@ -176,7 +176,9 @@ func fleetChange(moves []*move) (f FleetChange) {
 	if f.Adjusted > 0 {
 		f.RawChange = new(0.0)
 		*f.RawChange, f.RawLow, f.RawHigh = meanOf(raw)
+		widen(f.Change, f.RawChange, f.Low, f.High)
 	}
+	f.Moved = low != nil && (*low > 0 || *high < 0)
 	if 3*unfamiliar >= float64(len(moves)) {
 		f.NewMaterial, f.Warning = true, newMaterialWarning
 	}

@@ -150,6 +150,7 @@ func (v *version) effect(fleet []*Series, old *version) Effect {
 	}
 	if slices.ContainsFunc(fleet, func(s *Series) bool { return s.Adjustment != nil }) {
 		e.RawEffect, _, _ = newPanel(fleet, old.hash, v.hash, (*Series).raw).estimate(e.Method)
+		widen(e.Effect, e.RawEffect, e.Low, e.High)
 	}
 	return e
 }

@@ -32,7 +32,7 @@ func testEraseAtSidecar(t *testing.T, database string) {
 	s.sync()
 	old := s.copy()
 	expect(t, "tables that have the id", w.tablesWith("mia-1"),
-		"[agent_days agent_labels agent_score_evidence agent_score_summary agent_snapshots fleet_agents]")
+		"[agent_adjustments agent_days agent_labels agent_score_evidence agent_score_summary agent_snapshots fleet_agents]")
 	check(t, s.options.Erase(t.Context(), "mia-1"))
 	// This one is erased and revived between two shipments.
 	check(t, s.options.Erase(t.Context(), "leo-1"))

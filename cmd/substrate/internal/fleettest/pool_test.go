@@ -70,7 +70,7 @@ func testPool(t *testing.T, database string) {
 	for i := range stat.MinChildren {
 		expect(t, "a tally of too few other children", ask("good", good), "")
 		agent := fmt.Sprint("other", i)
-		s := w.sidecar(agent)
+		s := w.sidecar(fmt.Sprint("school", i))
 		s.teach(agent, "roots", 3, 4)
 		s.teach(agent, "shapes", 2, 9)
 		s.teach(agent, "sums", 1, 9)
