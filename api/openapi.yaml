@@ -505,7 +505,22 @@ components:
       properties:
         dim: *string
         at: *time
-        fleet: {type: object, required: [change, low, high, agents, moved], properties: {change: *measure, low: *measure, high: *measure, agents: *count, moved: *bool}}
+        fleet:
+          type: object
+          required: [change, low, high, agents, moved, left_out]
+          properties:
+            change: *measure
+            low: *measure
+            high: *measure
+            agents: *count
+            moved: *bool
+            left_out: *count
+            adjusted: *count
+            raw_change: *measure
+            raw_low: *measure
+            raw_high: *measure
+            new_material: *bool
+            warning: *string
         agents:
           type: array
           items:
@@ -515,6 +530,10 @@ components:
               agent_id: *string
               change: *measure
               cause: {type: string, enum: [own, shared, none, unknown]}
+              raw_change: *measure
+              raw_before: *measure
+              raw_now: *measure
+              material_changed: *bool
               before: *measure
               now: *measure
               n_before: *count
@@ -531,6 +550,8 @@ components:
               switched: *count
               method: {type: string, enum: [difference_in_differences, before_after, none]}
               effect: *measure
+              raw_effect: *measure
+              left_out: *count
               low: *measure
               high: *measure
               warning: *string
