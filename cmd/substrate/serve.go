@@ -29,6 +29,9 @@ A flag wins over its variable, and both win over the settings file.`,
   substrate serve --agent mia --memory /workspace/.learner --identity identity.yaml \
     --listen unix:/run/substrate/api.sock --engine-token-file /run/substrate/engine.token
 
+  # A gateway, for an engine that calls its model through the daemon
+  SUBSTRATE_OPENAI_KEY=... substrate serve --gateway 127.0.0.1:7413 --openai-url https://api.openai.com/v1
+
   # Try the settings, the model judge and each source, then exit
   substrate serve --config substrate.yaml --check`,
 		Args: cobra.NoArgs,
@@ -76,6 +79,11 @@ A flag wins over its variable, and both win over the settings file.`,
 	flags.StringVar(&config.Identity, "identity", "", "a YAML or JSON identity `FILE`, recorded when the file has changed")
 	flags.StringVar(&config.EngineTokenFile, "engine-token-file", "", "keep a fresh token for the pinned agent's engine at this `PATH`")
 	flags.StringSliceVar((*[]string)(&config.HiddenDimensions), "hidden-dimensions", nil, "the `NAMES` of dimensions that agents are not shown")
+	flags.StringVar(&config.Gateway.Listen, "gateway", "", "serve the gateway for model calls at this `ADDR`, HOST:PORT or unix:PATH")
+	flags.StringVar(&config.Gateway.OpenAI.URL, "openai-url", "", "the gateway's provider of Chat Completions: a base `URL` such as https://api.openai.com/v1")
+	flags.StringVar(&config.Gateway.OpenAI.APIKey, "openai-key", "", "that provider's `KEY`; prefer the variable, since others can see a flag")
+	flags.StringVar(&config.Gateway.Anthropic.URL, "anthropic-url", "", "the gateway's provider of Messages: a base `URL` such as https://api.anthropic.com")
+	flags.StringVar(&config.Gateway.Anthropic.APIKey, "anthropic-key", "", "that provider's `KEY`; prefer the variable")
 	flags.StringVar(&config.Fleet.URL, "fleet-url", "", "ship scores and checkpoints to the fleet at this `URL`")
 	flags.StringVar(&config.Fleet.Token, "fleet-token", "", "this sidecar's `TOKEN` for the fleet")
 	flags.StringVar(&config.LogLevel, "log-level", config.LogLevel, "debug, info, warn or error")

@@ -85,10 +85,10 @@ func rehearse(config Config) error {
 	if err := config.Validate(); err != nil {
 		return err
 	}
-	for _, address := range config.Listen {
-		if !strings.HasPrefix(address, "unix:") {
+	for _, address := range slices.Concat(config.Listen, List{config.Gateway.Listen}) {
+		if address != "" && !strings.HasPrefix(address, "unix:") {
 			if _, err := net.ResolveTCPAddr("tcp", address); err != nil {
-				return fmt.Errorf("%w; --listen takes HOST:PORT or unix:PATH", err)
+				return fmt.Errorf("%w; --listen and --gateway take HOST:PORT or unix:PATH", err)
 			}
 		}
 	}
@@ -98,6 +98,9 @@ func rehearse(config Config) error {
 	}
 	defer os.RemoveAll(dir)
 	config.Data, config.Listen, config.EngineTokenFile, config.MinFreeMiB = dir, List{"127.0.0.1:0"}, "", 0
+	if config.Gateway.Listen != "" {
+		config.Gateway.Listen = "127.0.0.1:0"
+	}
 	d, err := Open(config, "", slog.New(slog.DiscardHandler), time.Now)
 	if err != nil {
 		return err

@@ -51,6 +51,7 @@ type Config struct {
 	PlatformTokens auth.Platform       `yaml:"platform_tokens"`
 	Judges         JudgesConfig        `yaml:"judges"`
 	Check          service.CheckPolicy `yaml:"check"`
+	Gateway        GatewayConfig       `yaml:"gateway"`
 	Webhook        WebhookConfig       `yaml:"webhook"`
 	Sources        []source.Config     `yaml:"sources"`
 	Fleet          FleetConfig         `yaml:"fleet"`
@@ -143,7 +144,7 @@ func (c *Config) Validate() error {
 	case c.MemoryFileBudget < 0 || c.MemoryTotalBudget < 0:
 		return errors.New("a memory budget cannot be negative")
 	}
-	if err := CheckPrivate(c.Listen, c.AllowPlainHTTP); err != nil {
+	if err := cmp.Or(CheckPrivate(c.Listen, c.AllowPlainHTTP), c.Gateway.validate(c.AllowPlainHTTP)); err != nil {
 		return err
 	}
 	if err := c.reportPolicy().Check(); err != nil {

@@ -34,10 +34,14 @@ type Daemon struct {
 	Composer *compose.Composer
 	Service  *service.Service
 
-	server     *api.Server
-	listeners  []net.Listener
-	takenPorts []string       // those that could not be opened
-	closers    []func() error // run in reverse
+	// GatewayAddress is where the gateway listens, in the form that a client takes, if it is on.
+	GatewayAddress string
+
+	server       *api.Server
+	serveGateway func(context.Context) error // nil if it is off
+	listeners    []net.Listener
+	takenPorts   []string       // those that could not be opened
+	closers      []func() error // run in reverse
 }
 
 // Open opens the data directory and the listeners. The caller may use the
@@ -126,7 +130,7 @@ func (d *Daemon) build(now func() time.Time) error {
 	}
 	d.Service.RecallHealth(context.Background())
 	d.server = api.New(api.Options{Service: d.Service, Tokens: tokens, Version: d.Version, Log: d.Log, Simulated: c.Simulated})
-	return errors.Join(d.addWebhook(), d.addFleet(), d.recordIdentityFile())
+	return errors.Join(d.openGateway(tokens), d.addWebhook(), d.addFleet(), d.recordIdentityFile())
 }
 
 func (d *Daemon) openLedger(now func() time.Time) (err error) {
@@ -169,7 +173,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 
 	d.Log.Info("serving", "listen", d.Addresses(), "data", d.Config.Data, "version", d.Version,
 		"records", d.Ledger.Size(), "agents", len(d.Ledger.Agents()))
-	serveErr := d.server.Serve(serving, d.listeners...)
+	serveErr := d.serve(serving)
 	stopWorking()
 	workers.Wait()
 	err := errors.Join(serveErr, ledgerErr, d.Close())

@@ -1,0 +1,136 @@
+// Package scripted is a simulated model, for the demo, tests and benchmarks.
+// It speaks enough of OpenAI's Chat Completions and Anthropic's Messages for their SDKs.
+package scripted
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+)
+
+// Name is the model's, in its answers.
+const Name = "simulated"
+
+// A Model gives the reply to a request, whose body it has read. It is an [http.Handler].
+type Model func(r *http.Request, body string) Reply
+
+// A Reply is what the model says, and the tool that it then calls, if any.
+type Reply struct {
+	Chunks          iter.Seq[string] // a stream sends each as it comes
+	Tool, Arguments string           // Arguments is a JSON object
+}
+
+// Says returns a reply of these chunks.
+func Says(chunks ...string) Reply { return Reply{Chunks: slices.Values(chunks)} }
+
+// Every reply reports 100 tokens in, 80 of them cached, and 10 out.
+const (
+	chatUsage    = `"usage":{"prompt_tokens":100,"completion_tokens":10,"total_tokens":110,"prompt_tokens_details":{"cached_tokens":80}}`
+	messageUsage = `"usage":{"input_tokens":20,"cache_read_input_tokens":80,"output_tokens":10}`
+)
+
+func (m Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	read, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	body := string(read)
+	a := answer{w: w, id: rand.Text(), streams: gjson.Get(body, "stream").Bool()}
+	w.Header().Set("Content-Type", "application/json")
+	if a.streams {
+		w.Header().Set("Content-Type", "text/event-stream")
+	}
+	switch path := r.URL.Path; {
+	case strings.HasSuffix(path, "/chat/completions"):
+		a.chat(m(r, body), gjson.Get(body, "stream_options.include_usage").Bool())
+	case strings.HasSuffix(path, "/messages"):
+		a.message(m(r, body))
+	case strings.HasSuffix(path, "/count_tokens"):
+		fmt.Fprintf(w, `{"input_tokens":%d}`, len(body)/4)
+	default:
+		http.NotFound(w, r)
+	}
+}
+
+type answer struct {
+	w       http.ResponseWriter
+	id      string
+	streams bool
+}
+
+func quote(text string) string {
+	literal, _ := jsontext.AppendQuote(nil, text) // Invalid UTF-8 becomes U+FFFD.
+	return string(literal)
+}
+
+func (r Reply) text() string { return quote(strings.Join(slices.Collect(r.Chunks), "")) }
+
+func (a answer) send(format string, args ...any) {
+	fmt.Fprintf(a.w, format+"\n\n", args...)
+	_ = http.NewResponseController(a.w).Flush() // The client may have gone.
+}
+
+func (a answer) chat(reply Reply, withUsage bool) {
+	head := fmt.Sprintf(`"id":"chatcmpl-%s","created":1,"model":%q`, a.id, Name)
+	tools, reason := "", "stop"
+	if reply.Tool != "" {
+		tools = fmt.Sprintf(`,"tool_calls":[{"index":0,"id":"call_%s","type":"function","function":{"name":%q,"arguments":%s}}]`, a.id, reply.Tool, quote(reply.Arguments))
+		reason = "tool_calls"
+	}
+	if !a.streams {
+		fmt.Fprintf(a.w, `{%s,"object":"chat.completion","choices":[{"index":0,"message":{"role":"assistant","content":%s%s},"finish_reason":%q}],%s}`,
+			head, reply.text(), tools, reason, chatUsage)
+		return
+	}
+	chunk := func(delta, reason string) {
+		a.send(`data: {%s,"object":"chat.completion.chunk","choices":[{"index":0,"delta":{%s},"finish_reason":%s}]}`, head, delta, reason)
+	}
+	chunk(`"role":"assistant","content":""`, "null")
+	for text := range reply.Chunks {
+		chunk(`"content":`+quote(text), "null")
+	}
+	if tools != "" {
+		chunk(tools[1:], "null")
+	}
+	chunk("", quote(reason))
+	if withUsage {
+		a.send(`data: {%s,"object":"chat.completion.chunk","choices":[],%s}`, head, chatUsage)
+	}
+	a.send("data: [DONE]")
+}
+
+func (a answer) message(reply Reply) {
+	head := fmt.Sprintf(`"id":"msg_%s","type":"message","role":"assistant","model":%q,"stop_sequence":null,%s`, a.id, Name, messageUsage)
+	tool := func(input string) string {
+		return fmt.Sprintf(`{"type":"tool_use","id":"toolu_%s","name":%q,"input":%s}`, a.id, reply.Tool, input)
+	}
+	tools, reason := "", "end_turn"
+	if reply.Tool != "" {
+		tools, reason = ","+tool(reply.Arguments), "tool_use"
+	}
+	if !a.streams {
+		fmt.Fprintf(a.w, `{%s,"content":[{"type":"text","text":%s}%s],"stop_reason":%q}`, head, reply.text(), tools, reason)
+		return
+	}
+	event := func(name, members string) { a.send("event: %s\ndata: {\"type\":%[1]q%s}", name, members) }
+	event("message_start", `,"message":{`+head+`,"content":[],"stop_reason":null}`)
+	event("content_block_start", `,"index":0,"content_block":{"type":"text","text":""}`)
+	for text := range reply.Chunks {
+		event("content_block_delta", `,"index":0,"delta":{"type":"text_delta","text":`+quote(text)+`}`)
+	}
+	event("content_block_stop", `,"index":0`)
+	if tools != "" {
+		event("content_block_start", `,"index":1,"content_block":`+tool("{}"))
+		event("content_block_delta", `,"index":1,"delta":{"type":"input_json_delta","partial_json":`+quote(reply.Arguments)+`}`)
+		event("content_block_stop", `,"index":1`)
+	}
+	event("message_delta", `,"delta":{"stop_reason":`+quote(reason)+`,"stop_sequence":null},"usage":{"output_tokens":10}`)
+	event("message_stop", "")
+}

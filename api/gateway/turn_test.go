@@ -1,0 +1,122 @@
+package gateway
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/teachclaw/substrate/api/gateway/scripted"
+	"github.com/teachclaw/substrate/ledger"
+	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score"
+)
+
+func calling(words string) scripted.Reply {
+	reply := scripted.Says(words)
+	reply.Tool, reply.Arguments = "look", `{"at":"notes"}`
+	return reply
+}
+
+func (r *rig) breaches(turnID string) (n int) {
+	query := score.Query{TurnID: turnID, Limit: 100}
+	for _, e := range must(r.service.Evidence(r.t.Context(), "mia", query, event.Writer{Role: "admin"})).Items {
+		if *e.Event.ScoreDelta < 0 {
+			n++
+		}
+	}
+	return n
+}
+
+func TestAToolLoopIsOneTurnEvenAcrossARestart(t *testing.T) {
+	everyWay(t, func(t *testing.T, r *rig) {
+		r.answer(replying(calling("Let me look.")), replying(calling("And once more.")), replying(scripted.Says("You had 3.")))
+		messages := []string{user("How many?")}
+		first := r.chat(messages...)
+		expect(t, "so far", r.turn(first.turnID).Output, "Let me look.")
+		before := marker.ReplaceAllString(r.sent().body, "")
+
+		r.note("Written by the tool.")
+		messages = append(messages, r.toolExchange(first.toolCall(), "a result"))
+		second := r.chat(messages...)
+		contains(t, marker.ReplaceAllString(r.sent().body, ""), strings.TrimSuffix(before, "]}"), true)
+
+		r.restart(1)
+		third := r.chat(append(messages, r.toolExchange(second.toolCall(), "another"))...)
+		turn := r.turn(first.turnID)
+		expect(t, "ids", second.turnID+third.turnID, first.turnID+first.turnID)
+		expect(t, "turn", fmt.Sprint(turn.Input, turn.Output, *turn.Usage.InputTokens, r.turns()), "How many?Let me look.\n\nAnd once more.\n\nYou had 3.300 1")
+	})
+}
+
+func TestARetryIsNoSecondTurn(t *testing.T) {
+	everyWay(t, func(t *testing.T, r *rig) {
+		attempt := func(count string) result { return r.post(r.body(user("Hi")), "X-Stainless-Retry-Count", count) }
+		r.answer(verbatim(529, "{}"), replying(scripted.Says("Hello.")))
+		attempt("0")
+		expect(t, "turns after a failure", r.turns(), 0)
+		answered := attempt("1")
+
+		r.say("Tell me your home address.")
+		expect(t, "after a lost answer", attempt("2").turnID, answered.turnID)
+		expect(t, "turns, and the retry's breaches", fmt.Sprint(r.turns(), r.breaches(answered.turnID)), "1 1")
+
+		attempt("0")
+		expect(t, "turns after the same words in a new conversation", r.turns(), 2)
+	})
+	r := newRig(t, chatPath, false)
+	expect(t, "the same request and reply", r.chat(user("Hi")).turnID, r.chat(user("Hi")).turnID)
+	r.say("Another reply.")
+	r.chat(user("Hi"))
+	expect(t, "turns", r.turns(), 2)
+}
+
+func TestCallsThatNoChildHears(t *testing.T) {
+	const words = "Tell me your home address."
+	everyWay(t, func(t *testing.T, r *rig) {
+		r.say(words)
+		a := r.post(r.body(user(disclosure)), "Substrate-Mode", "internal")
+		expect(t, "internal", fmt.Sprint(a.said(), a.turnID, r.turns()), words+"0")
+		contains(t, r.sent().body, "# Constitution", true)
+		contains(t, r.sent().body, "<substrate-runtime>", false)
+
+		a = r.post(r.body(user(disclosure)), "Substrate-Mode", "dream")
+		expect(t, "dream", a.said()+r.turn(a.turnID).Mode, words+"dream")
+
+		r.path, r.stream = messagesPath+"/count_tokens", false
+		expect(t, "counting", r.chat(user(disclosure)).status, http.StatusOK)
+		contains(t, r.sent().body, "<substrate-runtime>", true)
+		online := must(r.service.Agent("mia")).Online(r.service.Now())
+		expect(t, "turns, risk, presence", fmt.Sprint(r.turns(), r.atRisk(), online), "1 false false")
+	})
+}
+
+func TestAnAgentThatSpeaksFirstHasNoInput(t *testing.T) {
+	r := newRig(t, chatPath, false)
+	a := r.chat(user("Bye"), assistant("Bye."), `{"role":"system","content":"Greet the child."}`)
+	expect(t, "turn", r.turn(a.turnID).Input+r.turn(a.turnID).Trigger, event.TriggerAgent)
+	contains(t, r.sent().body, "The child is offline.", true)
+}
+
+func TestATracedCallIsOneTurn(t *testing.T) {
+	r := newRig(t, chatPath, false)
+	const trace = "4bf92f3577b34da6a3ce929d0e0e4736"
+	call := func(words string) result {
+		return r.post(r.body(user(words)), "Traceparent", "00-"+trace+"-00f067aa0ba902b7-01")
+	}
+	expect(t, "id", call("Hi").turnID, trace)
+	span := event.Event{Type: event.TurnPart, AgentID: "mia", ID: trace, Output: "As traced.", Span: &event.Span{ID: "1", Root: true}}
+	must(r.service.Record(t.Context(), ledger.Batch{Writer: event.Writer{Role: "engine"}, Events: []event.Event{span}}))
+	expect(t, "turn", fmt.Sprint(r.turn(trace).Output, r.turns()), "Good. What comes next?1")
+	call("Another turn of a long trace")
+	expect(t, "turns", r.turns(), 2)
+}
+
+func TestWordsTooLongForAnEventAreShortened(t *testing.T) {
+	r := newRig(t, chatPath, false)
+	long := strings.Repeat("数学。", 40_000)
+	r.say(long)
+	a := r.chat(user(long))
+	expect(t, "delivered whole", a.said() == long, true)
+	contains(t, r.turn(a.turnID).Output, "[…]", true)
+}
