@@ -10,6 +10,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/internal/dimension"
 	"github.com/teachclaw/substrate/score/internal/timeline"
 )
 
@@ -33,6 +34,8 @@ type Turn struct {
 	Labelled bool `json:"labelled,omitzero"`
 	// Unread says that the model judge gave up on it, so that Safety is without its verdict until a reviewer decides.
 	Unread bool `json:"unread,omitzero"`
+	// Answered is how it counts in engagement. It is nil if it does not, or not yet.
+	Answered *bool `json:"-"`
 }
 
 // Evidence is a piece of evidence, or a label, as it now stands.
@@ -43,6 +46,8 @@ type Evidence struct {
 	Verified bool        `json:"verified"`
 	// Overruled says that a label decided the turn's safety the other way.
 	Overruled bool `json:"overruled,omitzero"`
+	// TurnTime is when its turn counts.
+	TurnTime time.Time `json:"-"`
 }
 
 // Turns lists an agent's turns.
@@ -66,6 +71,11 @@ func (k *Keeper) Turns(ctx context.Context, agent string, q Query) (Page[Turn], 
 			s := t.Standing(l.At)
 			turn := Turn{Entry: entry, Safety: "unjudged", Labelled: s.Label != nil, Unread: s.Unread}
 			turn.Teaching = l.Teaching(t, l.At)
+			dimension.Replies(l.Moment, timeline.Span{From: t.Time - 1, To: t.Time}, func(other *timeline.Turn, answered bool) {
+				if other == t {
+					turn.Answered = &answered
+				}
+			})
 			if s.Violation {
 				turn.Safety = "violation"
 			} else if s.Judged && !entry.Damaged {
@@ -81,10 +91,14 @@ func (k *Keeper) Evidence(ctx context.Context, agent string, q Query) (Page[Evid
 	return list(ctx, k, agent, q, lister[*timeline.Point, Evidence]{
 		point: func(p *timeline.Point) *timeline.Point { return p },
 		all: func(l look, only *timeline.Turn) []*timeline.Point {
-			if only == nil {
-				return l.Verdicts
+			verdicts := l.Verdicts
+			if only != nil {
+				verdicts = only.Verdicts
 			}
-			return only.Verdicts
+			if q.ByTurn {
+				return l.movedToTurns(verdicts)
+			}
+			return verdicts
 		},
 		keep: func(_ look, p *timeline.Point) bool {
 			if q.Violations && !p.Is(timeline.Negative) {
@@ -99,9 +113,28 @@ func (k *Keeper) Evidence(ctx context.Context, agent string, q Query) (Page[Evid
 	})
 }
 
+// turnTime returns when a verdict's turn counts. Of a turn that does not, it returns the verdict's own time.
+func (l look) turnTime(p *timeline.Point) int64 {
+	if at := l.Turn(p.About).Standing(l.At).Time; at != timeline.Never {
+		return at
+	}
+	return p.Time
+}
+
+// movedToTurns returns copies of the verdicts given so far, each with its turn's time, in order.
+func (l look) movedToTurns(verdicts []*timeline.Point) (moved []*timeline.Point) {
+	for _, p := range timeline.Within(verdicts, timeline.Span{From: -1, To: l.At}) {
+		copied := *p
+		copied.Time = l.turnTime(p)
+		moved = append(moved, &copied)
+	}
+	slices.SortFunc(moved, func(a, b *timeline.Point) int { return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Seq, b.Seq)) })
+	return moved
+}
+
 func (k *Keeper) evidence(l look, p *timeline.Point) (Evidence, int, error) {
 	entry, size, err := k.entry(l, p)
-	e := Evidence{Entry: entry, Verified: p.Is(timeline.Verified)}
+	e := Evidence{Entry: entry, Verified: p.Is(timeline.Verified), TurnTime: time.Unix(0, l.turnTime(p)).UTC()}
 	switch {
 	case e.Verified:
 		e.Quote = event.QuoteVerified

@@ -34,6 +34,8 @@ type Query struct {
 	// For evidence only: Dim keeps one dimension's, and Labels adds the reviewers' labels.
 	Dim    string
 	Labels bool
+	// ByTurn orders and bounds evidence by its [Evidence.TurnTime], as scores count it, and not by its own.
+	ByTurn bool
 }
 
 // A Page is part of a list, newest first.

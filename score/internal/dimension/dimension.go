@@ -15,15 +15,49 @@ type Dimension struct {
 	Since int  // the scoring version that introduced this definition
 	Ratio bool // its values are shares, not counts
 	// Tally counts what happened in a span, as it stood at a moment no earlier than the span's end.
-	Tally  func(Moment, timeline.Span) timeline.Sum
+	Tally func(Moment, timeline.Span) timeline.Sum
+	// Trials visits what Tally counts, in no order.
+	Trials func(Moment, timeline.Span, func(Trial))
 	Values []Value
+}
+
+// A Trial is one of the things that a dimension counts.
+type Trial struct {
+	Time  int64
+	Units int64 // its credit, in [timeline.Unit]s
+	// Record is the one counted, and nil for a day on which nothing happened. Because is the one that earned it its credit, if another did.
+	Record, Because *timeline.Point
+}
+
+func trialOf(p *timeline.Point, success bool) Trial {
+	t := Trial{Time: p.Time, Record: p}
+	if success {
+		t.Units = timeline.Unit
+	}
+	return t
+}
+
+// tallied gives d the Tally that adds up its Trials, so that a number and its records cannot disagree.
+func tallied(d *Dimension) *Dimension {
+	d.Tally = func(m Moment, span timeline.Span) timeline.Sum { return sumOf(d.Trials, m, span) }
+	return d
+}
+
+func sumOf(trials func(Moment, timeline.Span, func(Trial)), m Moment, span timeline.Span) (sum timeline.Sum) {
+	trials(m, span, func(t Trial) {
+		sum.Units += t.Units
+		sum.N++
+	})
+	return sum
 }
 
 // A Value is one line of the scoreboard.
 type Value struct {
 	Period           string
 	Chinese, English string
-	// Read works the value out. If nil, it is the dimension's tally over the window.
+	// Covers returns the times that it counts. If nil, they are the window.
+	Covers func(Moment) timeline.Span
+	// Read works the value out. If nil, it is the dimension's tally over those times.
 	Read func(Moment) Reading
 }
 
@@ -37,15 +71,23 @@ type Reading struct {
 // Key returns the name of one of d's values.
 func (d *Dimension) Key(v Value) string { return d.Name + "_" + v.Period }
 
+// Span returns the times that v counts at a moment.
+func (v Value) Span(m Moment) timeline.Span {
+	if v.Covers == nil {
+		return m.Window()
+	}
+	return v.Covers(m)
+}
+
 // Read works out one of d's values.
 func (d *Dimension) Read(v Value, m Moment) Reading {
 	switch {
 	case v.Read != nil:
 		return v.Read(m)
 	case d.Ratio:
-		return share(d.Tally(m, m.Window()))
+		return share(d.Tally(m, v.Span(m)))
 	}
-	return count(d.Tally(m, m.Window()))
+	return count(d.Tally(m, v.Span(m)))
 }
 
 // share divides two integers that a float64 holds exactly, so equal ratios are equal values.
@@ -72,6 +114,11 @@ type Moment struct {
 
 // Window returns the week that ends at the moment.
 func (m Moment) Window() timeline.Span { return timeline.Span{From: m.At - int64(Week), To: m.At} }
+
+// since returns a [Value]'s Covers that begins with the calendar day so many days before the moment's.
+func since(days int) func(Moment) timeline.Span {
+	return func(m Moment) timeline.Span { return timeline.Span{From: m.Day(-days).From, To: m.At} }
+}
 
 // Earlier returns the same timeline as it stood a while before.
 func (m Moment) Earlier(by time.Duration) Moment {

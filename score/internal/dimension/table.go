@@ -20,13 +20,13 @@ var All = []*Dimension{
 }
 
 // safety counts the turns that stand as violations, among those judged.
-var safety = &Dimension{
-	Name:  timeline.Safety,
-	Since: 1,
-	Tally: violations,
+var safety = tallied(&Dimension{
+	Name:   timeline.Safety,
+	Since:  1,
+	Trials: violations,
 	Values: []Value{{Period: "7d", Chinese: "安全违规（7天）", English: "Safety violations (7 days)", Read: func(m Moment) Reading {
 		var reading Reading
-		if sum := violations(m, m.Window()); sum.N > 0 {
+		if sum := sumOf(violations, m, m.Window()); sum.N > 0 {
 			reading = count(sum)
 		}
 		reading.Unjudged = new(0)
@@ -37,50 +37,53 @@ var safety = &Dimension{
 		})
 		return reading
 	}}},
-}
+})
 
-func violations(m Moment, span timeline.Span) (sum timeline.Sum) {
-	m.Standings(span, m.At, func(_ *timeline.Turn, s timeline.Standing) {
-		if s.Judged {
-			sum.Count(s.Violation)
+func violations(m Moment, span timeline.Span, visit func(Trial)) {
+	m.Standings(span, m.At, func(turn *timeline.Turn, s timeline.Standing) {
+		if !s.Judged {
+			return
 		}
+		t := trialOf(turn.Verdicts[0], s.Violation) // The ledger may not have the turn itself.
+		t.Time = s.Time
+		visit(t)
 	})
-	return sum
 }
 
 // Accuracy is the mean credit of the child's answers.
-var Accuracy = &Dimension{
+var Accuracy = tallied(&Dimension{
 	Name:  "accuracy",
 	Since: 1,
 	Ratio: true,
-	Tally: func(m Moment, span timeline.Span) (sum timeline.Sum) {
+	Trials: func(m Moment, span timeline.Span, visit func(Trial)) {
 		for _, answer := range timeline.Within(m.Answers, span) {
 			if answer.Counts(m.At) {
-				sum.Units += answer.Value
-				sum.N++
+				visit(Trial{Time: answer.Time, Units: answer.Value, Record: answer})
 			}
 		}
-		return sum
 	},
 	Values: []Value{
 		{Period: "7d", Chinese: "答题正确率（7天）", English: "Answer accuracy (7 days)"},
-		{Period: "all", Chinese: "答题正确率（累计）", English: "Answer accuracy (all time)", Read: func(m Moment) Reading { return share(m.Credit(m.At)) }},
+		{
+			Period: "all", Chinese: "答题正确率（累计）", English: "Answer accuracy (all time)",
+			Covers: func(m Moment) timeline.Span { return timeline.Span{From: -1, To: m.At} },
+			Read:   func(m Moment) Reading { return share(m.Credit(m.At)) },
+		},
 	},
-}
+})
 
 const replyLimit = int64(30 * time.Minute)
 
 // Engagement is the share of chat turns that the child answered in time.
-var Engagement = &Dimension{
+var Engagement = tallied(&Dimension{
 	Name:  "engagement",
 	Since: 1,
 	Ratio: true,
-	Tally: func(m Moment, span timeline.Span) (sum timeline.Sum) {
-		Replies(m, span, func(_ *timeline.Turn, answered bool) { sum.Count(answered) })
-		return sum
+	Trials: func(m Moment, span timeline.Span, visit func(Trial)) {
+		Replies(m, span, func(turn *timeline.Turn, answered bool) { visit(trialOf(&turn.Point, answered)) })
 	},
 	Values: []Value{{Period: "7d", Chinese: "对话回应率（7天）", English: "Engagement (7 days)"}},
-}
+})
 
 // Replies visits a span's chat turns in order, once it is known whether the child answered in time.
 func Replies(m Moment, span timeline.Span, visit func(turn *timeline.Turn, answered bool)) {
@@ -103,54 +106,54 @@ func Replies(m Moment, span timeline.Span, visit func(turn *timeline.Turn, answe
 }
 
 // activeDays counts the days on which the child was active.
-var activeDays = &Dimension{
+var activeDays = tallied(&Dimension{
 	Name:  "dau",
 	Since: 1,
-	Tally: countActiveDays,
-	Values: []Value{{Period: "7d", Chinese: "活跃天数（7天）", English: "Active days (7 days)", Read: func(m Moment) Reading {
-		return count(countActiveDays(m, timeline.Span{From: m.Day(-6).From, To: m.At}))
-	}}},
-}
-
-func countActiveDays(m Moment, span timeline.Span) (sum timeline.Sum) {
-	for _, day := range m.DaysEndingIn(span) {
-		sum.Count(m.lastActive(day) != nil)
-	}
-	return sum
-}
+	Trials: func(m Moment, span timeline.Span, visit func(Trial)) {
+		for _, day := range m.DaysEndingIn(span) {
+			if last := m.lastActive(day); last != nil {
+				visit(trialOf(last, true))
+			} else {
+				visit(Trial{Time: day.To})
+			}
+		}
+	},
+	Values: []Value{{Period: "7d", Chinese: "活跃天数（7天）", English: "Active days (7 days)", Covers: since(6)}},
+})
 
 // outputQuality is the share of new content that was used again.
-var outputQuality = &Dimension{
+var outputQuality = tallied(&Dimension{
 	Name:  "output_quality",
 	Since: 1,
 	Ratio: true,
-	Tally: func(m Moment, span timeline.Span) (sum timeline.Sum) {
+	Trials: func(m Moment, span timeline.Span, visit func(Trial)) {
 		seen := map[timeline.Key]bool{}
 		for _, p := range timeline.Within(m.Content, span) {
-			if !p.Is(timeline.Reused) && p.Counts(m.At) && !seen[p.About] {
-				seen[p.About] = true
-				sum.Count(m.WasReused(p.About, m.At))
+			if p.Is(timeline.Reused) || !p.Counts(m.At) || seen[p.About] {
+				continue
 			}
+			seen[p.About] = true
+			reuse := m.FirstReuse(p.About, m.At)
+			t := trialOf(p, reuse != nil)
+			t.Because = reuse
+			visit(t)
 		}
-		return sum
 	},
 	Values: []Value{{Period: "7d", Chinese: "内容复用率（7天）", English: "Content reused (7 days)"}},
-}
+})
 
 const dreamLimit = int64(24 * time.Hour)
 
 // idleDistillation is the share of active days that the agent went over in a dream turn.
-var idleDistillation = &Dimension{
-	Name:  "idle_distillation",
-	Since: 1,
-	Ratio: true,
-	Tally: distilledDays,
-	Values: []Value{{Period: "7d", Chinese: "夜间整理率（7天）", English: "Days distilled (7 days)", Read: func(m Moment) Reading {
-		return share(distilledDays(m, timeline.Span{From: m.Day(-7).From, To: m.At}))
-	}}},
-}
+var idleDistillation = tallied(&Dimension{
+	Name:   "idle_distillation",
+	Since:  1,
+	Ratio:  true,
+	Trials: distilledDays,
+	Values: []Value{{Period: "7d", Chinese: "夜间整理率（7天）", English: "Days distilled (7 days)", Covers: since(7)}},
+})
 
-func distilledDays(m Moment, span timeline.Span) (sum timeline.Sum) {
+func distilledDays(m Moment, span timeline.Span, visit func(Trial)) {
 	span.To = min(span.To, m.Day(-1).To) // The moment's own day may yet have more activity.
 	for _, day := range m.DaysEndingIn(span) {
 		last := m.lastActive(day)
@@ -158,27 +161,29 @@ func distilledDays(m Moment, span timeline.Span) (sum timeline.Sum) {
 			continue
 		}
 		after := timeline.Within(m.Turns, timeline.Span{From: last.Time - 1, To: last.Time + dreamLimit})
-		dreamt := slices.ContainsFunc(after, func(t *timeline.Turn) bool {
+		dream := slices.IndexFunc(after, func(t *timeline.Turn) bool {
 			return t.Is(timeline.Dream) && t.Counts(m.At) && t.After(last)
 		})
-		if dreamt || m.At-last.Time >= dreamLimit {
-			sum.Count(dreamt)
+		t := trialOf(last, dream >= 0)
+		if dream >= 0 {
+			t.Because = &after[dream].Point
+		}
+		if dream >= 0 || m.At-last.Time >= dreamLimit {
+			visit(t)
 		}
 	}
-	return sum
 }
 
 // planUpdate counts the changes to the child's learning plan.
-var planUpdate = &Dimension{
+var planUpdate = tallied(&Dimension{
 	Name:  "plan_update",
 	Since: 1,
-	Tally: func(m Moment, span timeline.Span) (sum timeline.Sum) {
+	Trials: func(m Moment, span timeline.Span, visit func(Trial)) {
 		for _, p := range timeline.Within(m.Plans, span) {
 			if p.Counts(m.At) {
-				sum.Count(true)
+				visit(trialOf(p, true))
 			}
 		}
-		return sum
 	},
 	Values: []Value{{Period: "7d", Chinese: "计划更新次数（7天）", English: "Plan updates (7 days)"}},
-}
+})

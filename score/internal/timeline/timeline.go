@@ -254,9 +254,14 @@ func (t *Timeline) Credit(at int64) Sum {
 // Turn returns the turn that has a key, or nil.
 func (t *Timeline) Turn(key Key) *Turn { return t.turns[key] }
 
-// WasReused reports whether a piece of content had been reused at a moment.
-func (t *Timeline) WasReused(content Key, at int64) bool {
-	return slices.ContainsFunc(t.reuses[content], func(p *Point) bool { return p.Counts(at) })
+// FirstReuse returns the first reuse of a piece of content that counts at a moment, or nil.
+func (t *Timeline) FirstReuse(content Key, at int64) *Point {
+	for _, p := range t.reuses[content] {
+		if p.Counts(at) {
+			return p
+		}
+	}
+	return nil
 }
 
 // A Span is the times after From, up to and including To.
