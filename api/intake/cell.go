@@ -83,7 +83,8 @@ func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") =
 
 // Likeness is the same for keys that a person would take for one: Mia and mia, 007 and 7, or ７ and 7.0.
 func Likeness(key string) string {
-	key = strings.Join(strings.Fields(ID(Plain(key))), "")
+	words := strings.FieldsFunc(ID(Plain(key)), func(r rune) bool { return r == '_' || unicode.IsSpace(r) })
+	key = strings.TrimRight(strings.Join(words, ""), ".。")
 	if isDigits(key) {
 		return strings.TrimLeft(key, "0")
 	}

@@ -47,8 +47,8 @@ func TestAnswersAreReadAsSchoolsWriteThem(t *testing.T) {
 		},
 		{text: header + "MIA," + at + ",,1", want: []string{"MIA 2026-05-11 09:30:00 [] 1"}, warnings: `The agents "mia" and "MIA" look alike`},
 		{
-			text: header + "007," + at + ",Long division,1\n7," + at + ",long  division,1",
-			want: []string{"007 2026-05-11 09:30:00 [Long division] 1", "7 2026-05-11 09:30:00 [long  division] 1"}, warnings: `"007" and "7" look alike, and count as two. The skills`,
+			text: header + "007," + at + ",Long division,1\n7," + at + ",long_division.,1",
+			want: []string{"007 2026-05-11 09:30:00 [Long division] 1", "7 2026-05-11 09:30:00 [long_division.] 1"}, warnings: `"007" and "7" look alike, and count as two. The skills`,
 		},
 		{
 			text: "id," + header + "1,a," + at + ",ratio,1\n2,a," + at + ",area,0\n1,a," + at + ",area,1\n2,a," + at + ",area,0",
