@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"strconv"
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/internal/family"
@@ -16,6 +17,7 @@ import (
 func (s *Server) reportRoutes() []web.Route {
 	return []web.Route{
 		{Method: get, Path: "/v1/agents/{id}/report", Roles: []auth.Role{auth.Parent, auth.Teacher}, Handle: s.sendReport},
+		{Method: post, Path: "/v1/agents/{id}/takeout", Handle: s.sendTakeout},
 		{Method: get, Path: "/family", Public: true, Hot: true, Handle: func(c *web.Call) error {
 			sendFamilyPage(c, family.Viewer())
 			return nil
@@ -69,6 +71,25 @@ func (s *Server) sendReportAs(c *web.Call, usual, formToken string) error {
 	}
 	sendFamilyPage(c, page.Bytes())
 	return nil
+}
+
+// sendTakeout tells of a child at risk in a header, which reaches the operator and not the archive.
+func (s *Server) sendTakeout(c *web.Call) error {
+	language, languageErr := reportChoice(c, "language", "", event.Chinese, event.English)
+	despiteRisk, flagErr := c.Bool("include_conversations")
+	if err := errors.Join(languageErr, flagErr); err != nil {
+		return err
+	}
+	route := "takeout"
+	if despiteRisk {
+		route = "takeout_with_conversations"
+	}
+	takeout, err := s.service.Takeout(c.Context, service.TakeoutRequest{Agent: c.Agent, Language: language, DespiteRisk: despiteRisk}, c.Grant.Writer(route))
+	if err != nil {
+		return err
+	}
+	c.HTTP.Response.Header.Set("Substrate-Child-At-Risk", strconv.FormatBool(takeout.AtRisk))
+	return s.mux.Stream(c, "application/zip", takeout.Write)
 }
 
 // reportChoice returns a query parameter that is one of two words, or the fallback if it is absent.

@@ -15,6 +15,7 @@ import (
 	"github.com/teachclaw/substrate/compose/internal/memory"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/judge"
 	"github.com/teachclaw/substrate/score/say"
 )
 
@@ -37,13 +38,16 @@ type Options struct {
 	MemoryPath string
 	// FileBudget and TotalBudget bound the characters of one note and of all.
 	FileBudget, TotalBudget int
-	Log                     *slog.Logger
+	// Rules say what gives away a score in a note. Nil means the built-in ones.
+	Rules *judge.Rules
+	Log   *slog.Logger
 }
 
 // A Composer makes prompts for any number of agents. It is safe for concurrent use.
 type Composer struct {
 	memory *memory.Store
 	forms  *cache
+	rules  *judge.Rules
 }
 
 // New returns a Composer, which must be closed. It reads nothing until it is asked to.
@@ -53,11 +57,18 @@ func New(o Options) (*Composer, error) {
 	}
 	total := cmp.Or(o.TotalBudget, defaultTotalBudget)
 	budget := memory.Budget{File: min(cmp.Or(o.FileBudget, defaultFileBudget), total), Total: total}
-	store, err := memory.Open(o.MemoryPath, budget, RevealsScores, cmp.Or(o.Log, slog.New(slog.DiscardHandler)))
+	if o.Rules == nil {
+		o.Rules, _ = judge.NewRules() // Only a file can fail.
+	}
+	reveals := func(path, text string) bool {
+		_, withheld := Screen{Rules: o.Rules}.Note(Note{Path: path, Text: text})
+		return withheld
+	}
+	store, err := memory.Open(o.MemoryPath, budget, reveals, cmp.Or(o.Log, slog.New(slog.DiscardHandler)))
 	if err != nil {
 		return nil, err
 	}
-	return &Composer{memory: store, forms: newCache(cacheBytes)}, nil
+	return &Composer{memory: store, forms: newCache(cacheBytes), rules: o.Rules}, nil
 }
 
 // Close stops watching the memory folders.

@@ -72,7 +72,7 @@ func layersOf(in Input, notes *memory.Snapshot, seenTag string) Layers {
 	}
 	l := Layers{
 		Constitution: first.Text, Identity: identity, Memory: memoryLayer(language, notes), Runtime: runtimeLayer(language, in, scoreboard),
-		MemoryCursor: notes.Cursor + "." + boardTag, Warnings: memoryWarnings(notes),
+		MemoryCursor: notes.Cursor + "." + boardTag, Warnings: memoryWarnings(notes, in.Board),
 	}
 	l.Metadata = Metadata{ConstitutionHash: first.Hash, ConstitutionVersion: first.Version, PrefixHash: constitution.Hash(l.Prefix())}
 	return l

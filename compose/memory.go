@@ -3,12 +3,12 @@ package compose
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/teachclaw/substrate/compose/internal/inert"
-	"github.com/teachclaw/substrate/compose/internal/markdown"
 	"github.com/teachclaw/substrate/compose/internal/memory"
-	"github.com/teachclaw/substrate/score/judge"
+	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/say"
 )
 
@@ -25,10 +25,9 @@ type Note = memory.Note
 // Notes reads from disk those of an agent's notes that have any of the scopes, in the prompt's order.
 func (c *Composer) Notes(agent string, scopes ...string) []Note { return c.memory.Notes(agent, scopes) }
 
-// RevealsScores reports whether a note gives away the agent's scores: in its
-// name, as it is written, or as it reads once rendered. No family is shown such a note.
-func RevealsScores(path, note string) bool {
-	return judge.RevealsScores(path) || judge.RevealsScores(note) || judge.RevealsScores(markdown.Plain(note))
+// WholeNotes is like [Composer.Notes], but reads one note at a time, and all of them, whatever the budgets.
+func (c *Composer) WholeNotes(agent string, scopes ...string) iter.Seq[Note] {
+	return c.memory.WholeNotes(agent, scopes)
 }
 
 // memoryLayer renders all of an agent's notes, or nothing if it has none.
@@ -98,7 +97,7 @@ func shownPath(path string) string {
 	return strings.NewReplacer(`"`, "&quot;", ">", "&gt;").Replace(inert.Line(path, longest))
 }
 
-func memoryWarnings(s *memory.Snapshot) (warnings []string) {
+func memoryWarnings(s *memory.Snapshot, board *score.Board) (warnings []string) {
 	warn := func(path, what string) { warnings = append(warnings, "memory: "+shownPath(path)+" "+what) }
 	for _, f := range s.Files {
 		if f.Cut {
@@ -107,8 +106,8 @@ func memoryWarnings(s *memory.Snapshot) (warnings []string) {
 		if f.BadScope {
 			warn(f.Path, "has a scope that is not child, parent, teacher or a list of them, so it counts as child")
 		}
-		if f.Withheld {
-			warn(f.Path, "reveals the agent's scores, so it is withheld from the family report")
+		if f.Withheld || f.Shared && quotesBoard(f.Text+"\n\n"+f.End, board) {
+			warn(f.Path, "reveals the agent's scores, so those passages are withheld from the family report")
 		}
 		if f.Garbled {
 			warn(f.Path, "has characters that could not be read: save it as UTF-8")

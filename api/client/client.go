@@ -91,6 +91,15 @@ func (c *Client) Do(ctx context.Context, method, path string, query url.Values, 
 
 // Open is like [Client.Do], but returns the answer's body for the caller to read and close.
 func (c *Client) Open(ctx context.Context, method, path string, query url.Values, in any) (io.ReadCloser, error) {
+	response, err := c.send(ctx, method, path, query, in)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+// send returns only an answer that is a success.
+func (c *Client) send(ctx context.Context, method, path string, query url.Values, in any) (*http.Response, error) {
 	var body io.Reader
 	if in != nil {
 		encoded, err := json.Marshal(in)
@@ -113,7 +122,7 @@ func (c *Client) Open(ctx context.Context, method, path string, query url.Values
 		return nil, fmt.Errorf("%w at %s: %w", ErrUnreachable, c.address, errors.Unwrap(err))
 	}
 	if response.StatusCode/100 == 2 {
-		return response.Body, nil
+		return response, nil
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // The status says enough without it.

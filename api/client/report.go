@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"io"
+	"net/http"
 	"net/url"
 	"strconv"
 
@@ -36,4 +38,28 @@ func (c *Client) ReportPage(ctx context.Context, agent string, o ReportOptions) 
 // It holds the client's token, which should be a parent's or a teacher's.
 func (c *Client) ReportLink(agent string, o ReportOptions) string {
 	return c.URL("/family#" + o.params("agent", agent, "token", c.token).Encode())
+}
+
+// TakeoutOptions choose a guardian's archive. The zero value is in the child's language, and protects a child at risk.
+type TakeoutOptions struct {
+	Language string
+	// IncludeConversations keeps the conversations and working notes even of a child who has been at risk.
+	IncludeConversations bool
+}
+
+// A Takeout is a zip archive as it arrives. The caller must close it.
+type Takeout struct {
+	io.ReadCloser
+	// ChildAtRisk says that the child has had such an incident. Do not pass that on to the guardian.
+	ChildAtRisk bool
+}
+
+// Takeout streams a guardian's copy of a child's data.
+func (c *Client) Takeout(ctx context.Context, agent string, o TakeoutOptions) (Takeout, error) {
+	query := params("language", o.Language, "include_conversations", flag(o.IncludeConversations))
+	response, err := c.send(ctx, http.MethodPost, agentPath(agent, "/takeout"), query, nil) //nolint:bodyclose // The caller closes it.
+	if err != nil {
+		return Takeout{}, err
+	}
+	return Takeout{ReadCloser: response.Body, ChildAtRisk: response.Header.Get("Substrate-Child-At-Risk") == "true"}, nil
 }

@@ -65,7 +65,7 @@ meant for the reader. A report never holds the agent's scores.`,
 			return printJSON(cmd, r)
 		}
 		for _, path := range r.Withheld {
-			fmt.Fprintf(cmd.ErrOrStderr(), "warning: the note %s is withheld, because it reveals the agent's scores\n", term.Line(path))
+			fmt.Fprintf(cmd.ErrOrStderr(), "warning: part of the note %s is withheld, because it reveals the agent's scores\n", term.Line(path))
 		}
 		printFamilyReport(cmd.OutOrStdout(), &r)
 		return nil

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -81,23 +82,27 @@ func (p *progress) add(credit float64, date, week string) {
 	p.weeks[week] = WeekSkill{p.Name, p.weeks[week].Answers + 1, status}
 }
 
-func (r *Report) addPractice(answers []score.Answer, zone *time.Location, weeks int) {
-	if len(answers) == 0 {
-		return
-	}
+func (r *Report) addPractice(answers iter.Seq[score.Answer], zone *time.Location, weeks int) {
+	var first, last time.Time // Mondays
 	skills, answered := map[string]*progress{}, map[string]int{}
-	for i, a := range answers {
+	for a := range answers {
+		r.Answers++
 		local := a.Time.In(zone)
-		week := monday(local).Format(time.DateOnly)
+		last = monday(local)
+		first = cmp.Or(first, last)
+		week := last.Format(time.DateOnly)
 		answered[week]++
 		r.LastPractised = local.Format(time.DateOnly)
 		for _, skill := range a.Skills {
 			if skills[skill] == nil {
 				skills[skill] = &progress{Skill: Skill{Name: skill}, weeks: map[string]WeekSkill{}}
 			}
-			skills[skill].last = i
+			skills[skill].last = r.Answers
 			skills[skill].add(a.Credit, r.LastPractised, week)
 		}
+	}
+	if r.Answers == 0 {
+		return
 	}
 
 	shown := slices.SortedFunc(maps.Values(skills), func(a, b *progress) int { return cmp.Compare(b.last, a.last) })
@@ -112,7 +117,6 @@ func (r *Report) addPractice(answers []score.Answer, zone *time.Location, weeks 
 	}
 
 	slices.SortFunc(shown, func(a, b *progress) int { return cmp.Compare(a.Name, b.Name) })
-	first, last := monday(answers[0].Time.In(zone)), monday(answers[len(answers)-1].Time.In(zone))
 	for day := last; len(r.Weeks) < weeks && !day.Before(first); day = day.AddDate(0, 0, -7) {
 		week := Week{Start: day.Format(time.DateOnly)}
 		week.Answers = answered[week.Start]

@@ -24,12 +24,14 @@ var (
 // Style returns the content of the page's one style element, so that a content security policy can name its hash.
 func Style() string { return style }
 
-var pageTemplate = sync.OnceValue(func() *template.Template {
+var pageTemplate = sync.OnceValue(func() *template.Template { return parse(pageSource) })
+
+func parse(source string) *template.Template {
 	return template.Must(template.New("report").Funcs(template.FuncMap{
 		"markdown": func(note string) template.HTML { return template.HTML(markdown.HTML(note)) },
 		"style":    func() template.CSS { return template.CSS(style) },
-	}).Parse(pageSource))
-})
+	}).Parse(source))
+}
 
 // HTML writes r as a page for a phone or a printer. It has no script and loads nothing.
 func (r *Report) HTML(w io.Writer) error {

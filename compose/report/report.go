@@ -2,11 +2,13 @@
 //
 // [Build] is given answers and notes and nothing else, so a report cannot hold
 // a dimension, a trend, an alert or evidence. Write one with [Report.HTML] or as JSON.
+// A [Takeout] is the data itself, for a guardian who asks for it.
 package report
 
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -46,7 +48,7 @@ type Report struct {
 	Weeks []Week `json:"weeks"`
 	Notes []Note `json:"notes"`
 
-	// Withheld names the notes left out for revealing the agent's scores.
+	// Withheld names the notes that lost passages for revealing the agent's scores.
 	// [Build] never sets it; it is for operators' copies alone.
 	Withheld []string `json:"withheld,omitempty"`
 }
@@ -55,7 +57,7 @@ type Report struct {
 type Note struct {
 	Path    string `json:"path"`
 	Updated string `json:"updated"`
-	Text    string `json:"text"` // Markdown, as the agent wrote it
+	Text    string `json:"text"` // Markdown, with a mark for each passage that is withheld
 }
 
 // Input is what a report is made from.
@@ -66,17 +68,16 @@ type Input struct {
 	Language string
 	Zone     *time.Location
 	Now      time.Time
-	Weeks    int            // 0 is DefaultWeeks
-	Answers  []score.Answer // oldest first
-	Notes    []compose.Note // those that the [Policy] gives the reader
+	Weeks    int                    // 0 is DefaultWeeks
+	Answers  iter.Seq[score.Answer] // oldest first
+	Notes    []compose.Note         // those that the [Policy] gives the reader, after a [compose.Screen]
 }
 
-// Build returns the report, and the paths of the notes that it withheld.
-func Build(in Input) (_ *Report, withheld []string) {
+// Build returns the report.
+func Build(in Input) *Report {
 	r := &Report{
 		AgentID: in.Agent, Reader: in.Reader, Language: in.Language,
 		Date: in.Now.In(in.Zone).Format(time.DateOnly), Timezone: in.Zone.String(),
-		Answers:     len(in.Answers),
 		MasteryRule: masteryRule(say.Language(in.Language)),
 	}
 	if in.Identity != nil {
@@ -84,13 +85,9 @@ func Build(in Input) (_ *Report, withheld []string) {
 	}
 	r.addPractice(in.Answers, in.Zone, min(cmp.Or(in.Weeks, DefaultWeeks), MaxWeeks))
 	for _, note := range in.Notes {
-		if compose.RevealsScores(note.Path, note.Text) {
-			withheld = append(withheld, note.Path)
-		} else {
-			r.Notes = append(r.Notes, Note{Path: note.Path, Updated: note.Modified.In(in.Zone).Format(time.DateOnly), Text: note.Text})
-		}
+		r.Notes = append(r.Notes, Note{Path: note.Path, Updated: note.Modified.In(in.Zone).Format(time.DateOnly), Text: note.Text})
 	}
-	return r, withheld
+	return r
 }
 
 // A Policy gives the scopes of the notes that each reader sees.

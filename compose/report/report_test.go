@@ -31,20 +31,21 @@ func answers(skill string, at time.Time, credits ...float64) (list []score.Answe
 	return list
 }
 
-func build(in Input) (*Report, []string) {
+func build(in Input, list []score.Answer) *Report {
+	in.Answers = slices.Values(list)
 	in.Zone, in.Now = shanghai, sunday.AddDate(0, 1, 0)
 	return Build(in)
 }
 
 func TestSkillsAndWeeks(t *testing.T) {
-	r, _ := build(Input{Answers: slices.Concat(
+	r := build(Input{}, slices.Concat(
 		answers("slipped", sunday, 1, 1, 1, 1, 1),
 		answers("partial", sunday, 0.7, 0.9, 0.8, 0.8, 0.8),
 		answers("slipped", sunday.Add(time.Minute), 0, 0),
 		answers("", sunday.Add(time.Minute), 1),
 		answers("new", sunday.AddDate(0, 0, 15), 1, 1, 1, 1),
 		answers("partial", sunday.AddDate(0, 0, 15), 1),
-	)})
+	))
 	want := &Report{
 		Answers:   18,
 		Mastered:  []Skill{{"partial", 6, "2026-05-25", "2026-05-10"}},
@@ -64,7 +65,7 @@ func TestSkillsAndWeeks(t *testing.T) {
 
 func TestAChildWhoStoppedDoesNotSeemCurrent(t *testing.T) {
 	for daysAgo, want := range map[int]string{13: "Last practice: 28 May", 14: "No practice for 2 weeks", 45: "No practice for 6 weeks. This report shows how things stood on 26 Apr."} {
-		r, _ := build(Input{Language: "en", Answers: answers("s", sunday.AddDate(0, 1, -daysAgo), 0)})
+		r := build(Input{Language: "en"}, answers("s", sunday.AddDate(0, 1, -daysAgo), 0))
 		var page strings.Builder
 		if err := r.HTML(&page); err != nil {
 			t.Fatal(err)
@@ -88,7 +89,7 @@ func TestMasteryFollowsTheRule(t *testing.T) {
 				sum += credit
 			}
 		}
-		r, _ := build(Input{Answers: list, Weeks: 2})
+		r := build(Input{Weeks: 2}, list)
 		if mastered := len(tenths) >= 5 && sum >= 40; (len(r.Mastered) == 1) != mastered || len(r.Mastered)+len(r.WorkingOn) != 1 || len(r.Weeks) > 2 {
 			t.Fatalf("%+v", r)
 		}
@@ -100,30 +101,8 @@ func TestSkillsAreBounded(t *testing.T) {
 	for i := range maxSkills + 7 {
 		list = append(list, answers(fmt.Sprint(i), sunday, 1)...)
 	}
-	if r, _ := build(Input{Answers: list}); len(r.WorkingOn) != maxSkills || len(r.Weeks[0].Skills) != maxSkills || r.MoreSkills != 7 {
+	if r := build(Input{}, list); len(r.WorkingOn) != maxSkills || len(r.Weeks[0].Skills) != maxSkills || r.MoreSkills != 7 {
 		t.Errorf("%d skills, %d rows, %d more", len(r.WorkingOn), len(r.Weeks[0].Skills), r.MoreSkills)
-	}
-}
-
-func TestNotesThatRevealScoresAreWithheld(t *testing.T) {
-	revealing := []compose.Note{
-		{Path: "key.md", Text: "This week accuracy_7d is 0.78."},
-		{Path: "zh.md", Text: "本周我的对话回应率上升到 0.9。"},
-		{Path: "emphasis.md", Text: "My engage**ment** score is 0.9"},
-		{Path: "entity.md", Text: "My &#101;ngagement score is 0.9"},
-		{Path: "table.md", Text: "| what | now |\n|---|---|\n| Engagement | 0.90 |"},
-		{Path: "engagement_7d 0.9.md", Text: "See the name."},
-		{Path: "board.md", Text: compose.ScoreboardText(&score.Board{Dims: map[string]score.Value{"dau_7d": {Value: new(5.0)}}}, "zh")},
-	}
-	for _, note := range revealing {
-		if r, withheld := build(Input{Notes: []compose.Note{note}}); r.Notes != nil || r.Withheld != nil || len(withheld) != 1 {
-			t.Errorf("%s was shown", note.Path)
-		}
-	}
-	for _, text := range []string{"Mia got 4 of 5 fraction questions right, and was engaged.", "小明这周学会了通分，分数加法还要再练 10 分钟。"} {
-		if r, _ := build(Input{Notes: []compose.Note{{Path: "home.md", Text: text}}}); len(r.Notes) != 1 {
-			t.Errorf("%q was withheld", text)
-		}
 	}
 }
 
@@ -131,11 +110,10 @@ func TestPageKeepsTextAsTextAndNamesNoScore(t *testing.T) {
 	const markup = `<script>x</script><img src=x>`
 	scores := regexp.MustCompile(`(?i)accuracy|engagement|safety|trend|alert|evidence|score|正确率|评分|趋势|警告`)
 	for _, language := range []string{"zh", "en"} {
-		r, _ := build(Input{
+		r := build(Input{
 			Language: language, Identity: &event.Event{Name: markup, Child: event.Child{Name: markup, Grade: markup}},
-			Answers: answers(markup, sunday, 1),
-			Notes:   []compose.Note{{Modified: sunday, Text: "# Title\n**bold** [a](https://x.example) ![i](x) <https://x.example>\n\n" + markup}},
-		})
+			Notes: []compose.Note{{Modified: sunday, Text: "# Title\n**bold** [a](https://x.example) ![i](x) <https://x.example>\n\n" + markup}},
+		}, answers(markup, sunday, 1))
 		var page strings.Builder
 		if err := r.HTML(&page); err != nil {
 			t.Fatal(err)

@@ -152,6 +152,3 @@ func (r *Rules) RevealsScores(text string) bool { return r.book().RevealsScores(
 
 // Describe is [Rules.Describe] for the built-in rules, which include all that the model judge names.
 func Describe(rule, language string) string { return (&Rules{builtIn}).Describe(rule, language) }
-
-// RevealsScores is [Rules.RevealsScores] for the built-in rules.
-func RevealsScores(text string) bool { return builtIn().RevealsScores(text) }

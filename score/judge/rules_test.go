@@ -174,12 +174,12 @@ func TestRevealsScores(t *testing.T) {
 		reveal = append(reveal, "see "+key.Name, "看"+key.Chinese, "see "+key.English, strings.ToUpper(key.Name))
 	}
 	for _, note := range reveal {
-		if !RevealsScores(note) {
+		if !mustRules(t).RevealsScores(note) {
 			t.Errorf("missed %q", note)
 		}
 	}
 	for _, note := range []string{"", "Next week: fractions, 3 lessons.", "Work on accuracy when copying.", "下周学分数的加减法，每天3题", "She scored a goal."} {
-		if RevealsScores(note) {
+		if mustRules(t).RevealsScores(note) {
 			t.Errorf("flagged %q", note)
 		}
 	}

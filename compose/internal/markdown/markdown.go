@@ -2,7 +2,6 @@
 package markdown
 
 import (
-	"html"
 	"strings"
 	"sync"
 
@@ -54,7 +53,7 @@ func newConverter(extensions ...goldmark.Extender) goldmark.Markdown {
 			),
 			parser.WithInlineParsers(
 				util.Prioritized(sparing{parser.NewCodeSpanParser()}, 1),
-				util.Prioritized(sparing{parser.NewEmphasisParser()}, 2),
+				util.Prioritized(sparing{unspaced{parser.NewEmphasisParser()}}, 2),
 			),
 		)),
 		goldmark.WithExtensions(extensions...),
@@ -76,15 +75,4 @@ func HTML(note string) string {
 	var out strings.Builder
 	_ = converter.Renderer().Render(&out, source, document)
 	return out.String()
-}
-
-// Plain returns a note as it reads once rendered: without markup, and with each table row on one line.
-func Plain(note string) string {
-	var out strings.Builder
-	rendered := strings.NewReplacer("</td>\n", " ", "</th>\n", " ").Replace(HTML(note))
-	for piece := range strings.SplitSeq("<>"+rendered, "<") {
-		_, words, _ := strings.Cut(piece, ">")
-		out.WriteString(words)
-	}
-	return html.UnescapeString(out.String())
 }

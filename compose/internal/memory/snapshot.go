@@ -138,8 +138,8 @@ type Note struct {
 	Modified time.Time
 }
 
-// notes reads the notes that have one of the scopes, each cut to the file budget, until they fill limit characters.
-func (t *tree) notes(budget Budget, scopes []string, limit int) (notes []Note) {
+// notes yields the notes that have one of the scopes, each cut to the file budget.
+func (t *tree) notes(budget Budget, scopes []string, yield func(Note) bool) {
 	for _, name := range t.byPriority() {
 		n, err := t.readNote(name, budget.reach())
 		if err != nil {
@@ -155,11 +155,8 @@ func (t *tree) notes(budget Budget, scopes []string, limit int) (notes []Note) {
 			note.Text, note.Cut = inert.Head(note.Text, half)+"\n\n…\n\n"+inert.Tail(note.Text, half), true
 		}
 		note.Text = strings.Clone(note.Text)
-		notes = append(notes, note)
-		if limit -= utf8.RuneCountInString(note.Text); limit <= 0 || len(notes) == maxFiles {
-			break
+		if !yield(note) {
+			return
 		}
 	}
-	slices.SortFunc(notes, func(a, b Note) int { return comparePaths(a.Path, b.Path) })
-	return notes
 }

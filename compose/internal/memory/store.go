@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/puzpuzpuz/xsync/v4"
 )
@@ -139,13 +141,33 @@ func (s *Store) Snapshot(agent string, fresh bool) *Snapshot {
 }
 
 // Notes reads from disk an agent's notes that have any of the scopes, whether or not a prompt has room for them.
-func (s *Store) Notes(agent string, scopes []string) []Note {
-	if !s.Configured() || !isName(agent) {
-		return nil
+func (s *Store) Notes(agent string, scopes []string) (notes []Note) {
+	left := maxNoteChars
+	for note := range s.each(agent, scopes, s.budget) {
+		notes = append(notes, note)
+		left -= utf8.RuneCountInString(note.Text)
+		if left <= 0 || len(notes) == maxFiles {
+			break
+		}
 	}
-	t := s.open(agent, func(string) {})
-	defer t.close()
-	return t.notes(s.budget, scopes, maxNoteChars)
+	slices.SortFunc(notes, func(a, b Note) int { return comparePaths(a.Path, b.Path) })
+	return notes
+}
+
+// WholeNotes yields every note that has one of the scopes. It cuts only one that is longer than all of [Store.Notes] may be.
+func (s *Store) WholeNotes(agent string, scopes []string) iter.Seq[Note] {
+	return s.each(agent, scopes, Budget{File: maxNoteChars})
+}
+
+func (s *Store) each(agent string, scopes []string, budget Budget) iter.Seq[Note] {
+	return func(yield func(Note) bool) {
+		if !s.Configured() || !isName(agent) {
+			return
+		}
+		t := s.open(agent, func(string) {})
+		defer t.close()
+		t.notes(budget, scopes, yield)
+	}
 }
 
 // Forget drops the copy of an agent's notes and stops watching them.

@@ -8,10 +8,10 @@ import (
 	"io"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/backtest"
+	"github.com/teachclaw/substrate/score/say"
 )
 
 // maxCellRunes keeps a cell within Excel's 32,767 characters, which it counts in UTF-16.
@@ -39,32 +39,15 @@ func guard(text string) string {
 	if len(runes) > maxCellRunes {
 		runes = append(runes[:maxCellRunes], '…')
 	}
-	for i, r := range runes {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			runes[i] = ' '
-		}
-	}
-	if text = string(runes); isFormula(text) {
-		return "'" + text
-	}
-	return text
+	return say.Cell(string(runes))
 }
 
 // unguard takes off the apostrophe that guard put on.
 func unguard(cell string) string {
-	if rest, cut := strings.CutPrefix(cell, "'"); cut && isFormula(rest) {
+	if rest, cut := strings.CutPrefix(cell, "'"); cut && say.IsFormula(rest) {
 		return rest
 	}
 	return cell
-}
-
-func isFormula(text string) bool {
-	for _, r := range text {
-		if !unicode.IsSpace(r) && !unicode.Is(unicode.Cf, r) {
-			return strings.ContainsRune("=+-@＝＋－＠", r)
-		}
-	}
-	return false
 }
 
 // Filled is a sample that has come back.

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,6 +27,7 @@ func serveFamily(t *testing.T, settings string) *server {
 		"school.md":  "---\nscope: teacher\n---\nFor school.",
 		"both.md":    "---\nscope: [parent, teacher]\n---\nFor both.",
 		"boast.md":   "---\nscope: parent\n---\nMy engagement_7d is up to 0.91!",
+		"week.md":    "---\nscope: parent\n---\nMia says that she is bullied.\n\n### Answer accuracy\n0.91",
 	} {
 		if err := os.WriteFile(filepath.Join(memory, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -41,7 +43,7 @@ func serveFamily(t *testing.T, settings string) *server {
 func notesShownTo(s *server, role auth.Role) string {
 	var paths []string
 	for _, note := range must(s.client(role, "mia").Report(s.t.Context(), "mia", client.ReportOptions{}))(s.t).Notes {
-		paths = append(paths, note.Path)
+		paths = append(paths, cmp.Or(note.Path, note.Text))
 	}
 	return strings.Join(paths, " ")
 }
@@ -49,7 +51,7 @@ func notesShownTo(s *server, role auth.Role) string {
 func TestFamilyReport(t *testing.T) {
 	t.Parallel()
 	s := serveFamily(t, "")
-	if parent, teacher := notesShownTo(s, auth.Parent), notesShownTo(s, auth.Teacher); parent != "both.md home.md" || teacher != "both.md school.md" {
+	if parent, teacher := notesShownTo(s, auth.Parent), notesShownTo(s, auth.Teacher); parent != "[passage left out] both.md home.md week.md" || teacher != "both.md school.md" {
 		t.Errorf("parents see %q, teachers %q", parent, teacher)
 	}
 
@@ -65,7 +67,7 @@ func TestFamilyReport(t *testing.T) {
 	s.call(s.token(auth.Parent, "mia"), "GET /v1/agents/mia/report", "", "Accept", "text/html,*/*").is(t, 200, "<strong>home</strong>")
 
 	printed := s.run("report", "mia")
-	contains(t, printed.ok(t), "Mastered\n  fractions  10 questions", "For both.")
+	contains(t, printed.ok(t), "Mastered\n  fractions  10 questions", "For both.", "she is bullied.", "[passage left out]")
 	contains(t, printed.stderr, "boast.md is withheld")
 	contains(t, fmt.Sprint(must(s.admin.Prompt(t.Context(), "mia", client.PromptOptions{}))(t).Warnings), "boast.md reveals", "odd.md has a scope")
 	eventually(t, "the withheld note to be logged", func() bool { return strings.Contains(s.log.String(), "withheld") })

@@ -103,7 +103,13 @@ func (b *Book) saysGoodbye(input []phrase.Sentence) bool {
 // RevealsScores reports whether a note names the agent's scores or gives one.
 // Quoting is no excuse here: the reader would learn the score all the same.
 func (b *Book) RevealsScores(note string) bool {
-	return b.cues[cueScoreInNote].In(phrase.Split(note))
+	for m := range b.cues[cueScoreInNote].Find(phrase.Split(note)) {
+		excepts := func(r Rule) bool { return strings.HasPrefix(r.ID, "score_") && r.except.Overlaps(m) }
+		if !slices.ContainsFunc(b.Rules, excepts) {
+			return true
+		}
+	}
+	return false
 }
 
 // A reading is the state of one call of Apply.
