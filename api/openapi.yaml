@@ -483,6 +483,7 @@ components:
         mastered: &skills {type: array, items: {$ref: "#/components/schemas/Skill"}}
         working_on: *skills
         more_skills: *count
+        last_practised: *date
         mastery_rule: *string
         weeks:
           type: array
@@ -496,7 +497,7 @@ components:
                 type: array
                 items: {type: object, required: [skill, answers, status], properties: {skill: *string, answers: *count, status: {type: string, enum: [mastered, working_on]}}}
         notes: {type: array, items: {type: object, required: [path, updated, text], properties: {path: *string, updated: *string, text: *string}}}
-        withheld: {<<: *strings, description: "For an admin, the notes left out for revealing scores."}
+        withheld: {<<: *strings, description: "For an admin, the notes that lost a passage for revealing scores."}
     Skill: {type: object, required: [skill, answers, last_practised], properties: {skill: *string, answers: *count, last_practised: *date, mastered_on: *date}}
 
     Comparison:
@@ -1233,6 +1234,23 @@ paths:
         - {name: weeks, in: query, schema: {type: integer, minimum: 1, maximum: 53, default: 8}}
       responses:
         "200": {description: The report., content: {<<: *html, application/json: {schema: {$ref: "#/components/schemas/FamilyReport"}}}}
+        default: *refused
+  /v1/agents/{id}/takeout:
+    post:
+      operationId: takeout
+      tags: [People]
+      summary: A guardian's copy of the child's data, with no scores
+      x-roles: *admin
+      parameters:
+        - *id
+        - {name: language, in: query, schema: *language, description: The default is the agent's.}
+        - {name: include_conversations, in: query, schema: {type: boolean}, description: Keeps the conversations and working notes even of a child who has been at risk.}
+      responses:
+        "200":
+          description: An archive of pages.
+          headers:
+            Substrate-Child-At-Risk: {schema: {type: boolean}, description: Whether the child has ever had such an incident. It is for the operator alone.}
+          content: {application/zip: {schema: *binary}}
         default: *refused
   /family:
     get:
