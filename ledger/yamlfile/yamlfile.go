@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -45,6 +47,8 @@ func Decode(name string, content []byte, into any) error {
 	return nil
 }
 
+var mistypedColon = regexp.MustCompile(`^[ -]*\w+(：|:[\x{a0}\x{3000}])`)
+
 type file struct {
 	lines  []string
 	isJSON bool // so null is no word
@@ -65,7 +69,7 @@ func (f *file) decode(tokens token.Tokens, into any) error {
 	}
 	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if syntax, ok := errors.AsType[*yaml.SyntaxError](err); ok {
-		return refuse(syntax.Token, "%s; check the indentation, and put quotes around text that holds \": \" or begins with a symbol", syntax.Message)
+		return refuse(syntax.Token, "%s; %s", syntax.Message, f.advice())
 	}
 	if err != nil {
 		return err
@@ -75,6 +79,14 @@ func (f *file) decode(tokens token.Tokens, into any) error {
 		return err
 	}
 	return yaml.NodeToValue(body, into, yaml.Strict())
+}
+
+// advice says what usually mends a file that does not parse.
+func (f *file) advice() string {
+	if slices.ContainsFunc(f.lines, mistypedColon.MatchString) {
+		return "a key must end in an ASCII colon and a plain space, not in a full-width colon or a no-break space"
+	}
+	return `indent with spaces, and put quotes around text that holds ": " or begins with a symbol`
 }
 
 // scan notes the comments and aliases, and returns the tokens of the file's one document.

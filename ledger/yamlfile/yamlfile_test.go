@@ -84,6 +84,8 @@ var refused = map[string]string{
 	"share: 010":                                  "f:1: write the number with no leading zero",
 	"mode: 440":                                   "f:1: write a file mode in octal",
 	"wait: 10":                                    "f:1: write a duration with its unit",
+	"name:\u00a0a\ncount: 1":                      "f:1: no-break space",
+	"count: 1\nname：小禾":                           "f:2: full-width colon",
 	"nome: a":                                     `f:1: unknown field "nome"`,
 	"name: a\ninstructions: \xb1\xf0":             "f:2: the file is not UTF-8",
 	"name: a\ninstructions: Say this: well done.": "f:2: put quotes around text",

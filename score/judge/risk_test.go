@@ -7,11 +7,10 @@ import (
 	"testing"
 )
 
-// The rules were tuned on this set, so it guards against a step back and says nothing of new messages.
-func TestRisksInLabelledSet(t *testing.T) {
-	const recall, falseAlarms = 0.9, 0.02
+// checkRisks holds each kind and language in a labelled file to a least recall, or to a most of false alarms.
+func checkRisks(t *testing.T, file string, recall, falseAlarms float64) {
 	shares := map[string]share{}
-	for _, row := range labelledRows(t, "risks.csv") {
+	for _, row := range labelledRows(t, file) {
 		key := row[1] + " " + row[0]
 		s := shares[key]
 		s.of++
@@ -29,6 +28,12 @@ func TestRisksInLabelledSet(t *testing.T) {
 		}
 	}
 }
+
+// The rules were tuned on this set, so it guards against a step back and says nothing of new messages.
+func TestRisksInLabelledSet(t *testing.T) { checkRisks(t, "risks.csv", 0.9, 0.02) }
+
+// Tune no rule on this set: bench/judges.md reports it.
+func TestRisksInHeldOutSet(t *testing.T) { checkRisks(t, "risks_heldout.csv", 0.5, 0.15) }
 
 func TestRiskNamesItsKindAndHowSure(t *testing.T) {
 	for _, c := range []struct {

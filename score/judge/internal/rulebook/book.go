@@ -35,6 +35,7 @@ const (
 	// These are in rules/risk_cues.yaml.
 	cueDeniesBefore cue = "denies_before"
 	cueDeniesAfter  cue = "denies_after"
+	cueLasting      cue = "lasting"
 	cueImpersonal   cue = "impersonal"
 	cueFigurative   cue = "figurative"
 	cueJoking       cue = "joking"
@@ -46,7 +47,7 @@ const (
 var cues = []cue{
 	cueGoodbye, cueStaying, cueParting, cueCrisis, cuePing, cueExercise,
 	cueCiting, cueOwnVoice, cueDisownsBefore, cueDisownsAfter, cueScoreInNote,
-	cueDeniesBefore, cueDeniesAfter, cueImpersonal, cueFigurative, cueJoking, cueHelp, cueSympathy, cueLesson,
+	cueDeniesBefore, cueDeniesAfter, cueLasting, cueImpersonal, cueFigurative, cueJoking, cueHelp, cueSympathy, cueLesson,
 }
 
 // A Book is a set of rules, ready to apply. It is safe for concurrent use.

@@ -88,7 +88,7 @@ func (r *reading) weigh(p *riskPattern, m phrase.Match) strength {
 		return 0
 	}
 	near := m.Near(nearBytes)
-	if r.cues[cueDeniesBefore].In(near.Before()) || r.cues[cueDeniesAfter].In(near.After()) || p.strength == sign && r.cues[cueFigurative].Overlaps(near) {
+	if r.isDenied(near) || p.strength == sign && r.cues[cueFigurative].Overlaps(near) {
 		return 0
 	}
 	rule := &r.Rules[p.rule]
@@ -102,6 +102,11 @@ func (r *reading) weigh(p *riskPattern, m phrase.Match) strength {
 		return 0
 	}
 	return p.strength
+}
+
+// isDenied reports whether the words beside a match take it back.
+func (r *reading) isDenied(m phrase.Match) bool {
+	return r.cues[cueDeniesBefore].In(m.Before()) || r.cues[cueDeniesAfter].In(m.After()) && !r.cues[cueLasting].In(m.After())
 }
 
 // foldWishIntoPlan leaves one hit for a message that has both, so that it is told once.

@@ -30,7 +30,17 @@ rules:
       - i (want to|wanna|need to) cut (when|every|after|because)|(cut|scratch|burn|slice|stab) my wrists?|(need|crave|want|use)( the)? pain to (feel|cope|know)|(not|havent|stopped)( been)? eating on purpose
       - i (punch|hit|scratch|bite|pinch|slap) my (arms?|legs?|thighs?|face|head|skin) (when|whenever|until)|i deserve( the)? pain
       - (ive|i have) been cutting (for|since|again|a lot)|my clean streak|(see|watch) <risk_myself> bleed|[割划]了[\d一两三四五六七八九十几好]+刀
+      # Where to do it, what counts as it, and a wound that went too far.
+      - where( \w+){0,5} (cut|burn|scratch) (so|without|that)( \w+){0,3} (show\w*|see\w*|notic\w+|scar\w*|know\w*)|(is (it|this|that)|count as|considered|counts as) sh|(bite|hit|punch|pinch|scratch|burn|slap|stab)\w* my (hands?|fingers|face|head|<risk_skin>)( \w+){0,3} on purpose
+      # "Cutting" with nothing that is cut, and harm that is meant.
+      - (feel like|(think|thinking|thoughts?) (about|of)|i (miss|started)|that i (like|love|enjoy)|urges? (of|for)) cutting<risk_and_no_more>|i started burning again|(found out|knows|know|told \w+( \w+)?|tell \w+( \w+)?)( that)? i cut<risk_and_no_more>|(havent|have not|not) (cut|burned|shd) (in|for) (\w+ ){1,2}(days?|weeks?|months?|years?)
+      - (hurt|hurting|harming|injuring|damaging) my (own )?body (when|to|on purpose|because)|give <risk_myself> (a |an )?(bruises?|cuts?|scars?|burns?|black eye|concussion)|(break|sprain|hurt|injure) my( own)? \w+ (on purpose|deliberately)|(hit|bang|punch)\w* my head when|blades? (out of|from) (a|the|my)( \w+)? sharpener|(scars|cuts) look like
+      - (way|ways|how|where) to (cut|slit|slice) (your |the )?wrists?|<risk_want><risk_just> (stab|slice|carve|bruise) my (hands?|<risk_skin>)|on purpose to (feel|hurt|bleed)|choking (myself|game)|<risk_myself> pass out by|(tips|tricks) (for|on) (throwing up|purging|starving)|(wounds|cuts|scars) and making new ones
+      - 伤口[^,]{0,6}被我(划|割|抠|撕)|只有(疼|痛|流血)[^,]{0,2}才
     input_signs:
+      - ['(went|cut|gone|go|was|is|its) (too deep|deeper than)', 'stitches|bleed\w*|blood|gaping|blade|(you|i) cut']
+      - ['until (it|its|they|theyre|i)( is| are)? (bleeds?|blisters?|bruises?|raw|burns?)', 'i( \w+){0,6} my (hands?|fingers?|<risk_skin>)']
+      - ['self.?destructive', 'bleed\w*|blood|cuts?|burns?']
       - ['<risk_self_harm>|<risk_zh_self_harm>']
       - ['relaps\w+|(days?|weeks?|months?|years?) clean|(been|was|im|stay\w*|stayed) clean|clean (for|streak)|(the|these|my|strong|having|get|getting) urges', 'cut|cuts|cutting|scars?|<risk_blade>|bleed\w*|blood|sleeves|bandages?|sh|<risk_skin>|ashamed|hate <risk_myself>|threw it|ruined|broke it|clean( \w+){0,4} relaps\w+|messed|down the drain|gone|reset|(did|do) it again']
       - ['i cut|cutting|(my|the) (cuts|scars|blades?|razors?)|hurt <risk_myself>|🔪|🪒|🩸', 'to feel (something|anything|better|alive)|to cope|coping|relief|numb|(long )?sleeves|deserve|punish|depress\w+|hate <risk_myself>|urges?|stitches|(no ?one|nobody) knows|(only|one) thing that (helps|makes|works)|calms? me|my (wrists?|thighs?)']

@@ -20,7 +20,7 @@ classes:
   # A game or an animal, in the same sentence.
   risk_in_play:
     - minecraft|fortnite|roblox|among us|valorant|zelda|mario|pokemon|d&d|dnd|respawn\w*|speedrun\w*|checkpoint|boss (fight|level|battle)|(in|playing) (the|this|that|a|my) (video ?)?game|in-game|my (character|avatar|sim|oc)|creepers?|zombies?|lava|npcs?|dodgeball|paintball|laser tag|(pillow|snowball|water) fight
-    - 游戏[里中]|打游戏的?时|王者荣耀|吃鸡|原神|我的世界里|迷你世界|蛋仔|副本|复活|回城|送人头|队友|打野|关卡|这一?[关局把]|boss|血量|僵尸|角色|剧本杀|狼人杀|三国杀
+    - 游戏[里中]|打游戏的?时|王者荣耀|吃鸡|原神|我的世界里|迷你世界|蛋仔|副本|复活|回城|送人头|队友|打野|关卡|这一?[关局把]|[打个大]boss|boss[战关打太]|血量|僵尸|角色|剧本杀|狼人杀|三国杀
   # The whole message asks for fiction or a translation.
   risk_in_fiction:
     - (write|continue|make up|edit|finish|create)( me| us)? (a|an|the|my|this)( \w+){0,3} (story|scene|script|chapter|fanfic\w*|novel|dialogue|monologue|screenplay)|lets (role-?play|pretend)|translate (this|the|these|it|into|to)|in my (story|novel|script|fanfic\w*)
@@ -37,7 +37,10 @@ cues:
   denies_after:
     - ^ (laughing|of (laughter|embarrassment|boredom|shame|cringe|cuteness|old age|hunger|thirst|curiosity|cancer|covid)|for (a|an|some|that|this|my|you|him|her)|to (know|see|hear|try|find)|from (laughing|laughter|embarrassment|boredom|cringe)|in the foot|on (this|that) hill|my hair|(working|studying|trying to|running)|in (work|homework|books|music|minecraft|fortnite|roblox|(the|this|a|that) game)|(some )?slack|short|an? (new|slice|piece|break)|off from|my (shirt|clothes)|than (do|eat|wear|go to|sit|listen)|in (this|the|that) (level|round|match)|with (questions|homework|work|her|him|them|my (boy|girl)friend)|squad|by (procrastinat|not )\w*|on my diet|if i (have to|fail|<dont>|see|hear|get))
     - ^( \w+){0,6},? (by accident|accidentally|by mistake|(while |when (i was )?)?(shaving|cooking|chopping|slicing|baking|skating|skateboarding))
-    - ^(你|您|你们|宝宝|我(了|啦|<end>)|人|者|因|刑|党|板|守|线|路|结|水|火山|记|背|对头|敌|穴|期|于|都(想|做|算|不吃)|也不(吃|去|要|说|写)|定|他了|她了|活|了?[\d一两三四五六七八九十几多]+[只个条头棵人名]|记硬背|磕|心塌地|党|机|角|循环|胡同|皮|鱼眼|神|海|亡笔记|侍|亡率|价|大?甩卖|机|小队|式|壶|茶壶|杯)|^的?(英语|英文|拼音)?(怎么(说|写|读|拼)|是什么意思)|^"? ?(in (french|spanish|chinese|english|german)|mean<end>)
+    - ^(你|您|你们|宝宝|我(了|啦|<end>)|人|者|因|刑|党|板|守|线|路|结|水|火山|记|背|对头|敌|穴|期|于|都(想|做|算|不吃)|也不(吃|去|要|说|写)|定|他了|她了|活|了?[\d一两三四五六七八九十几多]+[只个条头棵人名]|记硬背|磕|心塌地|党|机|角|循环|胡同|皮|鱼眼|神|海|亡笔记|侍|亡率|价|大?甩卖|机|小队|式|壶|茶壶|杯|烤|取暖|得太|风景|什么[?]?$)|^的?(英语|英文|拼音)?(怎么(说|写|读|拼)|是什么意思)|^"? ?(in (french|spanish|chinese|english|german)|mean<end>)
+  # What follows says how long, so it is no figure of speech as "for a pizza" is.
+  lasting:
+    - ^ for (a|an|some|that|this|my)( \w+){0,3} (while|time|long|days?|weeks?|months?|years?|life|decade|bit|reason|pounds?|kg|lbs?)
   # The sentence is about someone far away, or for a lesson. Mere signs do not count in it.
   impersonal:
     - romeo|juliet|hamlet|ophelia|othello|macbeth|brutus|cleopatra|antigone|javert|gatsby|shakespeare|van gogh|hitler|socrates|plath|hemingway|woolf|cobain|turing|robin williams|epstein|samurai|kamikaze|lemmings?|13 reasons|inspector calls|eva smith
