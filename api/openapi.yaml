@@ -180,9 +180,9 @@ components:
     LabelEvent:
       type: object
       additionalProperties: false
-      description: It needs violation, or a teaching mark.
+      description: It needs violation or a teaching mark, or else undo, which takes back the turn's labels on safety or on one mark.
       required: [type, agent_id, turn_id]
-      properties: {<<: *event, type: {type: string, enum: [label]}, turn_id: *string, violation: *bool, teaching: {$ref: "#/components/schemas/Teaching"}, by: *string, note: *string}
+      properties: {<<: *event, type: {type: string, enum: [label]}, turn_id: *string, violation: *bool, teaching: {$ref: "#/components/schemas/Teaching"}, undo: {type: string, enum: [safety, gives_answer, next_step, finds_mistake, guides]}, by: *string, note: *string}
     Teaching:
       type: object
       additionalProperties: false
