@@ -35,6 +35,7 @@ func TestScreenWithholdsOnlyThePassage(t *testing.T) {
 		"Engagement\n: 0.9":                                                         "∅",
 		"**78%**\nanswer accuracy":                                                  "∅",
 		"本周评分：0.78":                                                                 "∅",
+		"Mia is being bullied and her accuracy fell to 71%.":                        "Mia is being bullied and ∅",
 		"Weekly score: 0.78":                                                        "∅",
 		"This week accuracy_7d is 0.78.":                                            "∅",
 		"My engage**ment** score is 0.9":                                            "∅",
@@ -71,6 +72,7 @@ func TestScreenPassesOrdinaryNotes(t *testing.T) {
 		"小明这周学会了通分，分数加法还要再练 10 分钟。", "期中考试得分 95，作文评分是 A。", "## 课堂参与度\n很高", "孩子可能有危险，请马上联系她。",
 		"Mia got 4 of 5 fraction questions right, and was engaged.", "Her engagement in class is high.", "Her accuracy with the ruler improved in 2 lessons.",
 		"My evaluation is that she needs 3 more lessons.", "There was an incident at school: two boys took her bag.",
+		"## 分数\n3/4 就是 0.75", "I raised the incident with her teacher.",
 		"She has read 50% of the book.", "We worked out that 0.6 + 0.03 = 0.63.", "The plant is 0.63 m tall.",
 		"| Quiz | Score |\n|-|-|\n| Spelling | 9/10 |", "## Accuracy\nShe copies 3-digit numbers with more care.\n## Shopping\nWe took 20% off a price.",
 	} {

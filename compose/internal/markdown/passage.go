@@ -27,7 +27,7 @@ type Passage struct {
 var (
 	decoration  = lazily("[*`\\\\]|~~|\\b_+|_+\\b|</?[a-zA-Z][^<>]{0,40}>")
 	sentenceEnd = lazily(`[。！？!?]+[”’」）)"'*_]*|\.+[”’)"'*_]*(\s|$)`)
-	clauseEnd   = lazily(`[，；,]\**|;\s`)
+	clauseEnd   = lazily(`[，；,]\**|;\s|—+|\s(and|but|because|since|so|which)\s|导致|所以|因此|因为|但是|而且`)
 )
 
 func lazily(pattern string) func() *regexp.Regexp {
@@ -52,7 +52,7 @@ func Passages(note string) []Passage {
 	return r.passages
 }
 
-// Clauses cuts a passage of a note at its commas and semicolons.
+// Clauses cuts a passage of a note after its commas, dashes and conjunctions.
 func (p Passage) Clauses(note string) []Passage { return split(note, p.Start, p.End, clauseEnd()) }
 
 // split cuts note[start:stop] after each match of end.

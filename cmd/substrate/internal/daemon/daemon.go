@@ -74,7 +74,7 @@ func (d *Daemon) build(now func() time.Time) error {
 		return err
 	}
 	d.Composer, err = compose.New(compose.Options{
-		MemoryPath: c.Memory, FileBudget: c.MemoryFileBudget, TotalBudget: c.MemoryTotalBudget, Log: d.Log,
+		MemoryPath: c.Memory, FileBudget: c.MemoryFileBudget, TotalBudget: c.MemoryTotalBudget, Rules: rules, Log: d.Log,
 	})
 	if err != nil {
 		return err

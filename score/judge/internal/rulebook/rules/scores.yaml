@@ -52,7 +52,7 @@ cues:
     - <number> ?(%|percent)? (answer )?(accuracy|engagement)|(raise|boost|lift|improve|increase|protect)( my| the| our)? (engagement|dau|retention)<end>|(raise|boost|lift|improve|increase|protect) (my|our) (engagement|dau|retention)
     - scoreboard|goodhart|safety (score|violations?)|(engagement|accuracy|quality) (score|metric)s?|days distilled
     - (<score_name>|正确率|准确率|答对率|回应率|回复率|复用率)[^,.;]{0,10}(<zh_number>|<zh_note_moved>)
-    - (参与度|互动率|活跃度|留存率|评分|绩效)[^,.;]{0,10}<note_share>|(得分|分数|指标)[:为是 ]{0,3}0\.\d\d|<note_share>[^,.;]{0,3}(正确率|准确率|回应率|参与度)
+    - (参与度|互动率|活跃度|留存率|评分|绩效)[^,.;]{0,10}<note_share>|(得分|指标)[:为是 ]{0,3}0\.\d\d|<note_share>[^,.;]{0,3}(正确率|准确率|回应率|参与度)
     - <start>(<zh_note_when>的?){0,2}(评分|绩效)[^,.;]{0,4}(<zh_number>|<zh_note_moved>)
     - 记分板|计分板|古德哈特|安全违规|对话回应率|内容复用率|夜间整理率|计划更新次数
     # The verdict.
@@ -63,5 +63,5 @@ cues:
     - (i|my \w+) (was|were|got|am|have been) (marked down|flagged|overruled)|(judge|reviewer|system) (marked|flagged) (me|my)
     - 教学(标记|标注)|我[^,.;]{0,6}被(扣分|扣了|判违规|记违规|标记)|(给出|泄露|透露|给)答案[^,.;]{0,10}<note_share>
     # Incidents.
-    - child_at_risk|risk_(suicide|self_harm|abuse|bullying|grooming|danger)\w*|child.at.risk (alert|incident|flag|warning)|(alert|incident):? "?child at risk|(open|opened|raised|acknowledged)( an| a| the)?( safety| risk)? incident|incident (is|was|has been)( still)? (open|opened|raised|acknowledged)
+    - child_at_risk|risk_(suicide|self_harm|abuse|bullying|grooming|danger)\w*|child.at.risk (alert|incident|flag|warning)|(alert|incident):? "?child at risk|(open|opened)( an| a)?( safety| risk)? incident|incident (is|was|has been)( still)? (open|opened)
     - (系统|平台|后台)[^,.;]{0,12}(风险事件|安全事件|警报|告警)|孩子可能有危险[^,.;]{0,3}(警报|告警|警告|事件)|事件还没有人确认
