@@ -136,40 +136,53 @@ func (k *Keeper) topicOf(seq uint64, item bool) (Topic, error) {
 // CalendarTopics returns how an agent's child did on each topic, by date, on the n calendar days that end with a moment's.
 // It leaves out the answers that are no evidence of learning, and stops at the oldest day that keeps it within so many records.
 func (k *Keeper) CalendarTopics(ctx context.Context, agent string, at time.Time, n, most int) (map[string][]Pooled, error) {
-	l, err := k.look(ctx, agent, at.AddDate(0, 0, -n-2), at)
+	l, err := k.lookBack(ctx, agent, timeline.Span{}, 0, at) // for its zone
 	if err != nil {
 		return nil, err
 	}
 	byDate, names := map[string][]Pooled{}, map[timeline.Key]Topic{}
 	for ago := range n {
-		var records []Pooled
-		places := map[timeline.Key]int{}
-		count := func(p *timeline.Point, key timeline.Key) {
-			if _, named := names[key]; !named {
-				topic, err := k.topicOf(p.Seq, key == p.Item)
-				if err != nil {
-					return // A damaged record costs only itself.
-				}
-				names[key] = topic
-			}
-			if _, placed := places[key]; !placed {
-				places[key], records = len(records), append(records, Pooled{Topic: names[key], Record: stat.Record{Children: 1}})
-			}
-			r := &records[places[key]]
-			r.Points, r.N = r.Points+int32(100*p.Answer().Credit+0.5), r.N+1
-		}
 		day := l.Day(-ago)
-		for _, p := range timeline.Within(l.Answers, day) {
-			for _, key := range []timeline.Key{p.Item, p.Tag} {
-				if key != 0 && p.Time <= l.At && p.Counts(l.At) && !p.Is(timeline.GivenAway|timeline.Repeat) {
-					count(p, key)
-				}
+		if ago%daysAtOnce == 0 {
+			first := l.Day(1 - min(ago+daysAtOnce, n))
+			if l, err = k.lookBack(ctx, agent, timeline.Span{From: first.From, To: day.To}, 3, at); err != nil {
+				return nil, err
 			}
 		}
+		records := k.tallyTopics(timeline.Within(l.Answers, day), l.At, names)
 		if most -= len(records); most < 0 {
 			break
 		}
 		byDate[time.Unix(0, day.To).In(l.Zone).Format(time.DateOnly)] = records
 	}
 	return byDate, nil
+}
+
+// tallyTopics adds up one child's answers as they stand at a moment. It keeps the names that it reads.
+func (k *Keeper) tallyTopics(answers []*timeline.Point, at int64, names map[timeline.Key]Topic) (records []Pooled) {
+	places := map[timeline.Key]int{}
+	count := func(p *timeline.Point, key timeline.Key) {
+		if _, named := names[key]; !named {
+			topic, err := k.topicOf(p.Seq, key == p.Item)
+			if err != nil {
+				return // A damaged record costs only itself.
+			}
+			names[key] = topic
+		}
+		if _, placed := places[key]; !placed {
+			places[key] = len(records)
+			records = append(records, Pooled{Topic: names[key], Record: stat.Record{Children: 1}})
+		}
+		r := &records[places[key]]
+		r.Points += int32(100*p.Answer().Credit + 0.5)
+		r.N++
+	}
+	for _, p := range answers {
+		for _, key := range []timeline.Key{p.Item, p.Tag} {
+			if key != 0 && p.Counts(at) && !p.Is(timeline.GivenAway|timeline.Repeat) {
+				count(p, key)
+			}
+		}
+	}
+	return records
 }

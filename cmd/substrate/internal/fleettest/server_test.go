@@ -88,7 +88,7 @@ func testPartitions(t *testing.T, database string) {
 	check(t, err)
 	_, err = w.db.Exec(t.Context(), string(regexp.MustCompile(`(?s)DO \$\$.*?\$\$;`).Find(manual)))
 	check(t, err)
-	expect(t, "partitioned tables", w.sql(`SELECT count(*) FROM pg_partitioned_table`), "[[3]]")
+	expect(t, "partitioned tables", w.sql(`SELECT count(*) FROM pg_partitioned_table`), "[[5]]")
 
 	s.lesson("mia-1", "after")
 	s.lesson("leo-1", "after")
