@@ -158,19 +158,10 @@ func (s *suite) bulk(name string, records int) error {
 	}
 	rate("Rebuild of the summaries", d.Ready, none)
 
-	timed := func(args ...string) (string, time.Duration, error) {
-		cmd := exec.Command(s.binary, args...)
-		started := time.Now()
-		output, err := cmd.Output()
-		if failure, ok := errors.AsType[*exec.ExitError](err); ok {
-			err = fmt.Errorf("%v: %s", args, failure.Stderr)
-		}
-		return strings.TrimSpace(string(output)), time.Since(started), err
-	}
 	export := filepath.Join(s.scratch, "export.jsonl")
-	key, _, keyErr := timed("audit", "key", "--data", d.data)
-	_, exported, exportErr := timed("audit", "export", "-o", export, "--data", d.data)
-	_, verified, verifyErr := timed("audit", "verify", export, "--key", key)
+	key, _, keyErr := s.command("audit", "key", "--data", d.data)
+	_, exported, exportErr := s.command("audit", "export", "-o", export, "--data", d.data)
+	_, verified, verifyErr := s.command("audit", "verify", export, "--key", key)
 	binary, statErr := os.Stat(s.binary)
 	if err := errors.Join(keyErr, exportErr, verifyErr, statErr); err != nil {
 		return err
@@ -179,4 +170,15 @@ func (s *suite) bulk(name string, records int) error {
 	rate("Verification of that export", verified, atLeast(100_000))
 	s.report.figure("Binary, stripped", "MiB", series{float64(binary.Size()) / (1 << 20)}, none)
 	return nil
+}
+
+// command runs the binary, and returns what it printed and how long it took.
+func (s *suite) command(args ...string) (string, time.Duration, error) {
+	cmd := exec.Command(s.binary, args...)
+	started := time.Now()
+	output, err := cmd.Output()
+	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%v: %s", args, failure.Stderr)
+	}
+	return strings.TrimSpace(string(output)), time.Since(started), err
 }

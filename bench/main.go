@@ -54,6 +54,7 @@ var parts = []part{
 	{name: "check", run: (*suite).check},
 	{name: "notices", run: (*suite).notices},
 	{name: "sidecar", run: (*suite).sidecar},
+	{name: "history", run: (*suite).history},
 	{name: "scale", run: (*suite).scale},
 }
 

@@ -111,8 +111,11 @@ func (s *Server) Stop() error {
 }
 
 // Memory returns one of the kernel's figures for the process, such as VmRSS or RssAnon, in MiB.
-func (s *Server) Memory(name string) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+func (s *Server) Memory(name string) (float64, error) { return Memory(s.cmd.Process.Pid, name) }
+
+// Memory is [Server.Memory] for any process.
+func Memory(pid int, name string) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		return 0, err
 	}
