@@ -128,12 +128,19 @@ func (d *daemon) loadDays(days, perDay int) error {
 }
 
 func (s *suite) verifyCost(name string) (cost, error) {
-	data, export := filepath.Join(s.scratch, name), filepath.Join(s.scratch, name+".jsonl")
-	key, _, keyErr := s.command("audit", "key", "--data", data)
-	_, _, exportErr := s.command("audit", "export", "-o", export, "--data", data)
+	d, err := s.startDaemon(name, s.all)
+	if err != nil {
+		return cost{}, err
+	}
+	export := filepath.Join(s.scratch, name+".jsonl")
+	key, _, keyErr := s.command("audit", "key", "--data", d.data)
+	_, _, exportErr := s.command("audit", "export", "-o", export, "--data", d.data)
+	if err := errors.Join(keyErr, exportErr, d.Stop()); err != nil {
+		return cost{}, err
+	}
 	verify := exec.Command(s.binary, "audit", "verify", export, "--key", key)
 	verify.Stderr = os.Stderr
-	if err := errors.Join(keyErr, exportErr, verify.Start()); err != nil {
+	if err := verify.Start(); err != nil {
 		return cost{}, err
 	}
 	pid := verify.Process.Pid

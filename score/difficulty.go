@@ -1,6 +1,8 @@
 package score
 
 import (
+	"slices"
+
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/internal/dimension"
 	"github.com/teachclaw/substrate/score/internal/timeline"
@@ -65,17 +67,24 @@ func (k *Keeper) ratings(a *Agent, at int64, points []*timeline.Point, onlyEarli
 
 // fillPool reads every agent's answers from the summaries, unless the pool has them.
 // From then on it grows with the summaries, until an answer is retracted or a child erased.
-func (k *Keeper) fillPool() (err error) {
+func (k *Keeper) fillPool() error {
 	if k.pool != nil {
 		return nil
 	}
 	pool := stat.NewPool[event.Pseudonym]()
 	var points []timeline.Point
 	for agent := range k.rows {
-		if points, _, err = k.summary.Recent(points[:0], agent, true); err != nil {
+		past, err := k.past(agent)
+		if err != nil {
 			return err
 		}
-		addAnswers(pool, agent, points, 0)
+		for _, days := range past.Stretches(timeline.Since(0)) {
+			if points, err = past.Points(days, points); err != nil {
+				return err
+			}
+			points = slices.DeleteFunc(points, func(p timeline.Point) bool { return p.Kind == timeline.KindPractice && !days.Has(p.Day()) })
+			addAnswers(pool, agent, points, 0)
+		}
 	}
 	k.pool = pool
 	return nil

@@ -190,12 +190,3 @@ func (s *Store) scan(agent event.Pseudonym, from, to uint32, visit func(key, val
 		})
 	})
 }
-
-// Recent returns all of an agent's points.
-func (s *Store) Recent(points []timeline.Point, agent event.Pseudonym, _ bool) ([]timeline.Point, Row, error) {
-	err := s.scan(agent, 0, timeline.LastingDay, func(_, value []byte) (err error) {
-		points, err = timeline.Decode(points, value)
-		return err
-	})
-	return points, Row{}, err
-}
