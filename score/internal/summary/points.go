@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"syscall"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -16,8 +17,9 @@ import (
 )
 
 const (
-	tallies   = 1 << 31 // added to a day in the key of its tally
-	chunkFill = 0.9     // Chunks mostly land after their agent's last, so pages can be left nearly full.
+	releaseEvery = 20_000  // points read, about a mebibyte
+	tallies      = 1 << 31 // added to a day in the key of its tally
+	chunkFill    = 0.9     // Chunks mostly land after their agent's last, so pages can be left nearly full.
 )
 
 // A Batch is what a stretch of the ledger adds to the summaries.
@@ -155,8 +157,22 @@ func (s *Store) readDay(points []timeline.Point, agent event.Pseudonym, day int3
 		}
 		return nil
 	})
+	if s.read%releaseEvery+want >= releaseEvery {
+		s.releasePages()
+	}
 	s.read += want
 	return points, cmp.Or(err, allFound(len(points)-start, want))
+}
+
+// releasePages leaves the pages that have been read to the system's cache. In bbolt's
+// map they would count as the process's own, and a walk through the past would keep them all.
+func (s *Store) releasePages() {
+	_ = guard(func() error { // This is only advice.
+		return s.db.View(func(tx *bolt.Tx) error {
+			_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, s.db.Info().Data, uintptr(tx.Size()), syscall.MADV_DONTNEED)
+			return nil
+		})
+	})
 }
 
 // PointsRead returns how many points have been read since the Store was opened.
