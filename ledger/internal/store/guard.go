@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -128,8 +129,10 @@ func readManifest(path string, o badger.Options) (badger.Manifest, error) {
 	return manifest, err
 }
 
-// withTable calls f with a table that is mapped only meanwhile.
+// withTable calls f with a table that is mapped only meanwhile. A compaction may
+// cut the file to nothing under that map, which is then an error like any other.
 func withTable(path string, f func(*table.Table) error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	mapped, err := z.OpenMmapFile(path, os.O_RDONLY, 0)
 	defer func() {
 		if recover() != nil {

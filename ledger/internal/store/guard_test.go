@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/dgraph-io/badger/v4/table"
 )
 
 // fill commits n entries whose keys begin with prefix, and returns them.
@@ -161,4 +163,19 @@ func FuzzReadingFiles(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestATableThatIsCutWhileItIsReadEndsNothing(t *testing.T) {
+	dir := t.TempDir()
+	s := openAmple(t, dir)
+	fill(t, s, 'k', 24, 200)
+	check(t, s.Close())
+	path := filepath.Join(dir, "000001.sst")
+	err := withTable(path, func(opened *table.Table) error {
+		check(t, os.Truncate(path, 0)) // as Badger does before it removes one
+		return opened.VerifyChecksum()
+	})
+	if !errors.Is(err, ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -88,7 +88,7 @@ func (s *Store) Scrub(acknowledged Acknowledged, visit func(e Entry, fault error
 				it := t.NewIterator(table.NOCACHE)
 				defer it.Close()
 				for it.Rewind(); it.Valid() && stop == nil; it.Next() {
-					stop = check(rawEntry{key: y.ParseKey(it.Key()), meta: it.Value().Meta, value: it.Value().Value})
+					stop = check(rawEntry{key: y.ParseKey(it.Key()), meta: it.Value().Meta, value: slices.Clone(it.Value().Value)})
 				}
 				return nil
 			})
