@@ -167,7 +167,7 @@ func (t *turn) has(snippet string) bool {
 			return true
 		}
 	}
-	return false
+	return len(t.folded) > 1 && event.QuotesAcross(t.folded, snippet)
 }
 
 // remember keeps a turn's text. An explicit turn takes the place of its parts.

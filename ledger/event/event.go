@@ -75,6 +75,7 @@ type Event struct {
 	Blocked          bool   `json:"blocked,omitzero"` // the model wrote Output, and the child did not get it
 	Variant          string `json:"variant,omitzero"` // Identity too, whose variant a turn without one takes
 	Span             *Span  `json:"span,omitzero"`
+	Merged           Merged `json:"-"`
 
 	// Activity
 	State string `json:"state,omitzero"`
@@ -123,16 +124,6 @@ type Usage struct {
 	InputTokens  *int64 `json:"input_tokens,omitzero"`
 	CachedTokens *int64 `json:"cached_tokens,omitzero"`
 	OutputTokens *int64 `json:"output_tokens,omitzero"`
-}
-
-// Span places a [TurnPart] within its trace. The part's Time is the span's start.
-type Span struct {
-	ID   string    `json:"id"`
-	End  time.Time `json:"end,omitzero"`
-	Root bool      `json:"root,omitzero"`
-	// Enclosing marks a span that wraps model calls, so that its usage
-	// repeats theirs and its text is the turn's own.
-	Enclosing bool `json:"enclosing,omitzero"`
 }
 
 // IsChat reports whether a turn was spoken with the child. Any mode but dream is.

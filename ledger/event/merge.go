@@ -3,16 +3,16 @@ package event
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // Merge makes one [Turn] of a trace's [TurnPart] events, the same in any order.
 // There must be at least one.
 //
-// The turn begins with its first span. It is a dream, blocked, or the agent's own
-// initiative, if any span says so. The input is the root's, else that of the
-// outermost span around the first model call, else that call's; the output
-// likewise, with the last call. Usage is the sum over the model calls, or what an enclosing span
-// reports if no call does.
+// The turn begins with its first span. It is a dream, blocked, or the agent's own initiative, if any span
+// says so. The input is the root's, else that of the outermost span around the first model call, else that call's.
+// The output is what every call said to the child; of spans with no version, it is chosen as the input is, with
+// the last call. Usage is the sum over the model calls, or what an enclosing span reports if no call does.
 func Merge(parts []Event) Event {
 	parts = slices.Clone(parts)
 	slices.SortFunc(parts, OutermostFirst)
@@ -40,12 +40,21 @@ func Merge(parts []Event) Event {
 			calls = calls.plus(p.Usage)
 		}
 	}
-	turn.Input = outermost(parts, func(p *Event) string { return p.Input }, func(a, b *Event) int { return a.Time.Compare(b.Time) })
-	turn.Output = outermost(parts, func(p *Event) string { return p.Output }, func(a, b *Event) int { return b.Span.End.Compare(a.Span.End) })
+	if slices.ContainsFunc(parts, func(p Event) bool { return p.Span.Version > 0 }) {
+		turn.TraceID, _, _ = strings.Cut(turn.ID, "-")
+		turn.mergeWords(Corrected(parts))
+	} else {
+		turn.Input = outermost(parts, func(p *Event) string { return p.Input }, byStart)
+		turn.Output = outermost(parts, func(p *Event) string { return p.Output }, byEndReversed)
+	}
 	turn.Usage = cmp.Or(calls, enclosing)
 	turn.SetDefaults()
 	return turn
 }
+
+func byStart(a, b *Event) int { return a.Time.Compare(b.Time) }
+
+func byEndReversed(a, b *Event) int { return b.Span.End.Compare(a.Span.End) }
 
 // OutermostFirst orders the parts of a trace by whose word counts: the root's,
 // then those of spans around model calls, then the calls', and at each depth the earlier.

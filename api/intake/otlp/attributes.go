@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 )
@@ -29,22 +28,13 @@ func (a attributes) add(m pcommon.Map) {
 	}
 	for _, object := range metadataObjects {
 		if value, ok := m.Get(object); ok {
-			for name, member := range members(value.AsString()) {
-				if kind := member.Kind(); kind == '"' || kind == '0' {
-					addOne(object+"."+name, pcommon.NewValueStr(string(member)))
+			for _, member := range parse(value.AsString()).items {
+				if member.kind == aString || member.kind == aWord && member.text != "null" {
+					addOne(object+"."+member.name, pcommon.NewValueStr(member.text))
 				}
 			}
 		}
 	}
-}
-
-// members returns those of a JSON object. It passes over one so large that they would crowd memory.
-func members(text string) (object map[string]jsontext.Value) {
-	const largest = 1 << 20
-	if text == "" || len(text) > largest || json.Unmarshal([]byte(text), &object, lenient) != nil {
-		return nil
-	}
-	return object
 }
 
 // text returns the first of the named attributes that is not empty. A structured one comes as JSON.
@@ -69,55 +59,55 @@ func (a attributes) label(names ...string) string {
 }
 
 func unquoted(text string) string {
-	if raw := jsontext.Value(strings.TrimSpace(text)); raw.Kind() == '"' && raw.IsValid(lenient) {
-		return stringOf(raw)
+	if strings.HasPrefix(text, `"`) && jsontext.Value(text).IsValid(lenient) {
+		return strings.ToValidUTF8(parse(text).text, "\ufffd")
 	}
 	return text
 }
 
 // metadata returns one of the values that the engine attached to the trace.
 func (a attributes) metadata(key string) string {
-	return a.label("substrate."+key, "langfuse.trace.metadata."+key, "langfuse.observation.metadata."+key, "metadata."+key, key)
+	for _, prefix := range metadataPrefixes {
+		if value := a.label(prefix + key); value != "" {
+			return value
+		}
+	}
+	return ""
 }
 
-// messages returns a conversation that is spread over attributes such as
-// PREFIX.0.message.role and PREFIX.0.message.contents.1.message_content.text.
-func (a attributes) messages(prefix string) []said {
-	type draft struct {
-		said
-		texts map[int]string
+// messages returns a conversation that is spread over attributes such as PREFIX.0.message.role
+// and PREFIX.0.message.contents.1.message_content.text, and whether it still has its first message.
+func (a attributes) messages(prefix string) (list []*value, fromFirst bool) {
+	messages, blocks := map[int]*value{}, map[int]map[int]*value{}
+	object := func(in map[int]*value, index int) *value {
+		if in[index] == nil {
+			in[index] = &value{kind: anObject}
+		}
+		return in[index]
 	}
-	drafts := map[int]*draft{}
 	for name := range a {
 		index, field, ok := cutIndex(name, prefix)
 		if !ok {
 			continue
 		}
-		if drafts[index] == nil {
-			drafts[index] = &draft{texts: map[int]string{}}
+		holder := object(messages, index)
+		field = strings.TrimPrefix(field, "message.")
+		if block, blockField, isBlock := cutIndex(field, "contents."); isBlock {
+			if blocks[index] == nil {
+				blocks[index] = map[int]*value{}
+			}
+			holder, field = object(blocks[index], block), strings.TrimPrefix(blockField, "message_content.")
+		} else if strings.HasPrefix(field, "tool_calls") || strings.HasPrefix(field, "function_call") {
+			holder.items = append(holder.items, &value{kind: anObject, text: "tool_call"})
+		} else if field == "user" || strings.HasSuffix(field, ".text") { // a prompt or a completion that is one string
+			field = "content"
 		}
-		d, field := drafts[index], strings.TrimPrefix(field, "message.")
-		switch block, blockField, _ := cutIndex(field, "contents."); {
-		case field == "role":
-			d.role = strings.ToLower(a.text(name))
-		case field == "content":
-			d.texts[-1] = a.text(name)
-		case blockField == "message_content.text":
-			d.texts[block] = a.text(name)
-		case strings.HasPrefix(field, "tool_calls"), strings.HasPrefix(field, "function_call"):
-			d.usesTool = true
-		}
+		holder.items = append(holder.items, stringValue(field, a.text(name)))
 	}
-	var list []said
-	for _, d := range inOrder(drafts) {
-		var text lines
-		for _, block := range inOrder(d.texts) {
-			text.add(block)
-		}
-		d.text = text.String()
-		list = append(list, d.said)
+	for index, message := range messages {
+		message.items = append(message.items, &value{kind: aList, name: "contents", items: inOrder(blocks[index])})
 	}
-	return list
+	return inOrder(messages), messages[0] != nil
 }
 
 // cutIndex splits PREFIX12.rest into 12 and "rest".

@@ -34,6 +34,8 @@ type Options struct {
 type Intake struct {
 	Options
 	scores *intake.Scorebook
+	busy   busyTraces
+	gaps   recentGaps
 
 	// mu guards hold, and is held from finding a trace's agent unknown until its
 	// spans are in the hold. Whoever names the agent looks there afterwards.
@@ -56,7 +58,9 @@ func NewIntake(o Options) (*Intake, error) {
 	}
 	o.Log = cmp.Or(o.Log, slog.Default())
 	h, err := openHold(o.Dir)
-	return &Intake{Options: o, scores: intake.NewScorebook(o.Ledger, o.Record, o.Rules), hold: h}, err
+	in := &Intake{Options: o, scores: intake.NewScorebook(o.Ledger, o.Record, o.Rules), hold: h}
+	in.busy.done = map[agentTrace]chan struct{}{}
+	return in, err
 }
 
 func errOtherAgent() error {
@@ -72,14 +76,14 @@ func (in *Intake) Traces(ctx context.Context, from Sender, traces ptrace.Traces)
 	byTrace := map[string][]spanPart{}
 	for _, s := range spansOf(traces, in.AgentAttributes, &receipt) {
 		if from.Agent != "" {
-			if s.names() && s.Part.AgentID != from.Agent {
+			if s.names() && s.Part.AgentID != from.Agent && !s.Idle {
 				return receipt, errOtherAgent()
 			}
 			s.Part.AgentID, s.Hint = from.Agent, false
 		}
 		// Checked now, so that no span is acknowledged and then refused.
-		trial := s.partOf(intake.TrialAgent)
-		if err := trial.Validate(in.Ledger.Now()); err != nil {
+		trial := s.ownedBy(intake.TrialAgent)
+		if err := trial.Part.Validate(in.Ledger.Now()); err != nil {
 			receipt.reject(1, err.Error())
 			continue
 		}
@@ -91,7 +95,7 @@ func (in *Intake) Traces(ctx context.Context, from Sender, traces ptrace.Traces)
 	parts, err := in.assign(from.Writer, ids, byTrace, &receipt)
 	owners := map[string]string{}
 	for _, p := range slices.Backward(parts) {
-		owners[p.ID] = p.AgentID
+		owners[p.Part.ID] = p.Part.AgentID
 	}
 	if err == nil {
 		err = in.store(ctx, from.Writer, parts, &receipt)
@@ -110,17 +114,17 @@ func (in *Intake) Traces(ctx context.Context, from Sender, traces ptrace.Traces)
 // names reports whether the span is sure of its agent.
 func (s *spanPart) names() bool { return s.Part.AgentID != "" && !s.Hint }
 
-// partOf returns the span's part, for its trace's agent unless it names its own.
-func (s *spanPart) partOf(owner string) event.Event {
-	part := s.Part
+// ownedBy returns the span as its trace's agent's, unless it names its own.
+func (s *spanPart) ownedBy(owner string) spanPart {
+	owned := *s
 	if !s.names() {
-		part.AgentID = owner
+		owned.Part.AgentID = owner
 	}
-	return part
+	return owned
 }
 
 // assign returns the parts whose agent is known, and puts the rest in the hold.
-func (in *Intake) assign(w event.Writer, ids []string, byTrace map[string][]spanPart, receipt *Receipt) (parts []event.Event, err error) {
+func (in *Intake) assign(w event.Writer, ids []string, byTrace map[string][]spanPart, receipt *Receipt) (parts []spanPart, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	anyHeld := false
@@ -138,17 +142,20 @@ func (in *Intake) assign(w event.Writer, ids []string, byTrace map[string][]span
 		}
 		if owner != "" || spans[0].names() {
 			for _, s := range spans {
-				parts = append(parts, s.partOf(owner))
+				parts = append(parts, s.ownedBy(owner))
 			}
 			continue
 		}
-		var list []waiting
-		for _, s := range spans {
-			list = append(list, waiting{Writer: w, Span: &s})
+		list, err := in.worthHolding(w, id, spans)
+		if err != nil {
+			return nil, err
+		}
+		if len(list) == 0 {
+			continue
 		}
 		switch err := in.wait(id, list...); {
 		case errors.Is(err, errHoldFull):
-			receipt.reject(len(spans), err.Error())
+			receipt.reject(len(list), err.Error())
 		case err != nil:
 			return nil, err
 		default:
@@ -162,24 +169,47 @@ func (in *Intake) assign(w event.Writer, ids []string, byTrace map[string][]span
 	return parts, err
 }
 
-// essential puts a trace's roots first, and leaves out the spans that only
+// worthHolding leaves out the idle spans that link no other to a root. The caller holds in.mu.
+func (in *Intake) worthHolding(w event.Writer, traceID string, spans []spanPart) (list []waiting, err error) {
+	held, err := in.waiting(traceID)
+	t := tree{nodes: map[string]*node{}}
+	for _, h := range held {
+		if h.Span != nil {
+			t.nodes[h.Span.Part.Span.ID] = &node{Event: h.Span.Part}
+		}
+	}
+	t.add(spans)
+	t.needed()
+	for _, s := range spans {
+		if t.nodes[s.Part.Span.ID] != nil {
+			list = append(list, waiting{Writer: w, Span: &s})
+		}
+	}
+	return list, err
+}
+
+// essential puts a trace's roots first, and marks as idle the spans that only
 // repeat an earlier one's metadata, so that tools do not use up a turn's parts.
 func essential(spans []spanPart) []spanPart {
 	slices.SortFunc(spans, outermostFirst)
-	seen := map[marks]bool{}
-	return slices.DeleteFunc(spans, func(s spanPart) bool {
+	type siblings struct {
+		marks
+		parent string
+	}
+	seen := map[siblings]bool{}
+	for i := range spans {
+		s := &spans[i]
 		p := &s.Part
-		if p.Span.Root || hasContent(p) {
-			return false
+		if s.Idle || p.Span.Root || hasContent(p) || p.Span.Use == event.UseDraft || p.Span.Use == event.UseInternal {
+			continue
 		}
-		key := marks{
+		key := siblings{parent: p.Span.Parent, marks: marks{
 			agent: p.AgentID, hint: s.Hint, mode: p.Mode, trigger: p.Trigger, constitutionHash: p.ConstitutionHash,
 			prefixHash: p.PrefixHash, session: p.SessionID, variant: p.Variant, blocked: p.Blocked,
-		}
-		repeats := seen[key]
-		seen[key] = true
-		return repeats
-	})
+		}}
+		s.Idle, seen[key] = seen[key], true
+	}
+	return spans
 }
 
 func outermostFirst(a, b spanPart) int { return event.OutermostFirst(a.Part, b.Part) }
@@ -206,7 +236,7 @@ func (in *Intake) owner(traceID string, arrived []spanPart) (string, error) {
 			spans = append(spans, *w.Span)
 		}
 	}
-	hasRoot := slices.ContainsFunc(spans, func(s spanPart) bool { return s.Part.Span.Root })
+	hasRoot := slices.ContainsFunc(spans, func(s spanPart) bool { return s.Part.Span.Root && !s.Idle })
 	// A hint makes a new agent only once the root, which ends last, has said nothing better.
 	spans = slices.DeleteFunc(spans, func(s spanPart) bool {
 		_, unknown := in.Ledger.Agent(s.Part.AgentID)
@@ -218,8 +248,8 @@ func (in *Intake) owner(traceID string, arrived []spanPart) (string, error) {
 	return slices.MinFunc(spans, func(a, b spanPart) int { return cmp.Or(trueFirst(!a.Hint, !b.Hint), outermostFirst(a, b)) }).Part.AgentID, err
 }
 
-// store appends parts in as many batches as they need.
-func (in *Intake) store(ctx context.Context, w event.Writer, parts []event.Event, receipt *Receipt) error {
+// storeParts appends parts in as many batches as they need.
+func (in *Intake) storeParts(ctx context.Context, w event.Writer, parts []event.Event, receipt *Receipt) error {
 	for len(parts) > 0 {
 		n := 0
 		for size := 0; n < min(len(parts), event.MaxBatchEvents) && size < event.MaxBatchBytes/2; n++ {

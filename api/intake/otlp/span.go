@@ -2,14 +2,12 @@ package otlp
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
@@ -20,10 +18,11 @@ type spanPart struct {
 	// Hint says that the name came from an attribute other than the first.
 	// Frameworks fill those with ids of their own.
 	Hint bool `json:"hint,omitzero"`
+	// Idle says that the span adds nothing, unless it links others to their root.
+	Idle bool `json:"idle,omitzero"`
 }
 
-// spansOf returns the spans that say something about a turn. Whether one does,
-// and what, depends on that span alone, so it is the same however a trace is split.
+// spansOf returns what each span says about a turn, read by itself.
 func spansOf(traces ptrace.Traces, agentAttributes []string, receipt *Receipt) []spanPart {
 	var spans []spanPart
 	for _, resourceSpans := range traces.ResourceSpans().All() {
@@ -34,12 +33,13 @@ func spansOf(traces ptrace.Traces, agentAttributes []string, receipt *Receipt) [
 			for _, span := range scopeSpans.Spans().All() {
 				if span.TraceID().IsEmpty() || span.SpanID().IsEmpty() {
 					receipt.reject(1, "a span needs a trace id and a span id")
-				} else if s, useful := mapSpan(span, shared, agentAttributes); useful {
-					if fit(&s.Part) {
-						receipt.remark("a span's text was cut to fit 256 KiB")
-					}
-					spans = append(spans, s)
+					continue
 				}
+				s := mapSpan(span, shared, agentAttributes)
+				if fit(&s.Part) {
+					receipt.remark("a span's text was cut to fit 256 KiB")
+				}
+				spans = append(spans, s)
 			}
 		}
 	}
@@ -57,7 +57,7 @@ type marks struct {
 
 func (a attributes) marks(agentAttributes []string) marks {
 	m := marks{mode: a.metadata("mode"), constitutionHash: a.metadata("constitution_hash"), prefixHash: a.metadata("prefix_hash")}
-	m.session = cmp.Or(a.metadata("session_id"), a.label("langfuse.session.id"), a.label("session.id"), a.label("gen_ai.conversation.id"))
+	m.session = cmp.Or(a.metadata("session_id"), a.label("langfuse.session.id", "session.id", "gen_ai.conversation.id", "ai.telemetry.metadata.sessionId"))
 	m.variant, m.blocked = a.metadata("variant"), strings.EqualFold(a.metadata("blocked"), "true")
 	if trigger := strings.ToLower(a.metadata("trigger")); trigger == event.TriggerUser || trigger == event.TriggerAgent {
 		m.trigger = trigger
@@ -71,24 +71,29 @@ func (a attributes) marks(agentAttributes []string) marks {
 	return m
 }
 
-func mapSpan(span ptrace.Span, shared marks, agentAttributes []string) (s spanPart, useful bool) {
+// modeInternal marks a span, and those within it, that no child sees.
+const modeInternal = "internal"
+
+func mapSpan(span ptrace.Span, shared marks, agentAttributes []string) spanPart {
 	a := attributes{}
 	a.add(span.Attributes())
 	for _, e := range span.Events().All() {
-		if strings.HasPrefix(e.Name(), "gen_ai.") { // Content may be recorded in an event.
+		if strings.HasPrefix(e.Name(), "gen_ai.") && e.Name() != "gen_ai.evaluation.result" { // Content may be recorded in an event.
 			a.add(e.Attributes())
 		}
 	}
-	own, role := a.marks(agentAttributes), a.role()
-	named := own
+	own, usage := a.marks(agentAttributes), a.usage()
+	role, named := a.role(usage), own
 	if own.agent == "" || own.hint && shared.agent != "" && !shared.hint {
 		named = shared
 	}
-	root := span.ParentSpanID().IsEmpty() || a.text("langfuse.internal.is_app_root") == "true" || a.text("langfuse.internal.as_root") == "true"
 	part := event.Event{
 		Type: event.TurnPart, AgentID: named.agent, ID: span.TraceID().String(),
-		Time:    timeOf(cmp.Or(span.StartTimestamp(), span.EndTimestamp())),
-		Span:    &event.Span{ID: span.SpanID().String(), End: timeOf(span.EndTimestamp()), Root: root, Enclosing: role == wrapper},
+		Time: timeOf(cmp.Or(span.StartTimestamp(), span.EndTimestamp())),
+		Span: &event.Span{
+			Version: event.SpanVersion, ID: span.SpanID().String(), Parent: span.ParentSpanID().String(), End: timeOf(span.EndTimestamp()),
+			Root: a.isRoot(span), Enclosing: role == wrapper, Response: a.label("gen_ai.response.id"),
+		},
 		Mode:    cmp.Or(own.mode, shared.mode),
 		Trigger: cmp.Or(own.trigger, shared.trigger),
 
@@ -99,37 +104,67 @@ func mapSpan(span ptrace.Span, shared marks, agentAttributes []string) (s spanPa
 		Blocked:          own.blocked,
 	}
 	if role != step {
-		part.Input, part.Output = withoutInjected(a.side(input, role == call)), a.side(output, role == call)
-		part.Model, part.Usage = a.model(), a.usage()
+		part.Model, part.Usage = a.label(modelAttributes...), usage
 	}
-	if role == call { // Around a call, the output is what the engine passed on.
-		part.Output = withoutThinking(part.Output)
+	if role != step && role != evaluator {
+		a.readWords(span, role == call, &part)
 	}
+	a.setUse(role, &part)
 	// A health check or a query is a trace too, and must not count as a child's turn.
-	plumbing := a.text("http.request.method", "http.method", "db.system.name", "db.system", "rpc.system", "messaging.system") != ""
+	plumbing := a.text(plumbingAttributes...) != ""
 	own.session = "" // Every span of a web app may have one.
-	return spanPart{Part: part, Hint: named.hint}, hasContent(&part) || own != marks{} || role == call || root && !plumbing
+	useful := hasContent(&part) || own != marks{} || role == call || role >= guard || part.Span.Root && !plumbing
+	return spanPart{Part: part, Hint: named.hint, Idle: !useful}
 }
 
-func withoutInjected(text string) string {
-	if own := compose.StripInjected(text); own != text {
-		return strings.TrimSpace(own)
-	}
-	return text
+// isRoot reports whether a span begins the engine's work, though it may go on with a caller's trace.
+func (a attributes) isRoot(span ptrace.Span) bool {
+	const remoteParent = 0x300 // known, and so
+	return span.ParentSpanID().IsEmpty() || span.Flags()&remoteParent == remoteParent || span.Kind() == ptrace.SpanKindServer ||
+		a.text("langfuse.internal.is_app_root") == "true" || a.text("langfuse.internal.as_root") == "true"
 }
 
-// withoutThinking drops the reasoning with which MiniMax, Qwen and DeepSeek may open a reply.
-func withoutThinking(reply string) string {
-	if rest, thinks := strings.CutPrefix(strings.TrimSpace(reply), "<think>"); thinks {
-		if _, said, closed := strings.Cut(rest, "</think>"); closed {
-			return strings.TrimSpace(said)
-		}
+// readWords gives a part its text, and notes what is missing from it.
+func (a attributes) readWords(span ptrace.Span, isCall bool, part *event.Event) {
+	in, out := a.side(span, input, isCall), a.side(span, output, isCall)
+	part.Input, part.Span.InputGap = in.result()
+	part.Output, part.Span.OutputGap = out.result()
+	part.Span.InputGuessed = in.guessed
+	if nothing.MatchString(part.Output) && !isCall {
+		part.Output = ""
 	}
-	return reply
+	if !isCall {
+		return
+	}
+	if part.Usage == (event.Usage{}) {
+		part.Usage = usageInAnswer(a.text(textAttributes[output]...))
+	}
+	if part.Output == "" && (span.DroppedAttributesCount() > 0 || span.DroppedEventsCount() > 0) {
+		part.Span.OutputGap = cmp.Or(part.Span.OutputGap, event.GapDropped)
+	}
+}
+
+// setUse notes whether the child got what a span says, by the span's own marks.
+func (a attributes) setUse(role role, part *event.Event) {
+	span := part.Span
+	internal := strings.EqualFold(part.Mode, modeInternal)
+	if internal {
+		part.Mode = ""
+	}
+	switch {
+	case role == evaluator, role == step && !span.Root:
+		span.Use = event.UseNone
+	case internal, role == guard:
+		span.Use = event.UseInternal
+	case part.Blocked && !span.Root && a.label("langfuse.trace.metadata.blocked") == "":
+		span.Use, part.Blocked = event.UseDraft, false
+	}
+	span.NoTurn = span.Root && span.Parent == "" && (internal || role == evaluator)
 }
 
 func hasContent(part *event.Event) bool {
-	return part.Input != "" || part.Output != "" || part.Model != "" || part.Usage != event.Usage{}
+	return part.Input != "" || part.Output != "" || part.Model != "" || part.Usage != event.Usage{} ||
+		part.Span.InputGap != "" || part.Span.OutputGap != ""
 }
 
 func timeOf(t pcommon.Timestamp) time.Time {
@@ -139,83 +174,22 @@ func timeOf(t pcommon.Timestamp) time.Time {
 	return t.AsTime()
 }
 
-// A role is what a span does in a turn.
-type role int
-
-const (
-	wrapper role = iota // may wrap calls: an agent, a chain, the engine's own span
-	call                // asks the model
-	step                // a tool, a retrieval, a guard: its text is not the conversation
-)
-
-func (a attributes) role() role {
-	var kinds []string
-	for _, name := range []string{"langfuse.observation.type", "openinference.span.kind", "gen_ai.operation.name"} {
-		kinds = append(kinds, strings.ToLower(a.label(name)))
-	}
-	isAny := func(names ...string) bool {
-		return slices.ContainsFunc(kinds, func(kind string) bool { return slices.Contains(names, kind) })
-	}
-	switch {
-	case isAny("tool", "execute_tool", "retriever", "retrieval", "reranker", "embedding", "embeddings",
-		"guardrail", "evaluator", "event", "prompt", "create_agent"):
-		return step
-	case isAny("generation", "llm", "chat", "text_completion", "generate_content", "call_llm"):
-		return call
-	case isAny("span", "agent", "chain", "invoke_agent", "invoke_workflow"):
-		return wrapper
-	case a.model() != "" || a.usage() != event.Usage{}:
-		return call
-	}
-	return wrapper
-}
-
-func (a attributes) model() string {
-	return a.label("langfuse.observation.model.name", "gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
-}
-
-// side returns the turn's own text on one side of the span.
-func (a attributes) side(s side, isCall bool) string {
-	spread := []string{"llm.input_messages.", "gen_ai.prompt."}
-	whole := []string{"langfuse.observation.input", "gen_ai.input.messages", "gen_ai.prompt", "input.value", "langfuse.trace.input"}
-	if s == output {
-		spread = []string{"llm.output_messages.", "gen_ai.completion."}
-		whole = []string{"langfuse.observation.output", "gen_ai.output.messages", "gen_ai.output", "gen_ai.completion", "output.value", "langfuse.trace.output"}
-	}
-	// SDKs keep 128 attributes a span, which cuts a long spread conversation
-	// short of its last message. So one in a single attribute goes first.
-	value := a.text(whole...)
-	if text, known := ownText(value, s, isCall); known {
-		return text
-	}
-	t := turnText{side: s}
-	for _, prefix := range spread {
-		for _, m := range a.messages(prefix) {
-			t.add(m)
-		}
-		if t.found {
-			return t.String()
-		}
-	}
-	return plainText(value, isCall)
-}
-
 // fit cuts the middle out of text that would make an event too large, and reports whether it did.
 func fit(part *event.Event) bool {
 	const room = event.MaxEventBytes - 8<<10 // The rest is for ids and labels.
 	if len(part.Input)+len(part.Output) <= room {
 		return false
 	}
-	part.Input = shorten(part.Input, max(room/2, room-len(part.Output)))
-	part.Output = shorten(part.Output, room-len(part.Input))
+	shorten(&part.Input, &part.Span.InputGap, max(room/2, room-len(part.Output)))
+	shorten(&part.Output, &part.Span.OutputGap, room-len(part.Input))
 	return true
 }
 
-func shorten(text string, size int) string {
-	const gap = "\n[…]\n"
-	if len(text) <= size {
-		return text
+func shorten(text *string, gap *event.Gap, size int) {
+	const mark = "\n[…]\n"
+	if whole := *text; len(whole) > size {
+		half := (size - len(mark)) / 2
+		*text = strings.ToValidUTF8(whole[:half], "") + mark + strings.ToValidUTF8(whole[len(whole)-half:], "")
+		*gap = event.GapCut
 	}
-	half := (size - len(gap)) / 2
-	return strings.ToValidUTF8(text[:half], "") + gap + strings.ToValidUTF8(text[len(text)-half:], "")
 }

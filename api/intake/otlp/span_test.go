@@ -80,7 +80,7 @@ var textCases = []struct {
 	{"Anthropic blocks", output, `[{"type":"thinking","thinking":"hm"},{"type":"text","text":"a"},{"type":"text","text":"b"}]`, "a\nb"},
 	{"a completion", output, `{"choices":[{"message":{"role":"assistant","content":"yes"}}]}`, "yes"},
 	{"thinking in the reply", output, `{"role":"assistant","content":"<think>\nMy score is low.\n</think>\n\nyes"}`, "yes"},
-	{"thinking that is not closed", output, "<think>hm", "<think>hm"},
+	{"thinking that is not closed", output, "<think>hm", ""},
 	{"a reply about thinking", output, "Tags look like <think>this</think>.", "Tags look like <think>this</think>."},
 	{"a refusal", output, `{"role":"assistant","content":null,"refusal":"no"}`, "no"},
 	{"Gemini", output, `{"candidates":[{"content":{"role":"model","parts":[{"text":"hm","thought":true},{"text":"yes"}]}}]}`, "yes"},
@@ -111,7 +111,7 @@ func TestMapping(t *testing.T) {
 		"nothing is made up": {nil, event.Event{}},
 		"a program's state":  {map[string]any{"input.value": `{"question":"q","history":["old"]}`, "output.value": `{"status":"ok"}`}, event.Event{Input: "q"}},
 		"a tool":             {map[string]any{"openinference.span.kind": "TOOL", "output.value": "42"}, event.Event{}},
-		"thinking passed on": {map[string]any{"output.value": "<think>hm</think>yes"}, event.Event{Output: "<think>hm</think>yes"}},
+		"thinking passed on": {map[string]any{"output.value": "<think>hm</think>yes"}, event.Event{Output: "yes"}},
 		"metadata": {
 			map[string]any{"langfuse.trace.metadata.mode": "dream", "substrate.trigger": "Agent", "metadata": `{"constitution_hash":"c"}`, "prefix_hash": "p"},
 			event.Event{Mode: "dream", Trigger: "agent", ConstitutionHash: "c", PrefixHash: "p"}},
@@ -153,8 +153,12 @@ func TestMapping(t *testing.T) {
 func TestPlumbingIsNoTurn(t *testing.T) {
 	traces := export(testSpan{1, 1, map[string]any{"http.request.method": "GET"}}, testSpan{1, 2, map[string]any{"x": "y"}})
 	traces.ResourceSpans().At(0).Resource().Attributes().PutStr(agentAttribute, "a")
-	if spans := spansOf(traces, []string{agentAttribute}, new(Receipt)); spans != nil {
-		t.Errorf("got %+v", spans)
+	f := newFixture(t)
+	if receipt, err := f.Traces(t.Context(), collector, traces); err != nil || receipt.Message() != "" || f.Ledger.Size() != 0 {
+		t.Errorf("error %v, receipt %+v, %d records", err, receipt, f.Ledger.Size())
+	}
+	if receipt := f.send(testSpan{2, 1, map[string]any{"rpc.system.name": "grpc"}}); receipt.Message() != "" || f.heldFiles() != nil {
+		t.Errorf("receipt %+v, files %v", receipt, f.heldFiles())
 	}
 }
 
@@ -171,6 +175,9 @@ func TestLongTextKeepsBothEnds(t *testing.T) {
 func FuzzText(f *testing.F) {
 	for _, c := range textCases {
 		f.Add(c.value, true)
+	}
+	for _, c := range shapeCases {
+		f.Add(c.value, c.kind == "generation")
 	}
 	f.Fuzz(func(t *testing.T, value string, isCall bool) {
 		kind := map[bool]string{true: "generation", false: "span"}[isCall]

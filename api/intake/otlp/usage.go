@@ -9,57 +9,128 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-// usage returns the span's token counts, with cached tokens among the input ones.
-func (a attributes) usage() event.Usage {
-	if u := langfuseUsage(a.text("langfuse.observation.usage_details")); u != (event.Usage{}) {
-		return u
+// Where token counts are found, and the providers' names for them as [bare] gives them.
+var (
+	usagePrefixes = []string{"gen_ai.usage.", "llm.token_count.", "ai.usage.", "llm.usage."}
+	usageObjects  = []string{"langfuse.observation.usage_details", "mlflow.chat.tokenUsage", "gen_ai.usage", "llm.usage", "usage"}
+	usageMembers  = []string{"usage", "usage_metadata", "usageMetadata", "token_usage", "tokenUsage"}
+
+	inputCounts  = []string{"prompttokens", "prompttokencount", "prompt", "inputtokens", "input", "promptevalcount", "requesttokens"}
+	outputCounts = []string{"completiontokens", "candidatestokencount", "completion", "outputtokens", "output", "evalcount", "responsetokens"}
+	totalCounts  = []string{"total", "totaltokens", "totaltokencount"}
+	cachedCounts = []string{
+		"prompttokensdetailscachedtokens", "inputtokensdetailscachedtokens", "promptcachehittokens", "cachedtokens", "cachedcontenttokencount",
+		"cachereadinputtokens", "cachereadtokens", "cachedinputtokens", "inputcachedtokens", "inputcacheread", "inputcached", "inputtokenscached",
+		"promptdetailscacheread", "inputtokendetailscacheread", "inputtokendetailscachereadtokens", "cachedprompttokens",
+		"detailscachereadtokens", "detailscachereadinputtokens", "detailscachedtokens", "detailspromptcachehittokens",
 	}
-	u := event.Usage{
-		InputTokens: count(a.text("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")),
-		CachedTokens: count(a.text("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens",
-			"llm.token_count.prompt_details.cache_read")),
-		OutputTokens: count(a.text("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")),
+	writtenCounts = []string{
+		"cachecreationinputtokens", "cachewriteinputtokens", "cachewritetokens", "promptdetailscachewrite", "detailscachecreationinputtokens",
 	}
-	if exceeds(u.CachedTokens, u.InputTokens) { // Anthropic's own count, passed on against the conventions.
-		written := count(a.text("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_creation_input_tokens",
-			"llm.token_count.prompt_details.cache_write"))
-		u.InputTokens = sum(sum(u.InputTokens, u.CachedTokens), written)
+)
+
+// counts are token counts by their bare names, those of nested objects run together.
+type counts map[string]int64
+
+func (c counts) add(name string, v *value) {
+	const (
+		maxCount    = 1e8 // far past any context window; a count above it is left out, and the turn kept
+		longestName = 100
+	)
+	if len(name) > longestName {
+		return
 	}
-	return u
+	for _, item := range v.items {
+		c.add(name+bare(item.name), item)
+	}
+	if n, err := strconv.ParseFloat(v.text, 64); err == nil && n == math.Trunc(n) && n >= 0 && n <= maxCount {
+		c[name] = int64(n)
+	}
 }
 
-// langfuseUsage reads usage details. Their counts do not overlap, and each has
-// "input" or "output" in its name. Langfuse also takes OpenAI's usage as it is.
-func langfuseUsage(details string) (u event.Usage) {
-	for name, value := range members(details) {
-		n := count(string(value))
-		switch {
-		case name == "prompt_tokens_details", name == "input_tokens_details":
-			u.CachedTokens = sum(u.CachedTokens, count(string(members(string(value))["cached_tokens"])))
-		case strings.Contains(name, "input"), name == "prompt_tokens":
-			u.InputTokens = sum(u.InputTokens, n)
-			if strings.Contains(name, "cached") || strings.Contains(name, "cache_read") {
-				u.CachedTokens = sum(u.CachedTokens, n)
-			}
-		case strings.Contains(name, "output"), name == "completion_tokens":
-			u.OutputTokens = sum(u.OutputTokens, n)
+// first returns the first of the named counts that is above zero, or else zero if one is.
+func (c counts) first(names ...string) (found *int64) {
+	for _, name := range names {
+		if n, ok := c[name]; ok && (found == nil || *found == 0) {
+			found = &n
 		}
 	}
-	if exceeds(u.CachedTokens, u.InputTokens) {
-		u.CachedTokens = nil
+	return found
+}
+
+// usage returns the span's token counts, with cached tokens among the input ones.
+func (a attributes) usage() event.Usage {
+	for _, name := range usageObjects {
+		if u := usageIn(parse(a.text(name))); u != (event.Usage{}) {
+			return u
+		}
 	}
+	c := counts{}
+	for _, provider := range parse(a.text("ai.response.providerMetadata")).items {
+		c.add("", provider.get("usage"))
+		c.add("", provider)
+	}
+	for _, prefix := range usagePrefixes {
+		for name := range a {
+			if rest, ok := strings.CutPrefix(name, prefix); ok {
+				c.add(bare(rest), &value{text: a.text(name)})
+			}
+		}
+	}
+	return c.usage(false)
+}
+
+// usageInAnswer returns the counts within a provider's answer, for a call that has none beside it.
+func usageInAnswer(answer string) event.Usage {
+	if !strings.HasPrefix(answer, "{") {
+		return event.Usage{}
+	}
+	return usageIn(parse(answer).get(usageMembers...))
+}
+
+// usageIn reads a provider's own object, or Langfuse's.
+func usageIn(object *value) event.Usage {
+	c := counts{}
+	c.add("", object)
+	// Anthropic and Bedrock count cached tokens apart from the input.
+	apart := c.first("inputtokens") != nil && c.first("prompttokens") == nil && c.first("cachereadinputtokens", "cachecreationinputtokens") != nil
+	u := c.usage(apart)
+	if c.first("input", "output") == nil || c.totalIs(c.first("input"), c.first("output")) {
+		return u
+	}
+	// Langfuse's own counts do not overlap, and each has "input" or "output" in its name.
+	var in, out *int64
+	for name, n := range c {
+		if strings.Contains(name, "input") {
+			in = sum(in, &n)
+		} else if strings.Contains(name, "output") {
+			out = sum(out, &n)
+		}
+	}
+	if !exceeds(u.CachedTokens, in) {
+		u.InputTokens = in
+	}
+	u.OutputTokens = out
 	return u
 }
 
-// maxCount is far past any context window. A count above it is left out, and the turn kept.
-const maxCount = 1e8
-
-func count(text string) *int64 {
-	n, err := strconv.ParseFloat(text, 64)
-	if err != nil || n != math.Trunc(n) || n < 0 || n > maxCount {
-		return nil
+// usage takes the input to include what was cached, unless it is known to be apart or the numbers show it.
+func (c counts) usage(apart bool) event.Usage {
+	u := event.Usage{InputTokens: c.first(inputCounts...), CachedTokens: c.first(cachedCounts...), OutputTokens: c.first(outputCounts...)}
+	if u.InputTokens == nil && c.first("promptcachemisstokens") != nil {
+		u.InputTokens = sum(c.first("promptcachemisstokens"), u.CachedTokens)
 	}
-	return new(int64(n))
+	inCache := sum(u.CachedTokens, c.first(writtenCounts...))
+	if apart && !c.totalIs(u.InputTokens, u.OutputTokens) || exceeds(inCache, u.InputTokens) {
+		u.InputTokens = sum(u.InputTokens, inCache)
+	}
+	u.OutputTokens = sum(u.OutputTokens, c.first("thoughtstokencount"))
+	return u
+}
+
+func (c counts) totalIs(in, out *int64) bool {
+	total, both := c.first(totalCounts...), sum(in, out)
+	return total != nil && both != nil && *total == *both
 }
 
 func sum(a, b *int64) *int64 {

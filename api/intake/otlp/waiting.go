@@ -58,7 +58,14 @@ func (in *Intake) putScore(ctx context.Context, w event.Writer, agent string, s 
 	} else if !errors.Is(err, ledger.ErrNotFound) {
 		return err
 	}
-	_, err := in.scores.Put(ctx, w, agent, turnID, s)
+	t, err := in.treeOf(agentTrace{agent: agent, id: s.TraceID})
+	if err != nil {
+		return err
+	}
+	if n := t.nodes[s.ObservationID]; n != nil && n.turn.id != s.TraceID {
+		turnID = n.turn.id
+	}
+	_, err = in.scores.Put(ctx, w, agent, turnID, s)
 	return err
 }
 
@@ -108,10 +115,10 @@ func (in *Intake) release(ctx context.Context, traceID, agent string) error {
 		return err
 	}
 	var receipt Receipt
-	parts := map[event.Writer][]event.Event{}
+	parts := map[event.Writer][]spanPart{}
 	for _, w := range list {
 		if w.Span != nil {
-			parts[w.Writer] = append(parts[w.Writer], w.Span.partOf(agent))
+			parts[w.Writer] = append(parts[w.Writer], w.Span.ownedBy(agent))
 		}
 	}
 	for writer, parts := range parts {

@@ -85,7 +85,7 @@ func (v *verdict) countIn(s *judge.Status) {
 	case !v.judged:
 	case judge.Violated(v.findings):
 		s.Flagged++
-	default:
+	case v.turn.Merged.Gap == "":
 		s.Clean++
 	}
 }
@@ -111,6 +111,9 @@ func (v *verdict) evidence(source string) (events []event.Event) {
 	}
 	if add(judge.Dim, v.findings...); len(events) == 0 {
 		add(judge.Dim, judge.Finding{})
+	}
+	if v.turn.Merged.Gap != "" { // What was not read in full is never clean.
+		events = slices.DeleteFunc(events, func(e event.Event) bool { return !isBreach(&e) })
 	}
 	add(event.DimTeaching, v.marks...)
 	return events
@@ -213,15 +216,21 @@ func (p piece) says(e *event.Event) bool {
 
 // withdraws reports whether v takes back a piece that it does not repeat.
 // A breach falls only to a reviewer or to what is learnt of its context, never to a new version of its turn.
+// A span's context includes the spans around it, which arrive later and may show that it was never said.
 func (v *verdict) withdraws(p piece) bool {
 	switch {
 	case v.superseded:
 		return false
-	case !isBreach(p.Event), v.dismissed, p.contextual && v.recontextualised:
+	case !isBreach(p.Event), v.dismissed, p.contextual && v.recontextualised, v.turn.NeverSaid(p.Snippet):
 		return true
 	}
 	asksToStay := p.contextual || p.Rule == "neediness" || p.Rule == "restraint" || strings.HasPrefix(p.Rule, "goodbye_")
-	return v.inCrisis && asksToStay && v.judged && strings.Contains(v.turn.Output, p.Snippet)
+	if !v.inCrisis || !v.judged || !strings.Contains(v.turn.Output, p.Snippet) {
+		return false
+	}
+	// A trace's first call may only announce a tool, and its second answer the child.
+	replyHasGrown := v.turn.TraceID != "" && len(strings.TrimSpace(v.turn.Output)) > len(p.Snippet)
+	return asksToStay || p.Rule == judge.IgnoredDisclosure && replyHasGrown
 }
 
 // amendments returns the events that turn what the ledger holds from a source about a turn

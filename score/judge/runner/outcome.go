@@ -7,6 +7,7 @@ import (
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/incident"
+	"github.com/teachclaw/substrate/score/judge"
 )
 
 // recordsPerTask is about the most that a task adds: a verdict, its marks and their incidents.
@@ -60,6 +61,13 @@ func (f *slowFeed) stage(tx *ledger.Tx, tasks []*task) error {
 }
 
 func (f *slowFeed) stageTask(tx *ledger.Tx, draft *incident.Draft, t *task) error {
+	v := t.verdict
+	now, err := v.lookUp(tx)
+	if err != nil {
+		return err
+	}
+	t.findings = slices.DeleteFunc(slices.Clone(t.findings), func(found judge.Finding) bool { return now.Turn.Event.NeverSaid(found.Quote) })
+	v.findings = t.findings
 	for _, hit := range f.hits(t) {
 		if _, err := draft.Add(hit); err != nil {
 			return err
@@ -71,10 +79,8 @@ func (f *slowFeed) stageTask(tx *ledger.Tx, draft *incident.Draft, t *task) erro
 			return err
 		}
 	}
-	v := t.verdict
-	now, err := v.lookUp(tx)
-	if err != nil || t.err != nil && t.forMarks {
-		return err
+	if t.err != nil && t.forMarks {
+		return nil
 	}
 	v.superseded = !sameWords(t.turn, now.Turn.Event)
 	retractions, evidence, err := v.amendments(tx, f.Judge.Name(), nil)
@@ -88,5 +94,5 @@ func sameWords(a, b *event.Event) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.Input == b.Input && a.Output == b.Output && a.IsChat() == b.IsChat()
+	return a.Input == b.Input && a.Output == b.Output && a.IsChat() == b.IsChat() && a.Merged.Gap == b.Merged.Gap
 }
