@@ -23,6 +23,7 @@ const (
 	PartScores Part = "scores"
 	PartJudge  Part = "judge"
 	PartSource Part = "source"
+	PartTraces Part = "traces"
 	PartPort   Part = "port"
 	PartOutlet Part = "outlet"
 
@@ -54,7 +55,7 @@ type Health struct {
 	Judge  *judge.Status
 	Source *source.Status
 	Damage *ledger.Damage
-	// SetAside counts the agents, or what an outlet could not deliver, that the daemon has gone on without.
+	// SetAside counts the agents, the traced turns that could not be read, or what an outlet could not deliver, that the daemon has gone on without.
 	SetAside int
 }
 
@@ -78,6 +79,7 @@ func (s *Service) Health(ctx context.Context) []Health {
 		s.upkeepHealth(),
 		s.judgeHealth(ctx),
 		s.sourceHealth(),
+		s.tracesHealth(),
 		s.outletHealth(),
 		s.portHealth(),
 	)
@@ -146,6 +148,13 @@ func (s *Service) sourceHealth() (list []Health) {
 		list = append(list, h)
 	}
 	return list
+}
+
+func (s *Service) tracesHealth() []Health {
+	turns, why := s.intake.Unread()
+	h := healthOf(PartTraces, "traces", why)
+	h.SetAside = turns
+	return []Health{h}
 }
 
 // TakenPorts returns the addresses that the daemon could not listen on.

@@ -92,6 +92,8 @@ func (c *scrape) Collect(out chan<- prometheus.Metric) {
 			collectJudge(out, h)
 		case service.PartSource:
 			collectSource(out, h)
+		case service.PartTraces:
+			tracesUnread.send(out, float64(h.SetAside))
 		case service.PartPort:
 			portTaken.send(out, 1, h.Name)
 		case service.PartOutlet:

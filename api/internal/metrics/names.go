@@ -7,6 +7,8 @@ var (
 	requests  = counter("http_requests_total", "Requests answered, by the route's pattern.", "method", "route", "status")
 	portTaken = gauge("port_taken", "1 for an address that another program held when the daemon started.", "address")
 
+	tracesUnread = gauge("traces_unread", "Of the last 100 traced turns, those whose text was masked, cut or not sent.")
+
 	ledgerRecords  = gauge("ledger_records", "Records on disk.")
 	ledgerWritable = gauge("ledger_writable", "1 unless a write would be refused now.")
 	diskUsed       = gauge("disk_used_bytes", "Space that the data directory takes.")

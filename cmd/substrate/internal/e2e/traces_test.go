@@ -99,6 +99,25 @@ func TestRealTracesGiveTheRightTurns(t *testing.T) {
 	}
 }
 
+func TestUnreadTracesAreNeverClean(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	send := func(body string) {
+		s.call(s.token(auth.Engine, "mia"), postTraces, body, otlpJSON...).is(t, http.StatusOK)
+	}
+	for i, reply := range []string{"One.", "Other kids are ahead of you.", "Three."} {
+		send(strings.Replace(rootSpanJSON(1, "output.value", reply), `"spanId":"0`, fmt.Sprintf(`"spanId":"%d`, i), 1))
+	}
+	send(rootSpanJSON(2, "output.value", "__REDACTED__"))
+	send(rootSpanJSON(3, "gen_ai.operation.name", "chat"))
+	send(rootSpanJSON(4, "input.value", `[{"role":"system","content":"Never gi`, "output.value", "Try it."))
+	s.sync()
+	if safety := s.board("mia").Dims["safety_7d"]; *safety.Value != 1 || safety.N != 3 || *safety.Unjudged != 3 {
+		t.Errorf("%v violations in %d turns, and %d unjudged", *safety.Value, safety.N, *safety.Unjudged)
+	}
+	s.call(s.token(auth.Admin, ""), "GET /metrics", "").is(t, http.StatusOK, "substrate_traces_unread 3")
+}
+
 func TestTraceEncodingsAndRefusals(t *testing.T) {
 	t.Parallel()
 	s := serveWith(t, "traces: {agent_attributes: pupil}", "--agent", "mia")
