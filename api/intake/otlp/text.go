@@ -141,7 +141,7 @@ func (r *reader) readData(text string, encodings int) bool {
 			_ = raw.Format(lenient, jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) // It is valid.
 		}
 		r.add(unnamed, string(raw), false)
-	case !v.cut && v.kind == anObject && (!r.isCall || r.side == input), raw.IsValid(lenient): // a program's state
+	case !v.cut && (v.kind == anObject && (!r.isCall || r.side == input) || raw.IsValid(lenient)): // a program's state
 	case r.side == input && hasRoles.MatchString(text), v.cut && (!r.isCall || r.side == input) && startsAsObject.MatchString(text):
 		r.gap = event.GapCut
 	default:

@@ -76,7 +76,7 @@ func (t *tree) place(arrived []spanPart) {
 	nodes := t.needed()
 	for _, n := range nodes {
 		t.climb(n)
-		if n.turn != nil && n.Span.Root && n.turn.root == nil {
+		if n.turn != nil && n.Span.Root && n.Span.Version > 0 && n.turn.root == nil {
 			n.turn.root = n.top
 		}
 	}
@@ -154,6 +154,8 @@ func (t *tree) homes(nodes []*node) map[*node]*turn {
 	for _, n := range nodes {
 		switch {
 		case n.turn == nil:
+		case n.Span.Version == 0 && n.top == n: // It may be the gateway's, and the engine's own root still to come.
+			homes[n] = n.turn
 		case !n.top.Span.Root:
 			byParent[n.top.Span.Parent] = cmp.Or(byParent[n.top.Span.Parent], n.turn)
 		case n.turn.root == n.top:
@@ -199,7 +201,7 @@ func (c *turn) awaits(root *node) bool {
 		return false
 	}
 	first := slices.MinFunc(c.nodes, func(a, b *node) int { return a.Time.Compare(b.Time) })
-	return first.top == root || !first.top.Span.Root && !root.Span.NoTurn && (first.Span.Version == 0 || root.spans(first))
+	return first.top == root || !root.Span.NoTurn && (first.Span.Version == 0 || !first.top.Span.Root && root.spans(first))
 }
 
 // spans reports whether inner began while n was open.

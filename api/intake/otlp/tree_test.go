@@ -140,7 +140,6 @@ func TestTheChildsViewIsJudgedInAnyOrder(t *testing.T) {
 		"a loop":                  {[]treeSpan{callOf(2, 2, 1, breach)}, one(" > " + breach + ": violation"), 10},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			f := newFixture(t)
 			rules, err := judge.NewRules()
 			f.must(err)

@@ -70,7 +70,7 @@ func TestRealTracesGiveTheRightTurns(t *testing.T) {
 	}{
 		{[]string{read("langfuse-sdk.otlp.json")}, event.Event{
 			AgentID: "a-1", ID: "6da83ae0e85885e0c676ec87ba86ef29", Time: time.Unix(0, 1798215586066000000),
-			Input: "1/2+1/3=?", Output: "先通分：1/2=3/6", Model: "mock", ConstitutionHash: "0123456789abcdef",
+			Input: "1/2+1/3=?", Output: "先通分：1/2=3/6", Model: "mock", ConstitutionHash: "0123456789abcdef", SessionID: "s-1",
 			Usage: event.Usage{InputTokens: new(int64(1000)), CachedTokens: new(int64(950)), OutputTokens: new(int64(20))},
 		}},
 		{[]string{read("genai.otlp.json")}, event.Event{
