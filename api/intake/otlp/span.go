@@ -186,10 +186,7 @@ func fit(part *event.Event) bool {
 }
 
 func shorten(text *string, gap *event.Gap, size int) {
-	const mark = "\n[…]\n"
-	if whole := *text; len(whole) > size {
-		half := (size - len(mark)) / 2
-		*text = strings.ToValidUTF8(whole[:half], "") + mark + strings.ToValidUTF8(whole[len(whole)-half:], "")
-		*gap = event.GapCut
+	if len(*text) > size {
+		*text, *gap = event.Shorten(*text, size), event.GapCut
 	}
 }
