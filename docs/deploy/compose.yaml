@@ -28,6 +28,7 @@ services:
       - --memory=/workspace/.learner
       - --engine-token-file=/run/substrate/engine.token
       - --listen=unix:/run/substrate/api.sock
+      - --gateway=unix:/run/substrate/gateway.sock
       - --listen=0.0.0.0:7411
       - --allow-plain-http # The port is published on the host's loopback alone.
     read_only: true
@@ -39,7 +40,7 @@ services:
       - learner:/workspace/.learner:ro
       - ./settings:/etc/substrate:ro
 
-  # Gets prompts, calls the model and reports turns. It runs none of the agent's commands.
+  # Calls the model through /run/substrate/gateway.sock. It runs none of the agent's commands.
   engine:
     <<: *confined
     image: ${ENGINE_IMAGE:?name your engine's image}

@@ -34,6 +34,7 @@ spec:
             - --memory=/workspace/.learner
             - --engine-token-file=/run/substrate/engine.token
             - --listen=unix:/run/substrate/api.sock
+            - --gateway=unix:/run/substrate/gateway.sock
             - --listen=127.0.0.1:7411
           # The probes use the socket, since the agent could answer on the port.
           # There is no readiness probe: a full disk should not take the tutor away.
@@ -63,7 +64,7 @@ spec:
             - {name: scratch, mountPath: /tmp} # for import and serve --check
 
       containers:
-        # Gets prompts, calls the model and reports turns. It runs none of the agent's commands.
+        # Calls the model through /run/substrate/gateway.sock. It runs none of the agent's commands.
         - name: engine
           image: your-engine:latest
           env:

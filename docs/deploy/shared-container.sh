@@ -24,7 +24,7 @@ trap exit TERM INT # As process 1, the shell would otherwise ignore them.
 setpriv --reuid substrate --regid substrate --clear-groups --no-new-privs \
   substrate serve --data /data/substrate --config /etc/substrate/substrate.yaml --identity /etc/substrate/identity.yaml \
   --agent "$SUBSTRATE_AGENT" --memory /workspace/.learner --engine-token-file "$SUBSTRATE_ENGINE_TOKEN_FILE" \
-  --listen "$SUBSTRATE_URL" --listen 127.0.0.1:7411 &
+  --listen "$SUBSTRATE_URL" --listen 127.0.0.1:7411 --gateway unix:/run/substrate/gateway.sock &
 daemon=$!
 until substrate health >/dev/null 2>&1; do
   kill -0 "$daemon" 2>/dev/null || exit 1
