@@ -43,7 +43,7 @@ type generation struct {
 	bytes   int
 }
 
-// A turnKey with no id marks an agent that has a turn whose facts are left out.
+// A turnKey with no id marks an agent that has a turn whose facts or text are left out.
 type turnKey struct {
 	agent event.Pseudonym
 	id    string
@@ -172,8 +172,13 @@ func (t *turn) has(snippet string) bool {
 
 // remember keeps a turn's text. An explicit turn takes the place of its parts.
 func (q *quotes) remember(r *event.Record, id string, hasText bool) {
+	key := turnKey{r.Pseudonym, id}
+	if hasText && r.Text == nil && q.turn(key) == nil { // One mark does for all the turns of an export without words.
+		q.turnFor(turnKey{agent: r.Pseudonym})
+		return
+	}
 	q.spend(len(r.Text))
-	t := q.turnFor(turnKey{r.Pseudonym, id})
+	t := q.turnFor(key)
 	if t.explicit {
 		return
 	}
