@@ -182,12 +182,6 @@ func readMessage(raw string) message {
 	return m
 }
 
-// isSDKNote reports whether a part is one that the Claude Agent SDK puts beside the child's words.
-func isSDKNote(text gjson.Result) bool {
-	note := strings.TrimSpace(text.Str)
-	return strings.HasPrefix(note, "<system-reminder>") && strings.HasSuffix(note, "</system-reminder>")
-}
-
 func (m *message) isSystem() bool { return m.role == "system" || m.role == "developer" }
 
 // input returns what the child has said since the model last spoke to them.
@@ -220,15 +214,4 @@ func (r *request) place() uint64 {
 		return r.messages[len(r.messages)-1].history
 	}
 	return r.messages[r.newest].history
-}
-
-// isSideCall reports whether the Claude Agent SDK makes the call for itself, and not to answer the child.
-func isSideCall(h http.Header, r *request) bool {
-	if h.Get("X-Claude-Code-Session-Id") == "" || h.Get("Substrate-Mode") == event.ModeChat {
-		return false
-	}
-	if class := h.Get("X-Claude-Code-Request-Class"); class != "" {
-		return class != "main"
-	}
-	return h.Get("X-Claude-Code-Agent-Id") != "" || r.get("max_tokens").Int() == 1
 }
