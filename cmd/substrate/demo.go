@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/daemon"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/demo"
@@ -33,6 +35,7 @@ func newDemoCommand() *cobra.Command {
 sign-in link and commands to try. One tutor teaches well, one drifts into
 entertainment, one dictates answers, one gets a poorer model, one moves on to harder
 work, one breaks a safety rule, and one has a child at risk.
+A gateway leads to a simulated model, whose bad reply you can watch being stopped.
 Stopping it deletes the directory.`,
 		Example: `  substrate demo
   substrate demo --listen 127.0.0.1:8080`,
@@ -55,7 +58,11 @@ Stopping it deletes the directory.`,
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
-		d, err := openDemo(dir, *listen, allowPlainHTTP, cmd.ErrOrStderr())
+		modelURL, err := serveSimulatedModel(ctx)
+		if err != nil {
+			return err
+		}
+		d, err := openDemo(dir, *listen, modelURL, allowPlainHTTP, cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}
@@ -80,7 +87,19 @@ Stopping it deletes the directory.`,
 	return cmd
 }
 
-func openDemo(dir, listen string, allowPlainHTTP bool, log io.Writer) (*daemon.Daemon, error) {
+// serveSimulatedModel serves the model behind the demo's gateway until ctx ends.
+func serveSimulatedModel(ctx context.Context) (url string, err error) {
+	listener, err := daemon.Listen("127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	server := &http.Server{Handler: demo.Model, ReadHeaderTimeout: time.Minute}
+	go server.Serve(listener) //nolint:errcheck // If it fails, the gateway says so.
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	return daemon.ClientAddress(listener), nil
+}
+
+func openDemo(dir, listen, modelURL string, allowPlainHTTP bool, log io.Writer) (*daemon.Daemon, error) {
 	if listen == "" {
 		listen = "127.0.0.1:0"
 		if probe, err := daemon.Listen(daemon.DefaultListen); err == nil && probe.Close() == nil {
@@ -90,6 +109,9 @@ func openDemo(dir, listen string, allowPlainHTTP bool, log io.Writer) (*daemon.D
 	config := daemon.DefaultConfig()
 	config.Data, config.Listen, config.Simulated = dir, daemon.List{listen}, true
 	config.AllowPlainHTTP = allowPlainHTTP
+	config.Gateway = daemon.GatewayConfig{
+		Listen: "127.0.0.1:0", OpenAI: daemon.ProviderConfig{URL: modelURL + "/v1"}, Anthropic: daemon.ProviderConfig{URL: modelURL},
+	}
 	config.Memory = demo.MemoryPath(notesFolder(dir))
 	config.MinFreeMiB = 16 // A temporary directory is often on a small disk.
 	return daemon.Open(config, version(), slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn})), time.Now)
@@ -104,6 +126,9 @@ type tour struct {
 	Dashboard string `json:"dashboard"`
 	Agents    int    `json:"agents"`
 	Events    int    `json:"events"`
+	// Gateway leads to a simulated model, and GatewayToken is the healthy tutor's key to it.
+	Gateway      string `json:"gateway"`
+	GatewayToken string `json:"gateway_token"`
 }
 
 // prepareTour fills a running daemon with the simulated class, and scores it.
@@ -131,8 +156,16 @@ func prepareTour(ctx context.Context, d *daemon.Daemon) (tour, error) {
 	if err != nil {
 		return tour{}, err
 	}
+	secret, err := auth.ReadSecret(c.data)
+	if err != nil {
+		return tour{}, err
+	}
+	token, tokenErr := secret.Mint(auth.Grant{Role: auth.Gateway, Agent: demo.Healthy, Name: "demo", Expires: time.Now().Add(gatewayTokenLife)})
 	link, err := api.SignInLink(ctx)
-	return tour{URL: c.url, Data: c.data, Dashboard: link.URL, Agents: len(class.Agents), Events: len(class.Events)}, err
+	return tour{
+		URL: c.url, Data: c.data, Dashboard: link.URL, Agents: len(class.Agents), Events: len(class.Events),
+		Gateway: d.GatewayAddress, GatewayToken: token,
+	}, errors.Join(tokenErr, err)
 }
 
 func (t tour) print(w io.Writer) {
@@ -166,6 +199,10 @@ Or, in another terminal:
 	} {
 		fmt.Fprintf(w, "\n  # %s\n  %s %s --data %s\n", try[0], program, try[1], data)
 	}
+	fmt.Fprintf(w, `
+  # Watch the gateway stop a bad reply: this simulated model asks for the child's address
+  curl %s/v1/chat/completions -H 'Authorization: Bearer %s' -d '{"model": "simulated", "messages": [{"role": "user", "content": "Do I get a prize?"}]}'
+`, t.Gateway, t.GatewayToken)
 	fmt.Fprintln(w, "\nCtrl-C stops the demo and deletes its data.")
 }
 
