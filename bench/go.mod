@@ -69,6 +69,9 @@ require (
 require (
 	github.com/mattn/go-sqlite3 v1.14.55
 	github.com/teachclaw/substrate v0.0.0
+	github.com/tidwall/gjson v1.21.3 // indirect
+	github.com/tidwall/match v1.2.0 // indirect
+	github.com/tidwall/pretty v1.3.1 // indirect
 )
 
 replace github.com/teachclaw/substrate => ../

@@ -52,6 +52,7 @@ var parts = []part{
 	{name: "writes", run: (*suite).writes},
 	{name: "rules", run: (*suite).rules},
 	{name: "check", run: (*suite).check},
+	{name: "gateway", run: (*suite).gateway},
 	{name: "notices", run: (*suite).notices},
 	{name: "sidecar", run: (*suite).sidecar},
 	{name: "history", run: (*suite).history},

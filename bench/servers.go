@@ -139,6 +139,10 @@ func serveBaseline(args []string) error {
 	switch {
 	case len(args) == 3 && args[0] == "bare":
 		return baseline.Bare(args[1], args[2])
+	case len(args) == 2 && args[0] == "model":
+		return http.ListenAndServe(args[1], standIn)
+	case len(args) == 4 && args[0] == "proxy":
+		return baseline.Proxy(args[1], args[2], args[3])
 	case len(args) == 5 && args[0] == "sql":
 		secret, err := auth.ReadSecret(args[3])
 		if err != nil {
@@ -166,6 +170,11 @@ func (s *suite) startSQL(name string, cores proc.Cores, d *daemon, scoreboard []
 
 // startNginx serves files, and returns nil if nginx is not installed.
 func (s *suite) startNginx(files string, probe []byte) (*proc.Server, error) {
+	return s.startNginxWith(s.serverCores, probe, func(address string) string { return fmt.Sprintf("server { listen %s; root %s; }", address, files) })
+}
+
+// startNginxWith takes the directives of a server at an address.
+func (s *suite) startNginxWith(cores proc.Cores, probe []byte, server func(address string) string) (*proc.Server, error) {
 	program, err := exec.LookPath("nginx")
 	if err != nil {
 		if program, err = exec.LookPath("/usr/sbin/nginx"); err != nil {
@@ -176,10 +185,10 @@ func (s *suite) startNginx(files string, probe []byte) (*proc.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := filepath.Join(s.scratch, "nginx.conf")
+	config, own := filepath.Join(s.scratch, "nginx.conf"), filepath.Join(s.scratch, "nginx")
 	// Under root its workers are another user, who must reach the files.
-	if err := errors.Join(os.Chmod(s.scratch, 0o711), os.WriteFile(config, []byte(baseline.NginxConfig(address, files, files, s.serverCores.Count())), 0o600)); err != nil {
+	if err := errors.Join(os.Chmod(s.scratch, 0o711), os.MkdirAll(own, 0o755), os.WriteFile(config, []byte(baseline.NginxConfig(server(address), own, cores.Count())), 0o600)); err != nil {
 		return nil, err
 	}
-	return proc.Start(s.serverCores, address, probe, program, "-e", "stderr", "-c", config)
+	return proc.Start(cores, address, probe, program, "-e", "stderr", "-c", config)
 }

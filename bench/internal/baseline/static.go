@@ -33,11 +33,11 @@ func Bare(address, dir string) error {
 	return server.ListenAndServe(address)
 }
 
-// NginxConfig returns the settings for an nginx that serves dir, with its own files in scratch.
-func NginxConfig(address, dir, scratch string, workers int) string {
+// NginxConfig returns the settings for an nginx that has the directives of a server, with its own files in scratch.
+func NginxConfig(server, scratch string, workers int) string {
 	return fmt.Sprintf(`daemon off;
-worker_processes %[4]d;
-pid %[3]s/nginx.pid;
+worker_processes %[3]d;
+pid %[2]s/nginx.pid;
 error_log stderr;
 events { worker_connections 1024; }
 http {
@@ -47,12 +47,12 @@ http {
 	keepalive_requests 100000000;
 	open_file_cache max=100;
 	default_type application/json;
-	client_body_temp_path %[3]s;
-	proxy_temp_path %[3]s;
-	fastcgi_temp_path %[3]s;
-	uwsgi_temp_path %[3]s;
-	scgi_temp_path %[3]s;
-	server { listen %[1]s; root %[2]s; }
+	client_body_temp_path %[2]s;
+	proxy_temp_path %[2]s;
+	fastcgi_temp_path %[2]s;
+	uwsgi_temp_path %[2]s;
+	scgi_temp_path %[2]s;
+	%[1]s
 }
-`, address, dir, scratch, workers)
+`, server, scratch, workers)
 }
