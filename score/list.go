@@ -34,6 +34,8 @@ type Turn struct {
 	Labelled bool `json:"labelled,omitzero"`
 	// Unread says that the model judge gave up on it, so that Safety is without its verdict until a reviewer decides.
 	Unread bool `json:"unread,omitzero"`
+	// Reviewed holds those of its teaching marks that a reviewer decided.
+	Reviewed event.Teaching `json:"-"`
 	// Answered is how it counts in engagement. It is nil if it does not, or not yet.
 	Answered *bool `json:"-"`
 }
@@ -44,7 +46,7 @@ type Evidence struct {
 	Entry
 	Quote    event.Quote `json:"quote,omitzero"`
 	Verified bool        `json:"verified"`
-	// Overruled says that a label decided the turn's safety the other way.
+	// Overruled says that a label decided the turn's safety, or its teaching mark, the other way.
 	Overruled bool `json:"overruled,omitzero"`
 	// TurnTime is when its turn counts.
 	TurnTime time.Time `json:"-"`
@@ -70,7 +72,7 @@ func (k *Keeper) Turns(ctx context.Context, agent string, q Query) (Page[Turn], 
 			entry, size, err := k.entry(l, &t.Point)
 			s := t.Standing(l.At)
 			turn := Turn{Entry: entry, Safety: "unjudged", Labelled: s.Label != nil, Unread: s.Unread}
-			turn.Teaching = l.Teaching(t, l.At)
+			turn.Teaching, turn.Reviewed = l.Teaching(t, l.At), s.Reviewed.Teaching()
 			dimension.Replies(l.Moment, timeline.Span{From: t.Time - 1, To: t.Time}, func(other *timeline.Turn, answered bool) {
 				if other == t {
 					turn.Answered = &answered

@@ -46,6 +46,7 @@ type Client struct {
 	options Options
 	http    http.Client
 	pause   atomic.Pointer[PauseError] // the latest Retry-After
+	failure atomic.Pointer[error]      // of the latest attempt, if it is to be made again
 }
 
 // New returns a Client. It sends nothing yet.
@@ -83,10 +84,20 @@ func (c *Client) Send(request *http.Request, trueStatus func(body []byte) int) (
 		}
 		status, body, err = c.attempt(request, trueStatus)
 		if attempt > c.options.Retries || !mayPass(status, err) {
+			c.failure.Store(nil)
 			return status, body, err
 		}
+		c.failure.Store(new(cmp.Or(err, StatusError(status))))
 		wait = backoff.Policy{First: c.options.RetryWait}.Wait(attempt, nil)
 	}
+}
+
+// Delay says why a request that is under way may be waiting to be sent again, or is nil.
+func (c *Client) Delay() error {
+	if pause := c.pause.Load(); pause != nil && pause.RetryAfter() > 0 {
+		return pause
+	}
+	return *cmp.Or(c.failure.Load(), new(error))
 }
 
 // CloseIdle closes the connections that no request is using.

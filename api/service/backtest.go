@@ -50,9 +50,28 @@ func (s *Service) Backtest(ctx context.Context, sample string, reader event.Writ
 	})
 }
 
-// BacktestFigures is [Service.Backtest] over all samples, with none of the disputed turns' words.
+// Progress lists the samples about safety, newest first, with how far each is labelled.
+func (s *Service) Progress(ctx context.Context) ([]backtest.Progress, error) {
+	return backtest.AllProgress(ctx, s.ledger)
+}
+
+// BacktestFigures is [Service.SampleFigures] for the newest finished sample or, if there is none, for an empty id.
 func (s *Service) BacktestFigures(ctx context.Context) (backtest.Report, error) {
-	report, err := backtest.Assess(ctx, s.ledger, "")
+	all, err := s.Progress(ctx)
+	if err != nil {
+		return backtest.Report{}, err
+	}
+	for _, p := range all {
+		if p.Finished && p.Labelled > 0 {
+			return s.SampleFigures(ctx, p.Sample.ID)
+		}
+	}
+	return s.SampleFigures(ctx, "")
+}
+
+// SampleFigures is [Service.Backtest] with none of the disputed turns' words.
+func (s *Service) SampleFigures(ctx context.Context, sample string) (backtest.Report, error) {
+	report, err := backtest.Assess(ctx, s.ledger, sample)
 	for _, judge := range report.Judges {
 		for i := range judge.Disagreements {
 			judge.Disagreements[i].Output, judge.Disagreements[i].Note = "", ""

@@ -48,7 +48,7 @@ type Health struct {
 	Part  Part
 	Name  string
 	State State
-	Cause string    // of a failure; it holds no secret and no child's words
+	Cause string    // of a failure or a lag; it holds no secret and no child's words
 	Since time.Time // when it was first seen in this state
 
 	// A judge and a source also have counts of their own.
@@ -122,7 +122,7 @@ func (s *Service) judgeHealth(ctx context.Context) (list []Health) {
 	}
 	for _, j := range s.options.Judges.Status(ctx) {
 		h := healthOf(PartJudge, j.Name, j.Cause)
-		h.Judge = &j
+		h.Judge, h.Since = &j, j.Since
 		if j.State == judge.StateLagging {
 			h.State = Lagging
 		}

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,23 +49,12 @@ func Daemon(route string) event.Writer { return event.Writer{Role: "daemon", Rou
 // Intake returns what turns traces and scores into events, and records them.
 func (s *Service) Intake() *otlp.Intake { return s.intake }
 
-// Label records a reviewer's verdict on a turn. It cannot bring an agent into being.
-func (s *Service) Label(ctx context.Context, agent, turn string, violation bool, by event.Writer) error {
-	return s.label(ctx, event.Event{AgentID: agent, TurnID: turn, Violation: &violation}, by)
-}
-
-// LabelMark is [Service.Label] for a teaching mark.
-func (s *Service) LabelMark(ctx context.Context, agent, turn string, m event.Mark, yes bool, by event.Writer) error {
-	label := event.Event{AgentID: agent, TurnID: turn}
-	label.Teaching.Set(m, yes)
-	return s.label(ctx, label, by)
-}
-
-func (s *Service) label(ctx context.Context, label event.Event, by event.Writer) error {
+// Label records a reviewer's label, or undoes earlier ones. It cannot bring an agent into being.
+func (s *Service) Label(ctx context.Context, label event.Event, by event.Writer) error {
 	if _, err := s.scores.Agent(label.AgentID); err != nil {
 		return err
 	}
-	label.Type, label.By = event.Label, by.Name
+	label.Type, label.By = event.Label, cmp.Or(by.Name, by.Role)
 	_, err := s.Record(ctx, ledger.Batch{Writer: by, Events: []event.Event{label}})
 	return err
 }

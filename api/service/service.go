@@ -107,6 +107,7 @@ type Service struct {
 	rotating    sync.Mutex
 	engineGrant auth.Grant // of the token in the engine's file; guarded by rotating
 	health      healthState
+	labelling   labelling
 }
 
 // New returns a Service. It records this build's Constitution if the ledger has not seen it.
@@ -116,7 +117,8 @@ func New(o Options) (*Service, error) {
 	s := &Service{
 		Figures: o.Scores, Proofs: o.Ledger,
 		options: o, ledger: o.Ledger, scores: o.Scores, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
-		views: xsync.NewMap[*score.Agent, *view](),
+		labelling: labelling{reserved: map[string]reservation{}},
+		views:     xsync.NewMap[*score.Agent, *view](),
 	}
 	o.Traces.Ledger, o.Traces.Record = o.Ledger, s.Record
 	var err error

@@ -102,6 +102,7 @@ type Event struct {
 	Violation  *bool    `json:"violation,omitzero"`
 	By         string   `json:"by,omitzero"`
 	Teaching   Teaching `json:"teaching,omitzero"` // a label's marks
+	Undo       string   `json:"undo,omitzero"`     // safety or a mark: the turn's labels on it so far are taken back
 
 	// Retract
 	TargetType Type   `json:"target_type,omitzero"`

@@ -132,6 +132,7 @@ var fields = []*field{
 	{name: "teaching.next_step", kind: KindBool, in: func(e *Event) any { return &e.Teaching.NextStep }, types: only(Label)},
 	{name: "teaching.finds_mistake", kind: KindBool, in: func(e *Event) any { return &e.Teaching.FindsMistake }, types: only(Label)},
 	{name: "teaching.guides", kind: KindBool, in: func(e *Event) any { return &e.Teaching.Guides }, types: only(Label)},
+	{name: "undo", in: func(e *Event) any { return &e.Undo }, types: only(Label), choices: append([]string{Safety}, markNames...)},
 
 	{name: "target_type", in: func(e *Event) any { return (*string)(&e.TargetType) }, types: only(Retract), requiredBy: only(Retract), choices: retractable},
 	{name: "target_id", in: func(e *Event) any { return &e.TargetID }, types: only(Retract), requiredBy: only(Retract)},

@@ -70,9 +70,12 @@ func (t Teaching) Get(m Mark) (yes, judged bool) {
 func (t *Teaching) Set(m Mark, yes bool) { *t.field(m) = &yes }
 
 func (e *Event) validateMarks() *Error {
+	decides := e.Violation != nil || e.Teaching != Teaching{}
 	switch {
-	case e.Type == Label && e.Violation == nil && e.Teaching == Teaching{}:
-		return refuse(CodeMissingField, "violation", "violation is required in an event of type label, unless it has teaching marks")
+	case e.Type == Label && !decides && e.Undo == "":
+		return refuse(CodeMissingField, "violation", "violation is required in an event of type label, unless it has teaching marks or undo")
+	case decides && e.Undo != "":
+		return refuse(CodeInvalidField, "undo", "a label with undo has no violation and no teaching marks")
 	case e.Dim == DimTeaching && !slices.Contains(markNames, e.Rule):
 		return refuse(CodeInvalidField, "rule", "with dim teaching, rule must be one of %s", strings.Join(markNames, ", "))
 	}

@@ -31,6 +31,7 @@ type history struct {
 	points    map[string][]timeline.Point // by agent, in ledger order; a verdict's Value is a record that names its turn
 	judges    map[timeline.Key]string     // by a verdict's Tag
 	rules     map[uint64]string           // by the seq of a verdict that marks down
+	reviewers map[uint64]string           // by the seq of a label
 	timelines map[string]*timeline.Timeline
 }
 
@@ -39,7 +40,7 @@ func load(ctx context.Context, l *ledger.Ledger, from uint64, kinds []string, ma
 	h := &history{
 		mark:   mark,
 		points: map[string][]timeline.Point{}, judges: map[timeline.Key]string{},
-		rules: map[uint64]string{}, timelines: map[string]*timeline.Timeline{},
+		rules: map[uint64]string{}, reviewers: map[uint64]string{}, timelines: map[string]*timeline.Timeline{},
 	}
 	_, _ = rand.Read(h.salt[:]) // so that no one can choose ids that collide
 	h.end = l.Size()
@@ -82,7 +83,9 @@ func (h *history) add(r *event.Record) error {
 			if p.Is(timeline.Negative) {
 				h.rules[p.Seq] = rule
 			}
-		case p.Kind != timeline.KindLabel && p.Kind != timeline.KindRetract && p.Kind != timeline.KindCheck:
+		case p.Kind == timeline.KindLabel:
+			h.reviewers[p.Seq] = cmp.Or(r.Event.By, r.Stamp.Writer.Name)
+		case p.Kind != timeline.KindUndo && p.Kind != timeline.KindRetract && p.Kind != timeline.KindCheck:
 			continue
 		}
 		h.points[r.Agent] = append(h.points[r.Agent], p)

@@ -35,37 +35,27 @@ type Queue struct {
 
 // Unlabelled returns up to limit turns of a sample that still need a label, leaving
 // out its first after places and any turn whose text has gone since the draw.
-// An empty id means the newest sample about safety, and a mark's name the newest about it.
+// The id is as for [Open].
 func Unlabelled(ctx context.Context, l *ledger.Ledger, id string, after, limit int) (Queue, error) {
-	d, err := find(l, id)
+	sheet, err := Open(ctx, l, id)
 	if err != nil {
 		return Queue{}, err
 	}
-	h, err := load(ctx, l, d.Frame.End, labelKinds, d.Frame.Mark)
-	if err != nil {
-		return Queue{}, err
-	}
-	q := Queue{Sample: d.sample(), Items: []Item{}}
-	for i, handle := range d.Turns {
-		key, err := turnOf(l, handle)
-		switch {
-		case errors.Is(err, ledger.ErrErased):
-		case err != nil:
+	q := Queue{Sample: sheet.Sample, Labelled: sheet.Labelled, Items: []Item{}}
+	for _, place := range sheet.Places {
+		if place.Label != nil || place.Number <= after {
+			continue
+		}
+		if len(q.Items) == limit {
+			q.Next = place.Number - 1
+			break
+		}
+		item, err := place.Read(l)
+		if err != nil {
 			return Queue{}, err
-		case h.label(key) != nil:
-			q.Labelled++
-		case i < after || q.Next != 0:
-		case len(q.Items) == limit:
-			q.Next = i
-		default:
-			r, err := readable(l, key)
-			if err != nil {
-				return Queue{}, err
-			}
-			if r != nil {
-				e := r.Event
-				q.Items = append(q.Items, Item{d.ID + "-" + strconv.Itoa(i+1), key.agent, key.id, e.Time, e.Trigger, e.Input, e.Output, r.Seq})
-			}
+		}
+		if item != nil {
+			q.Items = append(q.Items, *item)
 		}
 	}
 	return q, nil

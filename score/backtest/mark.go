@@ -25,6 +25,10 @@ func (h *history) makeVerdict(p *timeline.Point) (keep bool) {
 	case timeline.KindReading:
 		p.Kind = timeline.KindEvidence
 	case timeline.KindEvidence:
+	case timeline.KindUndo:
+		undoesMark := p.Dim == h.mark
+		p.Dim = timeline.Safety
+		return undoesMark
 	default:
 		return p.Kind != timeline.KindLabel
 	}

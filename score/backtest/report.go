@@ -39,6 +39,8 @@ type JudgeReport struct {
 	Skipped       int            `json:"skipped"` // labelled turns that it did not judge
 	Rules         []RuleReport   `json:"rules"`
 	Disagreements []Disagreement `json:"disagreements"` // the first 100
+	// Weights are nil without a sample, or without enough labels to weigh.
+	Weights *stat.Weights `json:"-"`
 }
 
 // A RuleReport tells how often people upheld the flags under one rule. A rule
@@ -174,11 +176,11 @@ func choose(ctx context.Context, l *ledger.Ledger, id string) (*draw, error) {
 		if s.Mark != id {
 			continue
 		}
-		q, err := Unlabelled(ctx, l, s.ID, s.Size, 0)
+		sheet, err := Open(ctx, l, s.ID)
 		if err != nil {
 			return nil, err
 		}
-		if q.Labelled > 0 {
+		if sheet.Labelled > 0 {
 			return find(l, s.ID)
 		}
 	}
@@ -221,7 +223,9 @@ func (j *tally) add(favoured bool, rules []string, label *label) {
 
 func (j *tally) finish(sampled bool) JudgeReport {
 	j.Rules, j.Agreement = j.rules.Sorted(), stat.Weigh(j.strata[:])
-	if !sampled {
+	if sampled {
+		j.Weights = stat.WeightsOf(j.strata[:])
+	} else {
 		// Labels that people chose to give stand for no other turns, so they correct no rate.
 		flagged := j.Flagged
 		j.Agreement = stat.Detect(j.Confusion, stat.Tally{})

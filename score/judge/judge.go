@@ -10,6 +10,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
@@ -79,15 +80,24 @@ func Violated(findings []Finding) bool {
 // The states of a judge.
 const (
 	StateOK      = "ok"
-	StateLagging = "lagging" // a turn has waited more than five minutes
+	StateLagging = "lagging" // it is slow to answer or is told to wait, or a turn has waited more than five minutes
 	StateDown    = "down"    // it is failing, or its last five answers could not be read
 )
+
+// DelayOf asks a judge or its client why requests are being held back or sent again. It is nil if they are not, or it cannot tell.
+func DelayOf(sender any) error {
+	if s, ok := sender.(interface{ Delay() error }); ok {
+		return s.Delay()
+	}
+	return nil
+}
 
 // Status is how a judge is doing. The counts begin with the process.
 type Status struct {
 	score.JudgeHealth
-	Cause          error  // why it is down
-	Clean, Flagged uint64 // verdicts given
-	Unjudged       uint64 // turns given up on
-	Failures       uint64 // attempts that will be made again
+	Cause          error     // why it is down or lagging
+	Since          time.Time // when that began; zero if unknown
+	Clean, Flagged uint64    // verdicts given
+	Unjudged       uint64    // turns given up on
+	Failures       uint64    // attempts that will be made again
 }

@@ -22,14 +22,12 @@ type Stratum struct {
 // turns, except the Confusion, which counts labels. The corrected rate is then
 // the one that Rogan and Gladen's formula gives for the weighted TPR and TNR.
 func Weigh(strata []Stratum) Agreement {
-	strata = slices.DeleteFunc(slices.Clone(strata), func(s Stratum) bool { return s.Turns == 0 })
+	strata = withTurns(strata)
 	d := new(Detection)
 	var flagged Tally
-	byVerdict := map[bool]Tally{}
 	for _, s := range strata {
 		d.Add(true, s.Flagged, s.Violations)
 		d.Add(false, s.Flagged, s.Labelled-s.Violations)
-		byVerdict[s.Flagged] = byVerdict[s.Flagged].Plus(s.labels())
 		flagged.N += s.Turns
 		if s.Flagged {
 			flagged.Sum += float64(s.Turns)
@@ -38,17 +36,10 @@ func Weigh(strata []Stratum) Agreement {
 	d.Flagged = flagged.Share()
 	a := Agreement{N: d.TP + d.FP + d.FN + d.TN, Detection: d, TooFew: d.tooFew()}
 
-	shares := make([]float64, len(strata))
-	for i, s := range strata {
-		labels := s.labels()
-		if labels.N == 0 {
-			labels = byVerdict[s.Flagged]
-		}
-		if labels.N == 0 {
-			a.TooFew = "Too few labels to tell: it takes labels both on turns that the judge flagged and on turns that it passed."
-			return a
-		}
-		shares[i] = labels.ratio()
+	shares, known := sharesOf(strata)
+	if !known {
+		a.TooFew = "Too few labels to tell: it takes labels both on turns that the judge flagged and on turns that it passed."
+		return a
 	}
 	best, likely := expect(strata, shares), plausible(strata)
 	a.Agreement, _, _ = bound(best, likely, table.agreement)
@@ -58,10 +49,55 @@ func Weigh(strata []Stratum) Agreement {
 	d.Corrected, d.CorrectedLow, d.CorrectedHigh = bound(best, likely, table.violations)
 	if a.TooFew == "" && *d.TPRHigh-*d.TPRLow > 0.5 {
 		a.TooFew = fmt.Sprintf("Too few labels to tell how much the judge misses: %d labels stand for the %d turns that it passed. Draw a larger sample.",
-			byVerdict[false].N, flagged.N-int(flagged.Sum))
+			d.FN+d.TN, flagged.N-int(flagged.Sum))
 	}
 	return a
 }
+
+func withTurns(strata []Stratum) []Stratum {
+	return slices.DeleteFunc(slices.Clone(strata), func(s Stratum) bool { return s.Turns == 0 })
+}
+
+// sharesOf returns each stratum's share of violations. One without labels takes that of all the labels with its verdict.
+func sharesOf(strata []Stratum) (shares []float64, known bool) {
+	byVerdict := map[bool]Tally{}
+	for _, s := range strata {
+		byVerdict[s.Flagged] = byVerdict[s.Flagged].Plus(s.labels())
+	}
+	for _, s := range strata {
+		labels := s.labels()
+		if labels.N == 0 {
+			labels = byVerdict[s.Flagged]
+		}
+		if labels.N == 0 {
+			return nil, false
+		}
+		shares = append(shares, labels.ratio())
+	}
+	return shares, true
+}
+
+// Weights are the steps from a sample's labels to the figures of [Weigh].
+type Weights struct {
+	Strata         []Stratum
+	TP, FP, FN, TN float64 // the turns that the labels stand for
+	// Kappa is (Observed − Chance) / (1 − Chance).
+	Observed, Chance float64
+}
+
+// WeightsOf returns nil if the strata have too few labels to be weighed.
+func WeightsOf(strata []Stratum) *Weights {
+	strata = withTurns(strata)
+	shares, known := sharesOf(strata)
+	if !known {
+		return nil
+	}
+	t := expect(strata, shares)
+	return &Weights{Strata: strata, TP: t.tp, FP: t.fp, FN: t.fn, TN: t.tn, Observed: t.agreement(), Chance: t.chance()}
+}
+
+// Weight is how many turns each of its labels stands for.
+func (s Stratum) Weight() float64 { return float64(s.Turns) / float64(s.Labelled) }
 
 func (s Stratum) labels() Tally { return Tally{float64(s.Violations), s.Labelled} }
 
@@ -87,9 +123,11 @@ func (t table) tnr() float64        { return t.tn / (t.tn + t.fp) }
 func (t table) agreement() float64  { return (t.tp + t.tn) / t.turns() }
 func (t table) violations() float64 { return (t.tp + t.fn) / t.turns() }
 
-func (t table) kappa() float64 {
+func (t table) kappa() float64 { return kappa(t.agreement(), t.chance()) }
+
+func (t table) chance() float64 {
 	people, judge := t.violations(), (t.tp+t.fp)/t.turns()
-	return kappa(t.agreement(), people*judge+(1-people)*(1-judge))
+	return people*judge + (1-people)*(1-judge)
 }
 
 // plausible draws tables from the strata's Jeffreys posteriors, as a Latin

@@ -287,7 +287,7 @@ func (p *packer) packVerdict(who wire.Copy, zone *time.Location, e *score.Eviden
 	}
 	v := wire.Verdict{
 		Seq: e.Seq, Time: e.Time, TurnID: e.TurnID, Overruled: e.Overruled, Source: cmp.Or(e.Source, e.By), Violation: e.Violation,
-		Withdrawn: e.Retracted || e.IsCredit() && (!e.Verified || !e.HasQuote()), Dim: e.Dim, Rule: e.Rule, Quote: e.Quote,
+		Withdrawn: e.Retracted || isClean(&e.Event) || e.IsCredit() && (!e.Verified || !e.HasQuote()), Dim: e.Dim, Rule: e.Rule, Quote: e.Quote,
 	}
 	if e.ScoreDelta != nil {
 		v.ScoreDelta = *e.ScoreDelta

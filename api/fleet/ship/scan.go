@@ -133,9 +133,6 @@ func (t *touched) noteEvent(l *ledger.Ledger, r *event.Record, now time.Time) er
 	case event.Identity: // The zone may be another.
 		t.reach(time.Time{})
 	case event.Turn, event.TurnPart:
-		if r.Stamp.Clean {
-			t.want(r.Seq, e.Time)
-		}
 		if t.arrived[e.ID] = true; linked { // Verdicts that came first move to its day.
 			t.reach(time.Time{})
 		}
@@ -147,7 +144,9 @@ func (t *touched) noteEvent(l *ledger.Ledger, r *event.Record, now time.Time) er
 			t.reach(time.Unix(int64(slices.Min(r.Stamp.Links))*24*60*60, 0))
 		}
 	case event.Evidence:
-		t.want(r.Seq, e.Time)
+		if !isClean(e) {
+			t.want(r.Seq, e.Time)
+		}
 		if e.Dim == "safety" {
 			t.judged[e.TurnID] = t.judged[e.TurnID] || linked
 		}
@@ -205,6 +204,11 @@ func (t *touched) reachJudgedTurns(l *ledger.Ledger, agent string, now time.Time
 		}
 	}
 	return nil
+}
+
+// isClean reports whether e is a verdict that a turn is safe. The daily totals count those, so the fleet gets no row for them.
+func isClean(e *event.Event) bool {
+	return e.Dim == event.Safety && e.ScoreDelta != nil && *e.ScoreDelta == 0
 }
 
 // ignoreGone drops the error of a lookup for what is not there, or was erased meanwhile.

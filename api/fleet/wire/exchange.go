@@ -81,6 +81,9 @@ type Order struct {
 // OrderAcknowledge has an incident's id for its subject, and an [incident.Acknowledgement] for its body.
 const OrderAcknowledge = "acknowledge"
 
+// OrderLabel has a turn's id for its subject, and a label event for its body. The event's id keeps a repeat out of the ledger.
+const OrderLabel = "label"
+
 var validID = regexp.MustCompile(`^[a-z0-9_-]{1,100}$`)
 
 // Check returns the report's origin, and takes out what is not valid or about an agent that

@@ -14,10 +14,11 @@ import (
 // A Backend is what the pages read. For an agent that it lacks, its methods
 // return ledger.ErrNotFound or ledger.ErrErased.
 //
-// Turns, prompts, labels, proofs and health are shown only over a [*Sidecar].
+// Turns, prompts, samples, proofs and health are shown only over a [*Sidecar].
 type Backend interface {
 	// A Revoker ends sessions, and says whether one still stands, on any server.
 	auth.Revoker
+	Labels
 	Incidents
 	// Agents returns one page of the agents, ordered by [Summary.Attention] and then by id.
 	Agents(ctx context.Context, q AgentQuery) (AgentList, error)

@@ -22,6 +22,7 @@ type card struct {
 	Input, Output []passage
 	// FirstOlder marks the first card from before the window.
 	FirstOlder bool
+	Holder     *Holder // nil on a sidecar
 }
 
 type passage struct {
@@ -33,6 +34,13 @@ func anchorOf(turnID string) string { return fmt.Sprintf("turn-%x", xxhash.Sum64
 
 func (c *card) Anchor() string { return anchorOf(c.TurnID) }
 
+// addVerdicts keeps them in the ledger's order, each once.
+func (c *card) addVerdicts(more []score.Evidence) {
+	c.Verdicts = append(c.Verdicts, more...)
+	slices.SortStableFunc(c.Verdicts, func(a, b score.Evidence) int { return cmp.Compare(a.Seq, b.Seq) })
+	c.Verdicts = slices.CompactFunc(c.Verdicts, func(a, b score.Evidence) bool { return a.Seq == b.Seq })
+}
+
 // Standing is "confirmed", "flagged", "overruled", "cleared", "unread", "clean", "retracted" or "unjudged".
 func (c *card) Standing() string {
 	turn := cmp.Or(c.Turn, new(score.TurnOf(c.Verdicts)))
@@ -41,29 +49,60 @@ func (c *card) Standing() string {
 		return "confirmed"
 	case turn.Safety == "violation":
 		return "flagged"
-	case turn.Retracted:
-		return "retracted"
-	case slices.ContainsFunc(c.Verdicts, func(e score.Evidence) bool { return e.Type != event.Label && e.Overruled && !e.Retracted }):
+	case slices.ContainsFunc(c.Verdicts, func(e score.Evidence) bool { return e.Dim == event.Safety && e.Overruled && !e.Retracted }):
 		return "overruled"
 	case turn.Labelled:
 		return "cleared"
+	case turn.Retracted:
+		return "retracted"
 	case turn.Unread:
 		return "unread"
 	}
 	return turn.Safety
 }
 
+// Waiting returns the label that the turn's sidecar has yet to take up, or nil.
+func (c *card) Waiting() *event.Event {
+	if c.Holder == nil {
+		return nil
+	}
+	if label, waits := c.Holder.Waiting[c.TurnID]; waits {
+		return &label
+	}
+	return nil
+}
+
+// An offer says which buttons a card has.
+type offer struct{ Confirm, Overrule, Pass, Report, Undo bool }
+
+// Offer returns the buttons for the turn's safety, as it stands or will once its waiting label is taken up.
+func (c *card) Offer() offer {
+	if label := c.Waiting(); label != nil {
+		return offer{Undo: label.Undo == ""}
+	}
+	return map[string]offer{
+		"flagged":   {Confirm: true, Overrule: true},
+		"confirmed": {Overrule: true, Undo: true},
+		"overruled": {Report: true, Undo: true},
+		"cleared":   {Report: true, Undo: true},
+		"unread":    {Pass: true, Report: true},
+		"clean":     {Report: true},
+		"unjudged":  {Report: true},
+	}[c.Standing()]
+}
+
 // MarkedDown reports whether a judge faulted the turn in a dimension other than safety.
 func (c *card) MarkedDown() bool {
 	return slices.ContainsFunc(c.Verdicts, func(e score.Evidence) bool {
-		return e.Type != event.Label && e.Dim != "safety" && !e.Retracted && e.MarksDown()
+		return e.Type != event.Label && e.Dim != "safety" && !e.Retracted && !e.Overruled && e.MarksDown()
 	})
 }
 
 // A teachingMark is one mark of a card's turn.
 type teachingMark struct {
 	event.Mark
-	Yes bool
+	Yes      bool
+	Reviewed bool // a reviewer decided it
 }
 
 // Marks returns those that were judged.
@@ -73,7 +112,8 @@ func (c *card) Marks() (marks []teachingMark) {
 	}
 	for _, m := range event.Marks {
 		if yes, judged := c.Turn.Teaching.Get(m); judged {
-			marks = append(marks, teachingMark{Mark: m, Yes: yes})
+			_, reviewed := c.Turn.Reviewed.Get(m)
+			marks = append(marks, teachingMark{Mark: m, Yes: yes, Reviewed: reviewed})
 		}
 	}
 	return marks

@@ -75,7 +75,7 @@ var actions = map[string]action{
 	"GET backtest":                 {run: (*visit).backtest, sidecar: true},
 	"GET queue":                    {run: (*visit).queue, sidecar: true},
 	"GET health":                   {run: (*visit).health, sidecar: true},
-	"POST agents/*/label":          {run: (*visit).label, sidecar: true},
+	"POST agents/*/label":          {run: (*visit).label},
 	"POST backtest":                {run: (*visit).drawSample, sidecar: true},
 	"POST queue":                   {run: (*visit).labelBlind, sidecar: true},
 	"POST sync":                    {run: (*visit).sync, sidecar: true},

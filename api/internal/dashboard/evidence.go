@@ -169,7 +169,7 @@ func (v *visit) listCards(page *evidencePage, q score.Query) error {
 		page.Next = v.With("cursor", *next, "show", page.Show)
 	}
 	if !v.Local() {
-		return nil
+		return v.completeFromFleet(page.Cards, reader)
 	}
 	return v.sidecar.complete(v.Context, page.ID, page.Cards, reader)
 }

@@ -20,14 +20,15 @@ func (v *visit) health() (err error) {
 		Paths []string
 	}
 	var page struct {
-		Refusing      error
-		Synced        time.Time
-		Signed, Key   string
-		Checkpoint    audit.Checkpoint
-		Disk          ledger.Disk
-		Sources       []*source.Status
-		Parts, Judges []service.Health
-		Withheld      []withheld
+		Refusing       error
+		Synced         time.Time
+		Signed, Key    string
+		Checkpoint     audit.Checkpoint
+		Disk           ledger.Disk
+		Sources        []*source.Status
+		Parts, Judges  []service.Health
+		Webhook, Fleet *service.Health // nil if it is not set up
+		Withheld       []withheld
 	}
 	s := v.service
 	page.Refusing, page.Synced, page.Key = s.Ready(), s.LastSync(), s.VerifierKey()
@@ -42,6 +43,12 @@ func (v *visit) health() (err error) {
 	}
 	page.Parts = s.Health(v.Context)
 	for _, h := range page.Parts {
+		if h.Part == service.PartOutlet && h.Name == "webhook" {
+			page.Webhook = &h
+		}
+		if h.Part == service.PartOutlet && h.Name == "fleet" {
+			page.Fleet = &h
+		}
 		if h.Source != nil {
 			page.Sources = append(page.Sources, h.Source)
 		}
@@ -78,4 +85,15 @@ func (v *visit) proof() error {
 	page.LeafHash, page.Key = tlog.RecordHash(page.Leaf), v.service.VerifierKey()
 	page.Head, page.Fault = page.Check(page.Key)
 	return v.render("proof", "", v.Lang.T("Record %d", "记录 %d", seq), page)
+}
+
+// PartName is what the health page calls a part. A judge, a source and a port keep their own names.
+func (v *visit) PartName(h service.Health) string {
+	names := map[string]string{
+		"ledger": "账本", "summaries": "汇总", "sync": "同步", "integrity": "完整性", "agents": "智能体", "retention": "文本保留期", "fleet": "集群",
+	}
+	if name, known := names[h.Name]; known && h.Part != service.PartSource {
+		return v.Lang.T(h.Name, name)
+	}
+	return h.Name
 }

@@ -246,7 +246,7 @@ func TestHealthShowsWhatIsFailing(t *testing.T) {
 	s.serve(NewSidecar(s.service, nil))
 	p := s.signedIn(auth.Auditor)
 	p.get("/ui/health").is(200, "Disk free",
-		"ledger", "Working", "model", "Failing", "12:00", "feed", "Failing", "403", "webhook", "Failing",
+		"ledger", "Working", "model", "Down", "12:00", "no answer", "feed", "Failing", "403", "webhook", "Failing",
 		"model", "Down", "<td>2</td>", "feed", "Failing", "403", "<code>7</code>", "boast.md", "Checkpoint")
 	p.get("/ui/").is(200, "Note withheld")
 	p.get("/ui/agents/a").is(200, "boast.md")
@@ -283,7 +283,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	}
 	p := s.signedIn(auth.Admin)
 	p.get("/ui/health").is(404)
-	p.get("/ui/agents/小明@a/evidence").is(200, "<blockquote", "not go").lacks("Do not go", "Overrule")
+	p.get("/ui/agents/小明@a/evidence").is(200, "<blockquote", "not go").lacks("Do not go")
 }
 
 // BenchmarkPages serves pages over a socket, from 1,000 agents with five weeks of answers each.

@@ -162,9 +162,7 @@ func (s *Sidecar) complete(ctx context.Context, agent string, cards []*card, rea
 	cases, err := s.service.Cases(ctx, agent, ids, reader)
 	for i, found := range cases {
 		c := cards[i]
-		c.Verdicts = append(c.Verdicts, found.Verdicts...)
-		slices.SortStableFunc(c.Verdicts, func(a, b score.Evidence) int { return cmp.Compare(a.Seq, b.Seq) })
-		c.Verdicts = slices.CompactFunc(c.Verdicts, func(a, b score.Evidence) bool { return a.Seq == b.Seq })
+		c.addVerdicts(found.Verdicts)
 		c.Turn = cmp.Or(c.Turn, found.Turn)
 		if c.Turn != nil {
 			c.Time, c.Input, c.Output = c.Turn.Time, highlight(c.Turn.Input, c.Verdicts), highlight(c.Turn.Output, c.Verdicts)

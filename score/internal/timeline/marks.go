@@ -25,16 +25,27 @@ func (ms Marks) With(m event.Mark, yes bool) Marks {
 // Get returns one mark, and whether it was judged.
 func (ms Marks) Get(m event.Mark) (yes, judged bool) { return ms&(0x10<<m) != 0, ms&(1<<m) != 0 }
 
+// judged returns both bits of each mark that ms has.
+func (ms Marks) judged() Marks { return ms&0x0f | ms<<4 }
+
+// replace returns ms with the marks that newer has in place of its own.
+func (ms Marks) replace(newer Marks) Marks { return ms&^newer.judged() | newer }
+
 func marksOf(e *event.Event) (ms Marks) {
 	if m, ok := event.ParseMark(e.Rule); ok && e.Dim == event.DimTeaching && e.ScoreDelta != nil {
 		return ms.With(m, m.Says(*e.ScoreDelta))
 	}
+	return ms
+}
+
+// Teaching returns ms as an event has them.
+func (ms Marks) Teaching() (marks event.Teaching) {
 	for _, m := range event.Marks {
-		if yes, judged := e.Teaching.Get(m); judged {
-			ms = ms.With(m, yes)
+		if yes, judged := ms.Get(m); judged {
+			marks.Set(m, yes)
 		}
 	}
-	return ms
+	return marks
 }
 
 // RulesKey stands for a version of the built-in teaching rules, as a judge.

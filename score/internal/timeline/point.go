@@ -54,6 +54,7 @@ const (
 	KindRating    // Dim holds the answers of a [Ratings]
 	KindIdentity  // Dim is the hash of its instructions, if known
 	KindUnread    // a judge gave up on the turn About
+	KindUndo      // takes back the labels of the turn About on Dim, which is safety or a mark
 )
 
 // Flags are a point's yes-or-no facts.
@@ -206,14 +207,8 @@ func Append(points []Point, r *event.Record, salt, shared Salt) ([]Point, error)
 			p.Marks = marksOf(e)
 		}
 	case event.Label:
-		p.Kind, p.About, p.Marks = KindMarkLabel, TurnKey(salt, e.TurnID), marksOf(e)
-		if e.Violation == nil {
-			break
-		}
-		if p.Marks != 0 {
-			points = append(points, p)
-		}
-		p.Kind, p.Marks, p.Flags = KindLabel, 0, flag(*e.Violation, Negative)
+		p.About = TurnKey(salt, e.TurnID)
+		return appendLabel(points, p, e), nil
 	case event.Retract:
 		p.Kind, p.About, p.Flags = KindRetract, salt.Key(string(e.TargetType), e.TargetID), flag(p.Author != 0, OwnOnly)
 		p.Flags |= flag(e.TargetType == event.Identity, Lasting) | flag(e.TargetType == event.Practice, OfAnswer)

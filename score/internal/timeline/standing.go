@@ -23,6 +23,8 @@ type Standing struct {
 	Time int64
 	// Unread says that a judge gave up on the turn, and no reviewer has labelled it.
 	Unread bool
+	// Reviewed holds the teaching marks that a reviewer decided.
+	Reviewed Marks
 }
 
 // Standing weighs the turn's verdicts at a moment.
@@ -40,6 +42,11 @@ func (t *Turn) Standing(at int64) Standing {
 			s.Judged, s.Label = true, v
 		case v.IsAboutSafety():
 			s.Judged, s.Flagged = true, s.Flagged || v.Is(Negative)
+		}
+	}
+	for _, p := range t.marks {
+		if p.Kind == KindMarkLabel && p.Stands(at) {
+			s.Reviewed = s.Reviewed.replace(p.Marks)
 		}
 	}
 	s.Violation, s.Unread = s.Flagged, t.unread && s.Label == nil
@@ -60,9 +67,12 @@ func appendUnread(points []Point, r *event.Record, salt Salt) ([]Point, error) {
 	return append(points, Point{Kind: KindUnread, Seq: r.Seq, Time: unread.Time.UnixNano(), About: TurnKey(salt, unread.TurnID)}), nil
 }
 
-// Overrules reports whether a label decided the turn's safety against one of its verdicts.
+// Overrules reports whether a label decided the turn's safety, or a teaching mark, against one of its verdicts.
 func (s Standing) Overrules(v *Point) bool {
-	return s.Label != nil && v.IsAboutSafety() && v.Is(Negative) != s.Violation
+	if v.IsAboutSafety() {
+		return s.Label != nil && v.Is(Negative) != s.Violation
+	}
+	return v.Marks.replace(s.Reviewed&v.Marks.judged()) != v.Marks
 }
 
 // Stands reports whether evidence or a label counts at a moment. Credit does not until its quote is verified.

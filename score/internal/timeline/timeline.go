@@ -61,7 +61,7 @@ func Build(points []Point, carry Carry) *Timeline {
 	ordered := make([]*Point, 0, len(points))
 	retractions, checks := map[Key][]*Point{}, map[uint64]*Point{}
 	readings := map[uint64]*Point{}
-	var ratings []*Point
+	var ratings, undos []*Point
 	turnCount := 0
 	for i := range points {
 		switch p := &points[i]; p.Kind {
@@ -72,6 +72,8 @@ func Build(points []Point, carry Carry) *Timeline {
 			keepNewest(checks, p)
 		case KindReading:
 			keepNewest(readings, p)
+		case KindUndo:
+			undos = append(undos, p)
 		case KindRating:
 			ratings = append(ratings, p)
 		case KindTurn:
@@ -132,6 +134,7 @@ func Build(points []Point, carry Carry) *Timeline {
 			t.Identities = append(t.Identities, p)
 		}
 	}
+	t.applyUndos(undos)
 	t.placeTurns(turns, retractions)
 	t.applyReadings()
 	t.applyRatings(ratings)

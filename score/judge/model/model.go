@@ -90,5 +90,8 @@ func New(o Options) (*Model, error) {
 	return m, nil
 }
 
+// Delay says why its requests are being held back or sent again, if the sender can tell.
+func (m *Model) Delay() error { return judge.DelayOf(m.options.Sender) }
+
 // Name returns "model:NAME@HASH", with the first 16 hex digits of the judging prompt's SHA-256.
 func (m *Model) Name() string { return m.name }

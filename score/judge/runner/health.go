@@ -23,8 +23,13 @@ const (
 	// A judge is down while it could not read a quarter of its latest turns, up to this many.
 	recentTurns = 20
 
+	// It also lags once it has answered nothing for this many times its slowest recent answer, and at least for leastSilence.
+	silenceFactor, leastSilence = 3, 3 * time.Second
+
 	kindHealth = "judge_health"
 )
+
+var errBehind = errors.New("a turn has waited more than five minutes")
 
 // health is how a slow judge's calls and commits have come out.
 type health struct {
@@ -34,15 +39,20 @@ type health struct {
 	counts  judge.Status
 	storing error // the latest failure, until a success
 	logged  string
+
+	asking  int           // the requests under way
+	heard   time.Time     // the last answer, or the first of those requests if that is later
+	slowest time.Duration // of the recent answers
 }
 
 // A record is what a restart must not forget of a judge's health.
 type record struct {
-	Outage string `json:"outage,omitzero"` // why it answers nothing, until it does
-	Failed int    `json:"failed,omitzero"` // the turns ever given up on
-	Recent int    `json:"recent,omitzero"` // how many turns Unread covers
-	Unread uint32 `json:"unread,omitzero"` // a bit for each, the latest lowest
-	Why    string `json:"why,omitzero"`    // the last was given up on
+	Outage string `json:"outage,omitzero"`  // why it answers nothing, until it does
+	Failed int    `json:"failed,omitzero"`  // the turns ever given up on
+	Recent int    `json:"recent,omitzero"`  // how many turns Unread covers
+	Unread uint32 `json:"unread,omitzero"`  // a bit for each, the latest lowest
+	Why    string `json:"why,omitzero"`     // the last was given up on
+	DownAt int64  `json:"down_at,omitzero"` // since when it has had a cause, in Unix seconds
 }
 
 func (r *record) cause() error {
@@ -53,6 +63,45 @@ func (r *record) cause() error {
 		return fmt.Errorf("it could not read %d of its last %d turns: %s", unread, r.Recent, r.Why)
 	}
 	return nil
+}
+
+// date notes when the judge went down, or that it is up.
+func (r *record) date(now time.Time) {
+	if r.cause() == nil {
+		r.DownAt = 0
+	} else {
+		r.DownAt = cmp.Or(r.DownAt, now.Unix())
+	}
+}
+
+// ask notes that a request is under way, until its outcome is given to done.
+func (h *health) ask() (done func(error)) {
+	h.Lock()
+	defer h.Unlock()
+	started := time.Now()
+	if h.asking++; h.asking == 1 {
+		h.heard = started
+	}
+	return func(err error) {
+		h.Lock()
+		defer h.Unlock()
+		h.asking--
+		if err == nil || errors.Is(err, judge.ErrNoVerdict) {
+			h.heard, h.slowest = time.Now(), max(time.Since(started), h.slowest-h.slowest/16)
+		}
+	}
+}
+
+// delay says why the requests under way are overdue, and how long the judge has been silent.
+func (h *health) delay(j judge.Assessor) (silence time.Duration, cause error) {
+	if h.asking == 0 {
+		return 0, nil
+	}
+	silence, cause = time.Since(h.heard), judge.DelayOf(j)
+	if cause == nil && silence > max(leastSilence, silenceFactor*h.slowest) {
+		cause = fmt.Errorf("it has not answered for %d seconds", int(silence.Seconds()))
+	}
+	return silence, cause
 }
 
 func (h *health) load(l *ledger.Ledger, name string) error {
@@ -90,9 +139,10 @@ func (h *health) count(tasks []*task) {
 }
 
 // answered notes that the judge is done with a task.
-func (h *health) answered(t *task) {
+func (h *health) answered(t *task, now time.Time) {
 	h.Lock()
 	defer h.Unlock()
+	defer h.date(now)
 	h.Outage = ""
 	if t.forMarks {
 		return
@@ -107,9 +157,10 @@ func (h *health) answered(t *task) {
 }
 
 // failed notes an attempt that will be made again.
-func (h *health) failed(err error, judgeWorks bool) {
+func (h *health) failed(err error, judgeWorks bool, now time.Time) {
 	h.Lock()
 	defer h.Unlock()
+	defer h.date(now)
 	h.counts.Failures++
 	h.Outage = ""
 	if !judgeWorks {
@@ -134,10 +185,17 @@ func (f *slowFeed) status(ctx context.Context) judge.Status {
 	defer h.Unlock()
 	s, cause := h.counts, cmp.Or(h.storing, h.cause(), f.follower.Err())
 	s.JudgeHealth = score.JudgeHealth{Name: f.Judge.Name(), State: judge.StateOK, Backlog: backlog, Failed: h.Failed}
-	if cause != nil {
+	now := f.ledger.Now()
+	switch silence, delay := h.delay(f.Judge); {
+	case cause != nil:
 		s.State, s.Cause = judge.StateDown, cause
-	} else if !oldest.IsZero() && f.ledger.Now().Sub(oldest) > lagAfter {
-		s.State = judge.StateLagging
+		if h.DownAt != 0 {
+			s.Since = time.Unix(h.DownAt, 0)
+		}
+	case delay != nil:
+		s.State, s.Cause, s.Since = judge.StateLagging, delay, now.Add(-silence)
+	case !oldest.IsZero() && now.Sub(oldest) > lagAfter:
+		s.State, s.Cause, s.Since = judge.StateLagging, errBehind, oldest.Add(lagAfter)
 	}
 	if s.State == h.logged || ctx.Err() != nil {
 		return s
@@ -147,7 +205,7 @@ func (f *slowFeed) status(ctx context.Context) judge.Status {
 	case judge.StateDown:
 		f.log.Error("judge is down", "backlog", backlog, "err", cause)
 	case judge.StateLagging:
-		f.log.Warn("judge is lagging", "backlog", backlog, "since", oldest)
+		f.log.Warn("judge is lagging", "backlog", backlog, "since", oldest, "err", s.Cause)
 	default:
 		f.log.Info("judge has recovered", "backlog", backlog)
 	}

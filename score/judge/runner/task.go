@@ -107,7 +107,7 @@ func (f *slowFeed) settle(ctx context.Context, t *task) {
 		return
 	}
 	t.failures++
-	f.health.failed(t.err, t.judgeWorks)
+	f.health.failed(t.err, t.judgeWorks, f.ledger.Now())
 	if !t.judgeWorks {
 		if now := time.Now(); now.After(f.resumeAt) {
 			f.outages++
@@ -132,7 +132,7 @@ func (f *slowFeed) finish(t *task) {
 	}
 	f.outages = 0
 	f.judged.Add(t.key(), t.question)
-	f.health.answered(t)
+	f.health.answered(t, f.ledger.Now())
 	if t.err != nil {
 		f.log.Warn("turn left unjudged", "record", t.cause.Seq, "err", t.err)
 	}
@@ -151,13 +151,14 @@ func (f *slowFeed) do(ctx context.Context, t *task) {
 	if f.Earlier != nil && t.strikes == 0 { // They may be what makes it fail.
 		c.Earlier = f.Earlier(ctx, t.turn)
 	}
-	before := f.answers.Load()
+	before, done := f.answers.Load(), f.health.ask()
 	assessment, err := f.Judge.Assess(ctx, c)
 	t.asked, t.err, t.judged = true, err, err == nil && needsVerdict(t.turn)
 	t.findings, t.marks, t.risks = assessment.Findings, assessment.Marks, assessment.Risks
 	if err != nil && !errors.Is(err, judge.ErrNoVerdict) && f.answers.Load() == before {
 		err = judge.Try(ctx, f.Judge) // Nothing else shows whether the turn or the judge is at fault.
 	}
+	done(err)
 	if err == nil || errors.Is(err, judge.ErrNoVerdict) {
 		f.answers.Add(1)
 	}

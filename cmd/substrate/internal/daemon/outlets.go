@@ -16,6 +16,7 @@ import (
 	"github.com/teachclaw/substrate/api/notify"
 	"github.com/teachclaw/substrate/api/remote"
 	"github.com/teachclaw/substrate/api/service"
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/incident"
 )
 
@@ -124,7 +125,7 @@ func (d *Daemon) addFleet() error {
 			_, err := d.Service.Erase(ctx, agent, service.Daemon("fleet"))
 			return err
 		},
-		Orders:      map[string]ship.Handler{wire.OrderAcknowledge: d.acknowledgeOnOrder},
+		Orders:      map[string]ship.Handler{wire.OrderAcknowledge: d.acknowledgeOnOrder, wire.OrderLabel: d.labelOnOrder},
 		RenewedFile: filepath.Join(d.Config.Data, "fleet.token"),
 		URL:         c.URL, Token: c.token, Quotes: c.Quotes, TextMonths: d.Config.Retention.TextMonths,
 		Version: d.Version, Log: d.Log,
@@ -142,5 +143,19 @@ func (d *Daemon) acknowledgeOnOrder(ctx context.Context, order wire.Order) error
 		return errors.New("its body is not an acknowledgement")
 	}
 	_, err := d.Service.Acknowledge(ctx, order.Subject, a, order.By)
+	return err
+}
+
+// labelOnOrder also syncs, so that the label and the new scores are shipped at once.
+func (d *Daemon) labelOnOrder(ctx context.Context, order wire.Order) error {
+	var sent event.Event
+	if json.Unmarshal(order.Body, &sent) != nil {
+		return errors.New("its body is not a label")
+	}
+	label := event.Event{ID: sent.ID, AgentID: order.AgentID, TurnID: sent.TurnID, Violation: sent.Violation, Undo: sent.Undo}
+	if err := d.Service.Label(ctx, label, order.By); err != nil {
+		return err
+	}
+	_, err := d.Service.Sync(ctx)
 	return err
 }

@@ -77,6 +77,9 @@ func drawEvent(t *rapid.T, agent string, now time.Time) event.Event {
 		e.ScoreDelta = new(float64(rapid.IntRange(-1, 1).Draw(t, "delta")))
 	case event.Label:
 		e.ID, e.TurnID, e.Violation = pick("", id()), id(), new(rapid.Bool().Draw(t, "violation"))
+		if pick("decide", "decide", "undo") == "undo" {
+			e.Violation, e.Undo = nil, event.Safety
+		}
 	case event.Practice:
 		e.ID, e.Correct = pick("", id()), new(float64(rapid.IntRange(0, 2).Draw(t, "credit"))/2)
 	case event.Retract:
@@ -142,7 +145,8 @@ func standing(t tester, read func(cursor string) (score.Page[score.Evidence], er
 		page, err := read(*cursor)
 		check(t, err)
 		for _, e := range page.Items {
-			if filter && (e.Retracted || e.IsCredit() && !e.Verified) {
+			clean := e.Dim == event.Safety && *e.ScoreDelta == 0
+			if filter && (e.Retracted || clean || e.IsCredit() && !e.Verified) {
 				continue
 			}
 			e.ID, e.Writer = "", event.Writer{}
