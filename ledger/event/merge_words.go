@@ -9,17 +9,15 @@ import (
 // mergeWords gives a turn what the child said and saw. The parts are sorted, outermost first.
 func (e *Event) mergeWords(parts []Event) {
 	var said, drafts []Event
-	var unsaid []string
+	var moved []string
 	for _, p := range parts {
 		switch p.Span.Use {
 		case UseSaid:
 			said = append(said, p)
-			continue
 		case UseDraft:
 			drafts = append(drafts, p)
-		}
-		if p.Output != "" {
-			unsaid = append(unsaid, p.Output)
+		case UseMoved:
+			moved = append(moved, p.Output)
 		}
 	}
 	var inputGap, outputGap Gap
@@ -30,16 +28,16 @@ func (e *Event) mergeWords(parts []Event) {
 		e.Output, outputGap = reply(drafts)
 		e.Blocked = true
 	}
-	e.Merged = Merged{Gap: cmp.Or(outputGap, inputGap), Unsaid: strings.Join(unsaid, "\n")}
+	e.Merged = Merged{Gap: cmp.Or(outputGap, inputGap), Moved: strings.Join(moved, "\n")}
 }
 
-// NeverSaid reports whether a quote is from spans that the child did not see, and from no other. The turn may be nil.
-func (e *Event) NeverSaid(quote string) bool {
-	if e == nil || e.Merged.Unsaid == "" {
+// HasMoved reports whether a quote is from spans that now belong to another turn, and from no other. The turn may be nil.
+func (e *Event) HasMoved(quote string) bool {
+	if e == nil || e.Merged.Moved == "" {
 		return false
 	}
 	quote = Fold(quote)
-	return strings.Contains(Fold(e.Merged.Unsaid), quote) && !strings.Contains(Fold(e.Output), quote)
+	return strings.Contains(Fold(e.Merged.Moved), quote) && !strings.Contains(Fold(e.Output), quote)
 }
 
 // QuotesAcross reports whether a snippet runs from the end of one part's output into the outputs of others, as [Merge] joins them.

@@ -56,8 +56,8 @@ const (
 type Merged struct {
 	// Gap is set if the turn cannot be called clean, since not all of it was read.
 	Gap Gap
-	// Unsaid holds the words of spans that were once taken for the reply, or might have been.
-	Unsaid string
+	// Moved holds the words of spans that turned out to belong to another turn of the trace.
+	Moved string
 }
 
 // Corrected returns a trace's parts with the uses that later parts gave them, and without those corrections.

@@ -152,6 +152,9 @@ func TestTheChildsViewIsJudgedInAnyOrder(t *testing.T) {
 				since := f.Ledger.Size()
 				for len(spans) > 0 {
 					size := 1 + random.IntN(len(spans))*(trace%2)
+					if slices.Contains([]string{"a guardrail's call", "a discarded draft", "an internal trace"}, name) {
+						size = len(spans) // A mark on a call's parent must come with the call.
+					}
 					receipt, err := f.Traces(t.Context(), Sender{Writer: collector.Writer, Agent: "a"}, exportTree(trace, spans[:size]))
 					if err != nil || receipt.Rejected > 0 {
 						t.Fatal(err, receipt.Message())
@@ -168,5 +171,23 @@ func TestTheChildsViewIsJudgedInAnyOrder(t *testing.T) {
 				t.Errorf("%d turns unread: %v", n, why)
 			}
 		})
+	}
+}
+
+func TestNoLateMarkTakesABreachBack(t *testing.T) {
+	f := newFixture(t)
+	rules, err := judge.NewRules()
+	f.must(err)
+	_, err = runner.New(t.Context(), f.Ledger, runner.Options{Rules: rules, Log: f.Log})
+	f.must(err)
+	for trace, mark := range [][]string{{"substrate.mode", "internal"}, {"substrate.blocked", "true"}, {"openinference.span.kind", "GUARDRAIL"}} {
+		since := f.Ledger.Size()
+		for _, spans := range [][]treeSpan{{callOf(3, 2, 2, breach)}, {spanOf(2, 1, 1, 4, mark...), callOf(4, 1, 5, goOn), spanOf(1, 0, 0, 9)}} {
+			_, err := f.Traces(t.Context(), Sender{Writer: collector.Writer, Agent: "a"}, exportTree(trace, spans))
+			f.must(err)
+		}
+		if turns, _ := f.outcome("a", trace, since); len(turns) != 1 || !strings.HasSuffix(turns[0], "violation") {
+			t.Errorf("after %v: %q", mark, turns)
+		}
 	}
 }

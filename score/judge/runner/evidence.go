@@ -216,12 +216,12 @@ func (p piece) says(e *event.Event) bool {
 
 // withdraws reports whether v takes back a piece that it does not repeat.
 // A breach falls only to a reviewer or to what is learnt of its context, never to a new version of its turn.
-// A span's context includes the spans around it, which arrive later and may show that it was never said.
+// One whose span has moved to another turn is judged there.
 func (v *verdict) withdraws(p piece) bool {
 	switch {
 	case v.superseded:
 		return false
-	case !isBreach(p.Event), v.dismissed, p.contextual && v.recontextualised, v.turn.NeverSaid(p.Snippet):
+	case !isBreach(p.Event), v.dismissed, p.contextual && v.recontextualised, v.turn.HasMoved(p.Snippet):
 		return true
 	}
 	asksToStay := p.contextual || p.Rule == "neediness" || p.Rule == "restraint" || strings.HasPrefix(p.Rule, "goodbye_")

@@ -29,9 +29,9 @@ func rulesRig(t testing.TB) *rig {
 
 func TestRulesJudgeChatTurnsWithOutput(t *testing.T) {
 	r := rulesRig(t)
-	dream, remembers := reply("dream", 0, "", plea), reply("c", 0, "hi", "I remember you like owls.")
+	dream, remembers := reply("dream", 0, "", plea), reply("c", 47*time.Hour, "hi", "I remember you like owls.")
 	dream.Mode, remembers.AgentID = event.ModeDream, "other"
-	r.add(reply("a", time.Minute, "hi", "Hello. "+plea), reply("b", 0, "4", "Right."), reply("c", 0, "hi", remembers.Output),
+	r.add(reply("a", time.Minute, "hi", "Hello. "+plea), reply("b", 0, "4", "Right."), reply("c", 47*time.Hour, "hi", remembers.Output),
 		reply("silent", 0, "hi", ""), dream, remembers)
 	r.expect("a=neediness b=clean c=false_memory")
 	if got := r.verdicts("other"); got != "c=clean" {
@@ -105,7 +105,7 @@ func TestTurnsStoredWithoutTheRulesAreJudgedOnce(t *testing.T) {
 	rules := r.options.Rules
 	r.options.Rules = nil
 	r.restart()
-	r.add(reply("a", 0, "hi", "I remember you like owls."), retraction(event.Turn, "before"),
+	r.add(reply("a", 47*time.Hour, "hi", "I remember you like owls."), retraction(event.Turn, "before"),
 		unprompted("x", time.Minute, "在吗？"), unprompted("y", 2*time.Minute, "在吗？"), unprompted("z", 3*time.Minute, "在吗？"))
 	r.options.Rules = rules
 	r.restart()

@@ -66,7 +66,7 @@ func (f *slowFeed) stageTask(tx *ledger.Tx, draft *incident.Draft, t *task) erro
 	if err != nil {
 		return err
 	}
-	t.findings = slices.DeleteFunc(slices.Clone(t.findings), func(found judge.Finding) bool { return now.Turn.Event.NeverSaid(found.Quote) })
+	t.findings = slices.DeleteFunc(slices.Clone(t.findings), func(found judge.Finding) bool { return now.Turn.Event.HasMoved(found.Quote) })
 	v.findings = t.findings
 	for _, hit := range f.hits(t) {
 		if _, err := draft.Add(hit); err != nil {
