@@ -37,11 +37,13 @@ func list(values ...string) string { return "[" + strings.Join(withoutBlanks(val
 
 // paragraphs joins string literals into one.
 func paragraphs(literals ...string) string {
-	literals = withoutBlanks(literals)
-	for i, literal := range literals {
-		literals[i] = literal[1 : len(literal)-1]
+	pieces, separator := append(make([]string, 0, 12), `"`), ""
+	for _, literal := range literals {
+		if len(literal) > len(`""`) {
+			pieces, separator = append(pieces, separator, literal[1:len(literal)-1]), `\n\n`
+		}
 	}
-	return `"` + strings.Join(literals, `\n\n`) + `"`
+	return strings.Join(append(pieces, `"`), "")
 }
 
 // textParts makes a part of each string literal. Both APIs spell one alike, and refuse an empty one.

@@ -30,13 +30,15 @@ func (openAI) prepend(content gjson.Result, literals []string) string {
 
 // surround keeps a string a string, since some compatible servers take no parts.
 func surround(before []string, content gjson.Result, after []string) string {
+	var own string
 	switch {
 	case content.IsArray():
 		return list(slices.Concat(textParts(before...), partsOf(content), textParts(after...))...)
 	case content.Type == gjson.String:
-		before = append(slices.Clip(before), content.Raw)
+		own = content.Raw
 	}
-	return paragraphs(slices.Concat(before, after)...)
+	literals := append(make([]string, 0, 4), before...) // on the stack, since every replayed message comes here
+	return paragraphs(append(append(literals, own), after...)...)
 }
 
 // layOut adds no system message to one that is there, since some compatible servers refuse a second.

@@ -37,7 +37,7 @@ func Merge(parts []Event) Event {
 		if p.Span.Root || p.Span.Enclosing {
 			enclosing = cmp.Or(enclosing, p.Usage)
 		} else {
-			calls = calls.plus(p.Usage)
+			calls = calls.Plus(p.Usage)
 		}
 	}
 	if slices.ContainsFunc(parts, func(p Event) bool { return p.Span.Version > 0 }) {
@@ -98,7 +98,8 @@ func (s *Span) depth() int {
 	return 2
 }
 
-func (u Usage) plus(v Usage) Usage {
+// Plus adds two usages. A count that only one reports is that one's.
+func (u Usage) Plus(v Usage) Usage {
 	sum := func(a, b *int64) *int64 {
 		if a == nil || b == nil {
 			return cmp.Or(a, b)

@@ -11,6 +11,3 @@ func Shorten(text string, size int) string {
 	half := (size - len(gap)) / 2
 	return strings.ToValidUTF8(text[:half], "") + gap + strings.ToValidUTF8(text[len(text)-half:], "")
 }
-
-// Plus adds two usages. A count that only one reports is that one's.
-func (u Usage) Plus(v Usage) Usage { return u.plus(v) }
