@@ -85,8 +85,10 @@ func (m modelClient) call(body string) (first, whole float64, err error) {
 	}
 	defer rest.Close()
 	first = time.Since(start).Seconds() * 1000
-	_, err = io.Copy(io.Discard, rest)
-	return first, time.Since(start).Seconds() * 1000, err
+	if _, err := io.Copy(io.Discard, rest); err != nil {
+		return 0, 0, fmt.Errorf("reading from %s: %w", m.address, err)
+	}
+	return first, time.Since(start).Seconds() * 1000, nil
 }
 
 // latencies hold each round's medians.

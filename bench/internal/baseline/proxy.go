@@ -21,7 +21,11 @@ func Proxy(address, upstream, file string) error {
 		response.Body = &recordedBody{ReadCloser: response.Body, log: log}
 		return nil
 	}
-	return http.ListenAndServe(address, proxy)
+	return http.ListenAndServe(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise an answer that comes at once has the request's body closed under the proxy.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		proxy.ServeHTTP(w, r)
+	}))
 }
 
 type recordedBody struct {
