@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"github.com/teachclaw/substrate/api/internal/web"
@@ -51,14 +52,20 @@ func (s *Server) listAgents(c *web.Call) error {
 		Alert    *string       `json:"alert"`
 		Alerts   []score.Alert `json:"alerts"`
 	}
-	var list struct {
-		Agents []row `json:"agents"`
+	read := func(_ context.Context, after string, limit int) (rows []row, _ error) {
+		for _, a := range s.service.Agents() {
+			if a.ID() > after && len(rows) < limit {
+				b := a.Board()
+				rows = append(rows, row{AgentID: b.AgentID, SyncedAt: b.SyncedAt, Alert: b.Alert, Alerts: b.Alerts})
+			}
+		}
+		return rows, nil
 	}
-	for _, a := range s.service.Agents() {
-		b := a.Board()
-		list.Agents = append(list.Agents, row{AgentID: b.AgentID, SyncedAt: b.SyncedAt, Alert: b.Alert, Alerts: b.Alerts})
-	}
-	return c.JSON(list)
+	agents, next, err := web.ReadList(c, read, func(r row) string { return r.AgentID })
+	return c.Answer(struct {
+		Agents []row  `json:"agents"`
+		Next   string `json:"next,omitzero"`
+	}{Agents: agents, Next: next}, err)
 }
 
 func (s *Server) history(c *web.Call) error {

@@ -49,6 +49,14 @@ type Value struct {
 	UpdatedAt *time.Time `json:"updated_at"`
 }
 
+// Change returns how far the value has moved from a week ago, or nil if either has no data.
+func (v Value) Change() *float64 {
+	if v.Value == nil || v.WeekAgo == nil {
+		return nil
+	}
+	return new(*v.Value - *v.WeekAgo)
+}
+
 // A Trend is the way that a value has moved.
 type Trend string
 

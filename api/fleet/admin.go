@@ -15,8 +15,11 @@ import (
 )
 
 func (s *Server) listLogs(c *web.Call) error {
-	logs, err := s.store.Logs(c.Context)
-	return c.Answer(wire.Logs{Logs: logs}, err)
+	logs, next, err := web.ReadList(c, s.store.Logs, func(l wire.Log) string { return l.Origin })
+	return c.Answer(struct {
+		wire.Logs
+		Next string `json:"next,omitzero"`
+	}{Logs: wire.Logs{Logs: logs}, Next: next}, err)
 }
 
 func (s *Server) listAlerts(c *web.Call) error {

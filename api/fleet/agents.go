@@ -3,11 +3,9 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/teachclaw/substrate/api/fleet/internal/store"
-	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/api/internal/dashboard"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/compose"
@@ -19,10 +17,11 @@ import (
 // The routes in this file answer as a sidecar's do, so the same commands work against either.
 
 func (s *Server) listAgents(c *web.Call) error {
-	agents, err := s.store.List(c.Context)
+	agents, next, err := web.ReadList(c, s.store.List, func(a store.Listed) string { return a.AgentID })
 	return c.Answer(struct {
 		Agents []store.Listed `json:"agents"`
-	}{agents}, err)
+		Next   string         `json:"next,omitzero"`
+	}{Agents: agents, Next: next}, err)
 }
 
 func (s *Server) scoreboard(c *web.Call) error {
@@ -94,13 +93,22 @@ func (s *Server) compareAt(ctx context.Context, name string, at time.Time) (stat
 // backend is the store as the dashboard reads it.
 type backend struct{ *Server }
 
-func (b backend) Agents(ctx context.Context, q dashboard.AgentQuery) (dashboard.AgentList, error) {
-	page, err := b.store.Agents(ctx, q.Search, q.Offset, q.Limit, dashboard.SparkDays)
-	list := dashboard.AgentList{Matched: page.Matched, Counts: page.Counts}
-	for _, agent := range page.Agents {
-		list.Agents = append(list.Agents, summaryOf(agent))
+func (b backend) Roster(ctx context.Context, key string) ([]dashboard.Summary, error) {
+	agents, err := b.store.Roster(ctx, key)
+	return summariesOf(agents), b.explain(err)
+}
+
+func (b backend) Summaries(ctx context.Context, ids []string, days int) ([]dashboard.Summary, error) {
+	agents, err := b.store.Agents(ctx, ids, days)
+	return summariesOf(agents), b.explain(err)
+}
+
+func summariesOf(agents []store.Agent) []dashboard.Summary {
+	summaries := make([]dashboard.Summary, len(agents))
+	for i, agent := range agents {
+		summaries[i] = summaryOf(agent)
 	}
-	return list, b.explain(err)
+	return summaries
 }
 
 func (b backend) Agent(ctx context.Context, id string, days int) (dashboard.Detail, error) {
@@ -110,10 +118,8 @@ func (b backend) Agent(ctx context.Context, id string, days int) (dashboard.Deta
 
 func summaryOf(a store.Agent) dashboard.Summary {
 	summary := dashboard.Summary{Board: a.Board, Zone: a.Zone, History: a.History}
-	for _, kind := range []string{wire.Rollback, wire.Fork, wire.Silent} {
-		if slices.Contains(a.LogAlerts, kind) {
-			summary.Notices = append(summary.Notices, dashboard.Notice(kind))
-		}
+	for _, state := range a.LogStates {
+		summary.Notices = append(summary.Notices, dashboard.Notice(state))
 	}
 	if a.OldConstitution {
 		summary.Notices = append(summary.Notices, dashboard.OldConstitution)

@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	sparkDays   = 14 // that a row of the list draws
 	defaultDays = 35
 	maxDays     = 366
 	windowDays  = 7
@@ -58,7 +59,7 @@ func (v *visit) agent() error {
 		CacheHits        *float64
 	}
 	var err error
-	if page.Days, err = v.Int("days", defaultDays, SparkDays, maxDays); err != nil {
+	if page.Days, err = v.Int("days", defaultDays, sparkDays, maxDays); err != nil {
 		return err
 	}
 	d, err := v.detail(page.Days)
@@ -66,6 +67,9 @@ func (v *visit) agent() error {
 		return err
 	}
 	page.heading, page.Finding = v.Lang.heading(&d.Summary), compose.NewWeekFinding(v.Lang.Language, d.Board)
+	if page.Outdated {
+		page.Finding.Tone = compose.Quiet
+	}
 	page.History, page.Judges = d.History, d.Board.Judges
 
 	days := calendarOf(d.History, page.Days)

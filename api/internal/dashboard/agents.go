@@ -1,120 +1,179 @@
 package dashboard
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/teachclaw/substrate/api/internal/roster"
+	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/score"
 )
 
-const agentsPerPage = 25
+const (
+	agentsPerPage = 25
+	// changeSuffix follows a key's name in ?sort=, for its change from a week ago.
+	changeSuffix = "_change"
+)
 
-type badge struct {
-	Tone compose.Tone
-	Text string
+// attentionNames are the levels as an address and a CSV file spell them.
+var attentionNames = []string{score.Urgent: "urgent", score.Stale: "stale", score.Watch: "watch", score.Fine: "fine"}
+
+// A listView is what the address asks of the list.
+type listView struct {
+	roster.Query
+	Sort string // as in the address
+	Key  string // of the value that it is sorted by, if any
 }
 
-// A heading introduces an agent.
-type heading struct {
-	ID, Name, Child string
-	Zone            *time.Location
-	Synced          *time.Time
-	Badges          []badge
-	Reasons         string // for its verdict
-}
-
-// A reading is one value of a scoreboard, ready to show.
-type reading struct {
-	score.Value
-	Key      score.Key
-	Alarming bool
-	Spark    *curve
-	Chart    *chart
-}
-
-func (l language) heading(s *Summary) heading {
-	h := heading{ID: s.Board.AgentID, Name: s.Name, Child: s.Child, Zone: cmp.Or(s.Zone, time.UTC), Synced: s.Board.SyncedAt}
-	add := func(t compose.Tone, en, zh string) { h.Badges = append(h.Badges, badge{Tone: t, Text: l.T(en, zh)}) }
-	for _, a := range s.Board.ByUrgency() {
-		tone := compose.Quiet
-		if a.Urgent() {
-			tone = compose.Bad
+func (v *visit) listView() (listView, error) {
+	view := listView{Sort: v.Query("sort")}
+	view.Search = strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(v.Query("q"), "\x00", ""), ""))
+	if name := v.Query("attention"); name != "" {
+		level := slices.Index(attentionNames, name)
+		if level < 0 {
+			return view, web.BadRequest("attention must be one of %s", strings.Join(attentionNames, ", "))
 		}
-		h.Badges = append(h.Badges, badge{Tone: tone, Text: a.Badge(l.Language)})
+		view.Attention = new(score.Attention(level))
 	}
-	if v := s.Board.Verdict; v != nil {
-		h.Reasons = v.Brief(l.Language)
-		if v.Verdict != score.Worse { // That has its alert's badge.
-			h.Badges = append(h.Badges, badge{Tone: compose.ToneOf(v.Verdict), Text: v.Verdict.Name(l.Language)})
-		}
+	view.Verdict = score.Direction(v.Query("verdict"))
+	if view.Verdict != "" && !slices.Contains(roster.Verdicts, view.Verdict) {
+		return view, web.BadRequest("verdict must be worse, better, unchanged or unknown")
 	}
-	if s.staleScores() {
-		add(compose.Warn, "Stale data", "数据滞后")
+	order := v.Query("order")
+	if order != "" && order != "asc" && order != "desc" {
+		return view, web.BadRequest("order must be asc or desc")
 	}
-	for _, n := range s.Notices {
-		switch n {
-		case Rollback:
-			add(compose.Bad, "Ledger rolled back", "账本被回滚")
-		case Fork:
-			add(compose.Bad, "Ledger forked", "账本分叉")
-		case Silent:
-			add(compose.Warn, "Sidecar silent", "边车失联")
-		case OldConstitution:
-			add(compose.Quiet, "Old Constitution", "旧版宪章")
-		case WithheldNotes:
-			add(compose.Warn, "Note withheld", "笔记已拦截")
-		}
+	view.Descending = order == "desc"
+
+	name, byChange := strings.CutSuffix(view.Sort, changeSuffix)
+	isKey := slices.ContainsFunc(score.Keys(), func(k score.Key) bool { return k.Name == name })
+	switch view.Order = roster.Order(view.Sort); {
+	case isKey && byChange:
+		view.Order, view.Key = roster.ByChange, name
+	case isKey:
+		view.Order, view.Key = roster.ByValue, name
+	case !slices.Contains([]roster.Order{roster.ByAttention, roster.ByID, roster.ByChild, roster.ByVerdict}, view.Order):
+		return view, web.BadRequest("sort must be id, child, verdict, or a value such as accuracy_7d or accuracy_7d_change")
 	}
-	if h.Synced == nil {
-		add(compose.Quiet, "Not scored yet", "尚未评分")
-	}
-	return h
+	return view, nil
 }
 
-func readingOf(b *score.Board, k score.Key) reading {
-	r := reading{Value: b.Dims[k.Name], Key: k}
-	r.Alarming = k.Period != "all" && slices.ContainsFunc(b.Alerts, func(a score.Alert) bool { return a.Urgent() && slices.Contains(a.Keys(), k) })
-	return r
+// A countCard is a number of agents, and the filter that lists them.
+type countCard struct {
+	Title, Link string
+	Count       int
+	Tone        compose.Tone
+	Chosen      bool
+}
+
+func (v *visit) countCards(counts roster.Counts) (cards []countCard) {
+	add := func(name, value string, count int, tone compose.Tone, title string) {
+		c := countCard{Title: title, Count: count, Chosen: v.Query(name) == value}
+		if c.Chosen {
+			value = ""
+		}
+		if count > 0 {
+			c.Tone = tone
+		}
+		// A card counts all agents, so its list has no other filter.
+		c.Link = v.With("q", "", "attention", "", "verdict", "", "page", "", name, value)
+		cards = append(cards, c)
+	}
+	for _, d := range []score.Direction{score.Worse, score.Better, score.Unchanged, score.Unknown} {
+		add("verdict", string(d), counts.Verdict[d], compose.ToneOf(d), d.Name(v.Lang.Language))
+	}
+	level := func(a score.Attention, tone compose.Tone, en, zh string) {
+		add("attention", attentionNames[a], counts.Attention[a], tone, v.Lang.T(en, zh))
+	}
+	level(score.Urgent, compose.Bad, "Need attention", "需要处理")
+	level(score.Stale, compose.Warn, "Stale data", "数据滞后")
+	level(score.Watch, compose.Quiet, "Possible drift", "疑似偏移")
+	level(score.Fine, compose.Quiet, "No alert", "无告警")
+	return cards
+}
+
+// A sorter is the link in a column's heading.
+type sorter struct {
+	Text, Link string
+	Order      string // "ascending" or "descending", if the list is sorted by it
+}
+
+// Sorter returns the link that sorts by a name, or turns the order round.
+func (v *visit) Sorter(name, text string) sorter {
+	s, next := sorter{Text: text}, ""
+	switch {
+	case v.Query("sort") != name:
+	case v.Query("order") == "desc":
+		s.Order = "descending"
+	default:
+		s.Order, next = "ascending", "desc"
+	}
+	s.Link = v.With("sort", name, "order", next, "page", "")
+	return s
+}
+
+type agentRow struct {
+	heading
+	Readings []reading
+}
+
+type agentsPage struct {
+	incidentList
+	View     listView
+	Keys     []score.Key
+	Rows     []agentRow
+	All      int
+	Counts   []countCard
+	Pager    pager
+	Synced   *time.Time
+	Idle     bool // no row has data this week
+	LastData time.Time
 }
 
 func (v *visit) agents() error {
-	type row struct {
-		heading
-		Readings []reading
-	}
-	var page struct {
-		incidentList
-		Search                   string
-		Keys                     []score.Key
-		Rows                     []row
-		All, Urgent, Stale, Fine int
-		Watch                    int
-		Pager                    pager
-		Synced                   *time.Time
-		Idle                     bool // no row has data this week
-		LastData                 time.Time
+	view, err := v.listView()
+	if err != nil {
+		return err
 	}
 	offset, err := v.offset(agentsPerPage)
 	if err != nil {
 		return err
 	}
-	page.Search, page.Keys = strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(v.Query("q"), "\x00", ""), "")), score.Keys()
-	list, err := v.backend.Agents(v.Context, AgentQuery{Search: page.Search, Offset: offset, Limit: agentsPerPage})
+	all, err := v.backend.Roster(v.Context, view.Key)
 	if err != nil {
 		return err
 	}
+	entries := make([]roster.Entry, len(all))
+	for i := range all {
+		entries[i] = all[i].entry(view.Key)
+	}
+	ids := roster.Choose(entries, view.Query)
+	if v.Query("format") == "csv" {
+		return v.sendCSV(ids)
+	}
+
+	page := agentsPage{View: view, Keys: score.Keys(), All: len(all), Counts: v.countCards(roster.Count(entries))}
+	page.Pager = v.pager(offset, agentsPerPage, len(ids))
 	if page.incidentList, err = v.mostUrgent(); err != nil {
 		return err
 	}
-	page.Urgent, page.Stale, page.Watch, page.Fine = list.Counts[score.Urgent], list.Counts[score.Stale], list.Counts[score.Watch], list.Counts[score.Fine]
-	page.All, page.Pager = page.Urgent+page.Stale+page.Watch+page.Fine, v.pager(offset, agentsPerPage, list.Matched)
-	page.Idle = len(list.Agents) > 0
-	for i := range list.Agents {
-		s := &list.Agents[i]
-		r, days := row{heading: v.Lang.heading(s)}, calendarOf(s.History, SparkDays)
+	if err := v.addRows(&page, ids[min(offset, page.Pager.Last):page.Pager.Last]); err != nil {
+		return err
+	}
+	return v.render("agents", "agents", v.Lang.T("Agents", "智能体"), page)
+}
+
+func (v *visit) addRows(page *agentsPage, ids []string) error {
+	summaries, err := v.backend.Summaries(v.Context, ids, sparkDays)
+	if err != nil {
+		return err
+	}
+	page.Idle = len(summaries) > 0
+	for i := range summaries {
+		s := &summaries[i]
+		r, days := agentRow{heading: v.Lang.heading(s)}, calendarOf(s.History, sparkDays)
 		for _, k := range page.Keys {
 			value := readingOf(s.Board, k)
 			value.Spark = days.sparkline(k)
@@ -126,15 +185,21 @@ func (v *visit) agents() error {
 		page.Rows, page.Idle = append(page.Rows, r), page.Idle && r.Synced != nil && s.Board.Idle()
 	}
 	if page.Idle {
-		var ids []string
-		for _, r := range page.Rows {
-			ids = append(ids, r.ID)
-		}
-		if page.LastData, err = v.lastData(ids...); err != nil {
-			return err
-		}
+		page.LastData, err = v.lastData(ids...)
 	}
-	return v.render("agents", "agents", v.Lang.T("Agents", "智能体"), page)
+	return err
+}
+
+// ChangeText gives a value's change from a week ago: a share's in points.
+func (r reading) ChangeText(l language) string {
+	switch change := r.Change(); {
+	case change == nil:
+		return ""
+	case r.Key.Ratio:
+		return l.points(*change)
+	default:
+		return strings.TrimSuffix(signed(*change/100), ".0")
+	}
 }
 
 func (v *visit) sync() error {

@@ -186,3 +186,11 @@ func (v *visit) ToAround(c *card) string {
 	}
 	return v.ToAgent(v.subject, "evidence", "dim", v.Query("dim"), "show", showTurns, "around", c.TurnID) + "#" + c.Anchor()
 }
+
+// ToCounted returns the address of the records that one of an agent's values counts.
+func (v *visit) ToCounted(agent string, k score.Key) string {
+	if k.Period == "all" {
+		return v.ToAgent(agent, "evidence", "dim", k.Dim, "period", k.Period)
+	}
+	return v.ToAgent(agent, "evidence", "dim", k.Dim)
+}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -71,13 +70,20 @@ func (s *Sidecar) summary(ctx context.Context, a *score.Agent) (Summary, error) 
 	return summary, err
 }
 
-// addHistory completes a summary.
-func (s *Sidecar) addHistory(ctx context.Context, summary *Summary, days int) (err error) {
-	if len(s.service.Withheld(summary.Board.AgentID)) > 0 {
+// withHistory returns an agent's whole summary.
+func (s *Sidecar) withHistory(ctx context.Context, id string, days int) (Summary, error) {
+	a, err := s.service.Agent(id)
+	if err != nil {
+		return Summary{}, err
+	}
+	summary, err := s.summary(ctx, a)
+	if len(s.service.Withheld(id)) > 0 {
 		summary.Notices = append(summary.Notices, WithheldNotes)
 	}
-	summary.History, err = s.service.History(ctx, summary.Board.AgentID, s.momentOf(summary.Board), days)
-	return err
+	if err == nil && days > 0 {
+		summary.History, err = s.service.History(ctx, id, s.momentOf(summary.Board), days)
+	}
+	return summary, err
 }
 
 // momentOf returns where an agent's charts end, so that they agree with its board.
@@ -88,44 +94,35 @@ func (s *Sidecar) momentOf(b *score.Board) time.Time {
 	return *b.SyncedAt
 }
 
-// Agents implements [Backend]. It reads the history of only the agents on the page.
-func (s *Sidecar) Agents(ctx context.Context, q AgentQuery) (list AgentList, err error) {
-	fold := func(text string) string { return strings.ToLower(event.Fold(text)) }
-	search := fold(q.Search)
-	var levels [score.Fine + 1][]Summary
+// Roster implements [Backend].
+func (s *Sidecar) Roster(ctx context.Context, _ string) (all []Summary, _ error) {
 	for _, a := range s.service.Agents() {
 		summary, err := s.summary(ctx, a)
-		if errors.Is(err, ledger.ErrErased) {
-			continue
-		} else if err != nil {
-			return list, err
-		}
-		level := summary.Attention()
-		list.Counts[level]++
-		if search == "" || strings.Contains(fold(a.ID()+" "+summary.Name+" "+summary.Child), search) {
-			levels[level] = append(levels[level], summary)
+		if err == nil {
+			all = append(all, summary)
+		} else if !errors.Is(err, ledger.ErrErased) {
+			return nil, err
 		}
 	}
-	found := slices.Concat(levels[:]...)
-	list.Matched, list.Agents = len(found), found[min(q.Offset, len(found)):min(q.Offset+q.Limit, len(found))]
-	for i := range list.Agents {
-		if err := s.addHistory(ctx, &list.Agents[i], SparkDays); err != nil && !errors.Is(err, ledger.ErrErased) {
-			return list, err
+	return all, nil
+}
+
+// Summaries implements [Backend].
+func (s *Sidecar) Summaries(ctx context.Context, ids []string, days int) (found []Summary, _ error) {
+	for _, id := range ids {
+		summary, err := s.withHistory(ctx, id, days)
+		if err == nil {
+			found = append(found, summary)
+		} else if !errors.Is(err, ledger.ErrErased) {
+			return nil, err
 		}
 	}
-	return list, nil
+	return found, nil
 }
 
 // Agent implements [Backend].
 func (s *Sidecar) Agent(ctx context.Context, id string, days int) (d Detail, err error) {
-	a, err := s.service.Agent(id)
-	if err != nil {
-		return d, err
-	}
-	if d.Summary, err = s.summary(ctx, a); err != nil {
-		return d, err
-	}
-	if err := s.addHistory(ctx, &d.Summary, days); err != nil {
+	if d.Summary, err = s.withHistory(ctx, id, days); err != nil {
 		return d, err
 	}
 	if d.Periods, err = s.service.Periods(ctx, id, s.momentOf(d.Board), max(days, stat.Days)); err != nil {

@@ -153,6 +153,8 @@ func (v *visit) redirect(to string) error {
 type pager struct {
 	First, Last, Total int
 	Previous, Next     string
+	Page, Pages        int
+	Query              url.Values // the rest of the address, for the form that jumps to a page
 }
 
 const maxPage = 1_000_000
@@ -164,7 +166,9 @@ func (v *visit) offset(size int) (int, error) {
 }
 
 func (v *visit) pager(offset, size, total int) pager {
-	p := pager{First: offset + 1, Last: min(offset+size, total), Total: total}
+	p := pager{First: offset + 1, Last: min(offset+size, total), Total: total, Page: offset/size + 1, Pages: (total + size - 1) / size}
+	p.Query, _ = url.ParseQuery(v.RawQuery()) // What cannot be read is left out.
+	p.Query.Del("page")
 	if offset > 0 {
 		p.Previous = v.With("page", max(1, min(offset, total+size-1)/size))
 	}

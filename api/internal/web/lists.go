@@ -2,7 +2,9 @@ package web
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/teachclaw/substrate/score"
@@ -43,4 +45,26 @@ func PageQuery(c *Call) (score.Query, error) {
 	q.Labels, errs[4] = c.Bool("labels")
 	q.Unread, errs[5] = c.Bool("unread")
 	return q, errors.Join(errs[:]...)
+}
+
+// ReadList reads a list that is ordered by id: all of it or, if the request has a limit or a cursor, one page.
+// next is the cursor of the page that follows, and empty if none does.
+func ReadList[T any](c *Call, read func(ctx context.Context, after string, limit int) ([]T, error), idOf func(T) string) (items []T, next string, _ error) {
+	after, err := base64.RawURLEncoding.DecodeString(c.Query("cursor"))
+	if err != nil {
+		return nil, "", score.ErrBadCursor
+	}
+	usual := score.DefaultPageSize
+	if len(after) == 0 {
+		usual = math.MaxInt32
+	}
+	limit, err := c.Int("limit", usual, 1, score.MaxPageSize)
+	if err != nil {
+		return nil, "", err
+	}
+	items, err = read(c.Context, string(after), limit+1)
+	if len(items) > limit {
+		items, next = items[:limit], base64.RawURLEncoding.EncodeToString([]byte(idOf(items[limit-1])))
+	}
+	return items, next, err
 }

@@ -13,46 +13,6 @@ import (
 	"github.com/teachclaw/substrate/score/stat"
 )
 
-// A Listed is one line of the whole list of agents.
-type Listed struct {
-	AgentID  string        `json:"agent_id"`
-	Origin   string        `json:"origin"`
-	SyncedAt *time.Time    `json:"synced_at"`
-	Alert    *string       `json:"alert"`
-	Alerts   []score.Alert `json:"alerts"`
-}
-
-// atRisk is a table of the agents that have an open incident of a child at risk.
-const atRisk = `(SELECT DISTINCT agent_id, true AS at_risk FROM fleet_incidents WHERE state = 'open' AND kind = 'child_at_risk') r`
-
-// List returns every agent with its alerts, by id.
-func (s *Store) List(ctx context.Context) ([]Listed, error) {
-	type row struct {
-		Listed
-		AtRisk bool
-	}
-	rows, err := query[row](ctx, s, `
-		SELECT agent_id, origin, synced_at, alerts->0->>'kind', alerts, at_risk IS TRUE
-		FROM fleet_agents JOIN fleet_logs USING (origin) LEFT JOIN `+atRisk+` USING (agent_id) ORDER BY agent_id COLLATE "C"`)
-	list := make([]Listed, len(rows))
-	for i, r := range rows {
-		list[i] = r.Listed
-		if r.AtRisk {
-			b := (&score.Board{Alerts: r.Alerts}).WithChildAtRisk()
-			list[i].Alert, list[i].Alerts = b.Alert, b.Alerts
-		}
-	}
-	return list, err
-}
-
-// agentsWithAttention adds to each agent its log's alerts, whether its child is at risk, and what those do to its attention.
-const agentsWithAttention = `(
-	SELECT *, coalesce(kinds, '{}') AS log_alerts, least(attention, urgency, CASE WHEN at_risk THEN 0 END) AS level
-	FROM fleet_agents LEFT JOIN ` + atRisk + ` USING (agent_id) LEFT JOIN (
-		SELECT origin, array_agg(kind) AS kinds,
-			min(CASE WHEN kind IN ('rollback', 'fork') THEN 0 WHEN kind = 'silent' THEN 1 END) AS urgency
-		FROM fleet_alerts WHERE closed_at IS NULL GROUP BY origin) o USING (origin))`
-
 type agentRow struct {
 	ID         string
 	Pseudonym  uuid
@@ -62,25 +22,25 @@ type agentRow struct {
 	Verdict    *score.Verdict
 	Judges     []score.JudgeHealth
 	Identities []time.Time
-	LogAlerts  []string
+	LogStates  []string
 	AtRisk     bool
 	Old        bool
 }
 
-// agentRows returns the agents that a condition, with any order and limit, chooses. Its arguments start at $2.
-func (s *Store) agentRows(ctx context.Context, choice string, args ...any) ([]agentRow, error) {
+// agentRows returns those of the agents that the fleet has, in the order given.
+func (s *Store) agentRows(ctx context.Context, ids ...string) ([]agentRow, error) {
 	newest, err := s.newestConstitution(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return query[agentRow](ctx, s, `
-		SELECT agent_id, pseudonym, zone, synced_at, alerts, verdict, judges, identities, log_alerts, at_risk IS TRUE, l.retired_at IS NULL AND `+oldConstitution+`
-		FROM (SELECT * FROM `+agentsWithAttention+` a WHERE `+choice+`) a JOIN fleet_logs l USING (origin)
-		ORDER BY level, agent_id COLLATE "C"`, append([]any{newest}, args...)...)
+		SELECT agent_id, pseudonym, zone, synced_at, alerts, verdict, judges, identities, `+logStates+`, at_risk IS TRUE, l.retired_at IS NULL AND `+oldConstitution+`
+		FROM `+agentsWithLogs+` JOIN unnest($2::text[]) WITH ORDINALITY wanted (agent_id, place) USING (agent_id)
+		ORDER BY place`, newest, ids)
 }
 
 func (s *Store) agentRow(ctx context.Context, id string) (*agentRow, error) {
-	rows, err := s.agentRows(ctx, `agent_id = $2`, clean(id))
+	rows, err := s.agentRows(ctx, clean(id))
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +61,7 @@ func zoneOf(name string) *time.Location {
 type Agent struct {
 	Board           *score.Board
 	Zone            *time.Location
-	LogAlerts       []string    // the kinds that are open on its log
+	LogStates       []string    // the kinds of open alert that bear on it, and [Retired]
 	OldConstitution bool        // a newer one is in use elsewhere
 	Identities      []time.Time // when one replaced another
 	History         []score.Day // newest first
@@ -116,7 +76,7 @@ func (a *agentRow) agent() Agent {
 	if a.AtRisk {
 		b = b.WithChildAtRisk()
 	}
-	return Agent{Board: b, Zone: zoneOf(a.ZoneName), LogAlerts: a.LogAlerts, OldConstitution: a.Old, Identities: a.Identities}
+	return Agent{Board: b, Zone: zoneOf(a.ZoneName), LogStates: a.LogStates, OldConstitution: a.Old, Identities: a.Identities}
 }
 
 // summaries returns the agents with their scoreboards, and no history.
@@ -169,38 +129,21 @@ func (s *Store) BoardAt(ctx context.Context, id string, at time.Time) (*score.Bo
 	return snapshot.Board(id, score.Health{}), err
 }
 
-// An AgentPage is some of the agents, ordered by attention and then by id.
-type AgentPage struct {
-	Agents  []Agent
-	Matched int                 // agents that the search found, on all pages
-	Counts  [score.Fine + 1]int // agents at each level, whatever the search
-}
-
-// Agents returns a page of the agents whose id contains search, with so many days of history.
-func (s *Store) Agents(ctx context.Context, search string, offset, limit, days int) (list AgentPage, err error) {
-	type level struct{ Level, Agents, Matched int }
-	search = clean(search)
-	levels, err := query[level](ctx, s, `
-		SELECT level, count(*), count(*) FILTER (WHERE strpos(lower(agent_id), lower($1)) > 0) FROM `+agentsWithAttention+` a GROUP BY level`, search)
+// Agents returns those of the agents that the fleet has, in the order given, with so many days of history.
+func (s *Store) Agents(ctx context.Context, ids []string, days int) ([]Agent, error) {
+	rows, err := s.agentRows(ctx, ids...)
 	if err != nil {
-		return list, err
+		return nil, err
 	}
-	for _, l := range levels {
-		list.Counts[min(l.Level, int(score.Fine))] += l.Agents
-		list.Matched += l.Matched
+	agents, err := s.summaries(ctx, rows)
+	if err != nil || days == 0 {
+		return agents, err
 	}
-	agents, err := s.agentRows(ctx, `strpos(lower(agent_id), lower($2)) > 0 ORDER BY level, agent_id COLLATE "C" OFFSET $3 LIMIT $4`, search, offset, limit)
-	if err != nil {
-		return list, err
-	}
-	if list.Agents, err = s.summaries(ctx, agents); err != nil {
-		return list, err
-	}
-	calendars, err := s.calendars(ctx, agents, s.now(), days)
+	calendars, err := s.calendars(ctx, rows, s.now(), days)
 	for i, c := range calendars {
-		list.Agents[i].History = c.history()
+		agents[i].History = c.history()
 	}
-	return list, err
+	return agents, err
 }
 
 // Agent returns an agent with up to days of history, and periods enough for a comparison.

@@ -8,15 +8,15 @@ import (
 	"github.com/teachclaw/substrate/score"
 )
 
-// Logs returns every log, by origin.
-func (s *Store) Logs(ctx context.Context) ([]wire.Log, error) {
+// Logs returns up to limit logs, by origin, from the one after an origin.
+func (s *Store) Logs(ctx context.Context, after string, limit int) ([]wire.Log, error) {
 	return query[wire.Log](ctx, s, `
 		SELECT origin, verifier_key, size, checkpoint, witnessed_at, seen_at, version,
 			coalesce(agents, 0), retired_at IS NOT NULL, coalesce(kinds, '{}')
 		FROM fleet_logs
 		LEFT JOIN (SELECT origin, count(*) AS agents FROM fleet_agents GROUP BY origin) a USING (origin)
 		LEFT JOIN (SELECT origin, array_agg(kind ORDER BY kind) AS kinds FROM fleet_alerts WHERE closed_at IS NULL GROUP BY origin) o USING (origin)
-		ORDER BY origin`)
+		WHERE origin > $1 ORDER BY origin LIMIT $2`, clean(after), limit)
 }
 
 // alertColumns looks an open alert's agents up as it is read, so that no alert keeps an erased id.
