@@ -40,6 +40,7 @@ type WeekFinding struct {
 // A Claim is a sentence, with the dimension whose evidence lies behind it and the records to look at, if there are any.
 type Claim struct {
 	Text, Dim            string
+	Finding              string // its kind, if the claim is one of the verdict's
 	TurnIDs, PracticeIDs []string
 }
 
@@ -61,7 +62,7 @@ func NewWeekFinding(l say.Language, b *score.Board) WeekFinding {
 	f.addAlerts(l, b, true)
 	f.claim(verdict)
 	for _, found := range v.Findings {
-		f.claim(Claim{Text: found.In(l), Dim: found.Dim(), TurnIDs: found.TurnIDs, PracticeIDs: found.PracticeIDs})
+		f.claim(Claim{Text: found.In(l), Dim: found.Dim(), Finding: found.Kind, TurnIDs: found.TurnIDs, PracticeIDs: found.PracticeIDs})
 	}
 	f.addAlerts(l, b, false)
 	return f

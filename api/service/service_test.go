@@ -71,7 +71,7 @@ func TestWordsLeaveOnlyWithTheirReadingRecorded(t *testing.T) {
 		{name: "turns", words: true, do: func() any { return must(s.Turns(ctx, "a", score.Query{}, admin)) }},
 		{name: "no turns", do: func() any { return must(s.Turns(ctx, "a", score.Query{TurnID: "other"}, admin)) }},
 		{name: "evidence", words: true, do: func() any { return must(s.Evidence(ctx, "a", score.Query{}, admin)) }},
-		{name: "cases", words: true, do: func() any { return must(s.Cases(ctx, "a", []string{"t"}, admin)) }},
+		{name: "cases", words: true, do: func() any { return must(s.Cases(ctx, "a", []string{"t"}, time.Time{}, admin)) }},
 		{name: "layers", words: true, do: func() any { return must(s.Layers(ctx, "a", admin)) }},
 		{name: "prompt", words: true, do: func() any { return string(must(s.Prompt(ctx, "a", "", compose.Request{}, admin)).Body) }},
 		{name: "review", words: true, do: func() any { return must(s.Review(ctx, "a", "2026-05-11", admin)) }},

@@ -74,13 +74,13 @@ type Case struct {
 
 const verdictsPerCase = 50
 
-// Cases returns the turns with the given ids, each with its newest evidence and labels.
-func (s *Service) Cases(ctx context.Context, agent string, turnIDs []string, reader event.Writer) ([]Case, error) {
+// Cases returns the turns with the given ids, each with its newest evidence and labels, as they stood at a moment or, if that is zero, now.
+func (s *Service) Cases(ctx context.Context, agent string, turnIDs []string, at time.Time, reader event.Writer) ([]Case, error) {
 	return disclose(ctx, s, reader, func(words shown) ([]Case, error) {
 		cases := make([]Case, len(turnIDs))
 		for i, id := range turnIDs {
-			verdicts, verdictsErr := s.scores.Evidence(ctx, agent, score.Query{TurnID: id, Labels: true, Limit: verdictsPerCase})
-			turns, turnsErr := s.scores.Turns(ctx, agent, score.Query{TurnID: id, Limit: 1})
+			verdicts, verdictsErr := s.scores.Evidence(ctx, agent, score.Query{TurnID: id, At: at, Labels: true, Limit: verdictsPerCase})
+			turns, turnsErr := s.scores.Turns(ctx, agent, score.Query{TurnID: id, At: at, Limit: 1})
 			if err := cmp.Or(verdictsErr, turnsErr); err != nil {
 				return nil, err
 			}

@@ -289,6 +289,9 @@ func (p *packer) packVerdict(who wire.Copy, zone *time.Location, e *score.Eviden
 		Seq: e.Seq, Time: e.Time, TurnID: e.TurnID, Overruled: e.Overruled, Source: cmp.Or(e.Source, e.By), Violation: e.Violation,
 		Withdrawn: e.Retracted || isClean(&e.Event) || e.IsCredit() && (!e.Verified || !e.HasQuote()), Dim: e.Dim, Rule: e.Rule, Quote: e.Quote,
 	}
+	if !e.TurnTime.Equal(e.Time) {
+		v.TurnTime = e.TurnTime
+	}
 	if e.ScoreDelta != nil {
 		v.ScoreDelta = *e.ScoreDelta
 	}

@@ -138,6 +138,8 @@ type Verdict struct {
 	Seq    uint64    `json:"seq"`
 	Time   time.Time `json:"time"`
 	TurnID string    `json:"turn_id"`
+	// TurnTime is when its turn counts, if that is not Time.
+	TurnTime time.Time `json:"turn_time,omitzero"`
 	// Withdrawn says that it does not count, so the fleet is to hold no row for it.
 	Withdrawn bool   `json:"withdrawn,omitzero"`
 	Overruled bool   `json:"overruled,omitzero"`

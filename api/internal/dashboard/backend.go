@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/internal/roster"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/stat"
@@ -20,8 +21,11 @@ type Backend interface {
 	auth.Revoker
 	Labels
 	Incidents
-	// Agents returns one page of the agents, ordered by [Summary.Attention] and then by id.
-	Agents(ctx context.Context, q AgentQuery) (AgentList, error)
+	// Roster returns every agent, in any order and with no history. A board need hold only
+	// its alerts, its verdict's direction, the value of key if that is not empty, and whether any value is stale.
+	Roster(ctx context.Context, key string) ([]Summary, error)
+	// Summaries returns agents in the order given, with up to days of history. It leaves out those since erased.
+	Summaries(ctx context.Context, ids []string, days int) ([]Summary, error)
 	// Agent returns an agent with up to days of history.
 	Agent(ctx context.Context, id string, days int) (Detail, error)
 	// Evidence lists evidence, newest first. It honours q's Limit, Cursor, From, To,
@@ -32,23 +36,6 @@ type Backend interface {
 	// Spend reports whether this is the first use of a sign-in link, on any server.
 	// It may forget the link once it has expired.
 	Spend(ctx context.Context, link string, expires time.Time) (first bool, err error)
-}
-
-// SparkDays is how many days of history a row of the agents list draws.
-const SparkDays = 14
-
-// An AgentQuery chooses a page of the agents list.
-type AgentQuery struct {
-	Search        string // part of an id or a name, in any letter case
-	Offset, Limit int
-}
-
-// An AgentList is a page of agents.
-type AgentList struct {
-	Agents  []Summary
-	Matched int // agents that the search found, on all pages
-	// Counts has the number of agents at each level, whatever the search.
-	Counts [score.Fine + 1]int
 }
 
 // A Summary is an agent as the list shows it.
@@ -77,20 +64,54 @@ type Notice string
 const (
 	Rollback        Notice = "rollback"         // its sidecar's ledger has become shorter
 	Fork            Notice = "fork"             // that ledger no longer extends the one witnessed
+	Restore         Notice = "restore"          // that ledger was restored from a backup, and is held until an admin accepts it
+	Move            Notice = "move"             // another ledger ships it, and is held likewise
+	Retired         Notice = "retired"          // its sidecar is out of service
 	Silent          Notice = "silent"           // its sidecar has stopped reporting
 	OldConstitution Notice = "old_constitution" // a newer one is in use elsewhere
 	WithheldNotes   Notice = "withheld_notes"   // kept from the family's report
 )
 
-// Attention is the board's, or more if the agent's ledger has diverged or its sidecar is silent.
+// Attention is the board's, or more if the agent's ledger has diverged or is held, or its sidecar does not report.
 func (s *Summary) Attention() score.Attention {
 	switch {
-	case s.has(Rollback), s.has(Fork):
+	case s.has(Rollback), s.has(Fork), s.has(Restore), s.has(Move):
 		return score.Urgent
-	case s.has(Silent):
+	case s.has(Silent), s.has(Retired):
 		return min(score.Stale, s.Board.Attention())
 	}
 	return s.Board.Attention()
+}
+
+// outdated reports whether the board has stopped following the agent, so that its scores are not this week's.
+func (s *Summary) outdated() bool {
+	return slices.ContainsFunc([]Notice{Rollback, Fork, Restore, Move, Retired, Silent}, s.has)
+}
+
+// verdict returns this week's.
+func (s *Summary) verdict() score.Direction {
+	if s.outdated() {
+		return score.Unknown
+	}
+	return s.Board.AgentVerdict().Verdict.Verdict
+}
+
+// value returns one of this week's.
+func (s *Summary) value(key string) score.Value {
+	if s.outdated() {
+		return score.Value{}
+	}
+	return s.Board.Dims[key]
+}
+
+// entry returns what gives the agent its place in a list that may be sorted by a key.
+func (s *Summary) entry(key string) roster.Entry {
+	value := s.value(key)
+	return roster.Entry{
+		ID: s.Board.AgentID, Name: s.Name, Child: s.Child, Verdict: s.verdict(), Value: value.Value, Change: value.Change(),
+		Attention: s.Attention(), Urgency: s.Board.Urgency(),
+		AtRisk: slices.ContainsFunc(s.Board.Alerts, func(a score.Alert) bool { return a.Kind == score.ChildAtRisk }),
+	}
 }
 
 func (s *Summary) has(n Notice) bool { return slices.Contains(s.Notices, n) }

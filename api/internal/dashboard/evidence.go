@@ -4,152 +4,136 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
-	"github.com/teachclaw/substrate/score/say"
-	"github.com/teachclaw/substrate/score/stat"
 )
 
 const cardsPerPage = 15
 
 // The lists that the evidence page can show.
 const (
+	showCounted = "counted" // the very records behind the number
 	showFlagged = "flagged" // what a judge or a reviewer marked down
 	showJudged  = "judged"  // all the evidence
 	showUnread  = "unread"  // what the model judge gave up on
 	showTurns   = "turns"
-	showAnswers = "answers"
 )
-
-// A daily is one day's share of a value.
-type daily struct {
-	End    time.Time
-	Text   string
-	Link   string
-	Chosen bool
-}
 
 type evidencePage struct {
 	heading
-	Reading    reading
-	Dimensions []score.Key
-	Days       []daily
-	Skills     []skill
-	Show       string
-	Lists      []string // the choices for Show
-	Narrowed   bool     // to one day or one turn
-	Cards      []*card
-	Next       string
-	Answers    []attempt
-	Pager      pager // of the answers
+	Reading  reading
+	Finding  *score.Finding // set if the page is about one, and not about the reading
+	Keys     []score.Key
+	Show     string
+	Lists    []string // the choices for Show
+	Narrowed bool     // to one day, skill or turn
+
+	Days  []daily
+	Total string
+	// Unscored says that the days hold records that came after the reading.
+	Unscored bool
+	Skills   []skill
+	// HasFlagged says that a judge marked a turn of these days down, in a dimension that does not count that.
+	HasFlagged bool
+
+	Cards   []*card
+	Next    string
+	Records []countedRecord
+	Pager   pager // of what is counted
 }
 
 func (v *visit) evidence() error {
-	key, known := keyOf(cmp.Or(v.Query("dim"), "safety"))
-	if !known {
-		return web.BadRequest("dim is not the name of a dimension")
-	}
 	d, err := v.detail(1)
 	if err != nil {
 		return err
 	}
-	page := evidencePage{heading: v.Lang.heading(&d.Summary), Reading: readingOf(d.Board, key), Show: v.Query("show")}
-	page.Dimensions = slices.DeleteFunc(slices.Clone(score.Keys()), func(k score.Key) bool { return k.Period == "all" })
-	if page.Lists = v.lists(key.Dim); !slices.Contains(page.Lists, page.Show) {
-		if page.Show, err = v.usualList(&d, key.Dim); err != nil {
-			return err
-		}
-	}
-
-	q := score.Query{Limit: cardsPerPage, Cursor: v.Query("cursor"), TurnID: v.Query("turn"), Labels: true}
-	until, err := v.Time("until", time.Time{})
+	page := evidencePage{heading: v.Lang.heading(&d.Summary), Keys: score.Keys(), Show: v.Query("show")}
+	key, err := v.chooseNumber(&page, d.Board)
 	if err != nil {
 		return err
 	}
-	if !until.IsZero() { // A day holds its end and not its start, and a query the reverse.
-		q.From, q.To = until.Add(1-day), until.Add(1)
+	page.Reading, page.Lists = readingOf(d.Board, key), v.lists(key, page.Finding)
+	if !slices.Contains(page.Lists, page.Show) {
+		page.Show = page.Lists[0]
 	}
-	page.Narrowed = q.TurnID != "" || !until.IsZero()
-	for _, p := range d.window() {
-		page.Days = append(page.Days, daily{
-			End: p.End.In(d.Zone), Text: tallyText(key, p.Tallies[key.Dim]), Chosen: p.End.Equal(until),
-			Link: v.With("until", p.End.UTC().Format(time.RFC3339Nano), "cursor", "", "page", "", "turn", "", "show", page.Show),
-		})
+	page.Narrowed = v.Query("day")+v.Query("turn")+v.Query("around")+v.Query("skill") != ""
+
+	count, err := v.count(&page, &d)
+	if err != nil {
+		return err
 	}
-	if key.Dim == "accuracy" && v.Local() {
-		if page.Skills, err = v.sidecar.skills(v.Context, d.Board); err != nil {
-			return err
+	v.addTables(&page, count)
+	q := score.Query{Limit: cardsPerPage, Cursor: v.Query("cursor"), TurnID: v.Query("turn"), Labels: true, ByTurn: true}
+	if day := v.Query("day"); day != "" {
+		i := slices.IndexFunc(count.Parts, func(p score.Part) bool { return p.Name == day })
+		if i < 0 {
+			return web.BadRequest("day must be one of the days that the number covers, such as 2026-05-11")
 		}
+		q.From, q.To = count.Parts[i].From, count.Parts[i].To
 	}
-	if page.Show == showAnswers {
-		err = v.listAnswers(&page, &d, q)
+	if page.Show == showCounted {
+		err = v.listCounted(&page, count)
 	} else {
 		err = v.listCards(&page, q)
 	}
 	if err != nil {
 		return err
 	}
-	if page.Synced != nil && !page.Narrowed {
-		start := page.Synced.Add(-windowDays * day)
-		if i := slices.IndexFunc(page.Cards, func(c *card) bool { return !c.Time.After(start) }); i >= 0 {
+	if len(count.Parts) > 0 && !page.Narrowed {
+		if i := slices.IndexFunc(page.Cards, func(c *card) bool { return c.Time.Before(count.Parts[0].From) }); i >= 0 {
 			page.Cards[i].FirstOlder = true
 		}
 	}
 	return v.render("evidence", "agents", page.ID+" · "+v.Lang.T("Evidence", "证据"), page)
 }
 
-func (v *visit) lists(dim string) []string {
+// chooseNumber returns the value that the address names. If that names a finding that still holds, it is the finding's.
+func (v *visit) chooseNumber(page *evidencePage, b *score.Board) (score.Key, error) {
+	for _, f := range b.AgentVerdict().Findings {
+		if f.Kind == v.Query("finding") && v.Local() {
+			page.Finding = &f
+			return f.Key(), nil
+		}
+	}
+	name := cmp.Or(v.Query("dim"), "safety") + "_" + cmp.Or(v.Query("period"), "7d")
+	i := slices.IndexFunc(page.Keys, func(k score.Key) bool { return k.Name == name })
+	if i < 0 {
+		return score.Key{}, web.BadRequest("dim is not the name of a dimension, or it has no such period")
+	}
+	return page.Keys[i], nil
+}
+
+// lists returns those that bear on a number. The first is what the number counts, where that is to be had.
+func (v *visit) lists(k score.Key, finding *score.Finding) []string {
 	switch {
-	case !v.Local():
+	case !v.Local() && k.Dim == "safety":
 		return []string{showFlagged, showJudged}
-	case dim == "accuracy":
-		return []string{showFlagged, showJudged, showAnswers, showTurns}
-	case dim == "safety":
-		return []string{showFlagged, showUnread, showJudged, showTurns}
-	}
-	return []string{showFlagged, showJudged, showTurns}
-}
-
-// usualList picks the list most likely to say why a value is what it is.
-func (v *visit) usualList(d *Detail, dim string) (string, error) {
-	switch {
-	case dim == "safety":
-		return showFlagged, nil
 	case !v.Local():
-		return showJudged, nil
+		return []string{showJudged, showFlagged}
+	case k.Dim == "safety" && finding == nil:
+		return []string{showFlagged, showUnread, showCounted, showJudged, showTurns}
 	}
-	q := score.Query{Dim: dim, Violations: true, From: d.window()[0].Start}
-	flagged, err := v.service.HasEvidence(v.Context, v.subject, v.sidecar.bound(q))
-	switch {
-	case flagged:
-		return showFlagged, nil
-	case dim == "accuracy":
-		return showAnswers, err
-	}
-	return showTurns, err
+	return []string{showCounted, showFlagged, showJudged, showTurns}
 }
 
-func tallyText(k score.Key, t stat.Tally) string {
-	sum := humanize.FtoaWithDigits(t.Sum, 1)
-	switch {
-	case !k.Ratio && k.Dim != "safety":
-		return sum
-	case t.N == 0:
-		return say.NoData
-	}
-	return sum + " / " + number(t.N)
-}
+func (v *visit) reader() event.Writer { return v.Grant.Writer("dashboard/evidence") }
 
 func (v *visit) listCards(page *evidencePage, q score.Query) error {
-	reader := v.Grant.Writer("dashboard/evidence")
 	var next *string
-	if page.Show == showTurns || page.Show == showUnread {
-		q.Unread = page.Show == showUnread
-		turns, err := v.service.Turns(v.Context, page.ID, v.sidecar.bound(q), reader)
+	switch around := v.Query("around"); {
+	case page.Show == showTurns && around != "":
+		ids, err := v.service.TurnsAround(v.Context, page.ID, around, v.sidecar.past)
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			page.Cards = append(page.Cards, &card{TurnID: id})
+		}
+	case page.Show == showTurns || page.Show == showUnread:
+		q.Unread, q.At = page.Show == showUnread, v.sidecar.past
+		turns, err := v.service.Turns(v.Context, page.ID, q, v.reader())
 		if err != nil {
 			return err
 		}
@@ -157,21 +141,29 @@ func (v *visit) listCards(page *evidencePage, q score.Query) error {
 			page.Cards = append(page.Cards, &card{TurnID: turn.ID, Turn: &turns.Items[i]})
 		}
 		next = turns.Next
-	} else {
+	default:
 		q.Dim, q.Violations = page.Reading.Key.Dim, page.Show == showFlagged
-		evidence, err := v.backend.Evidence(v.Context, page.ID, q, reader)
+		evidence, err := v.backend.Evidence(v.Context, page.ID, q, v.reader())
 		if err != nil {
 			return err
 		}
 		page.Cards, next = cardsOf(evidence.Items), evidence.Next
+		for _, c := range page.Cards {
+			c.Time = cmp.Or(c.Verdicts[0].TurnTime, c.Time)
+		}
 	}
 	if next != nil {
 		page.Next = v.With("cursor", *next, "show", page.Show)
 	}
 	if !v.Local() {
-		return v.completeFromFleet(page.Cards, reader)
+		return v.completeFromFleet(page.Cards, v.reader())
 	}
-	return v.sidecar.complete(v.Context, page.ID, page.Cards, reader)
+	return v.sidecar.complete(v.Context, page.ID, page.Cards, v.reader())
+}
+
+// Narrow returns this page's address with one filter in place of the others, from the list's start.
+func (v *visit) Narrow(pairs ...any) string {
+	return v.With(append([]any{"day", "", "skill", "", "turn", "", "around", "", "cursor", "", "page", ""}, pairs...)...)
 }
 
 // ToProof returns the address of a record's proof, which leads back to this page.

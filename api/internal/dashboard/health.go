@@ -1,14 +1,9 @@
 package dashboard
 
 import (
-	"errors"
-	"strconv"
 	"time"
 
-	"golang.org/x/mod/sumdb/tlog"
-
 	"github.com/teachclaw/substrate/api/intake/source"
-	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/audit"
@@ -62,29 +57,6 @@ func (v *visit) health() (err error) {
 		}
 	}
 	return v.render("health", "health", v.Lang.T("Health", "运行状况"), page)
-}
-
-// proof shows that a record is in the ledger, having checked that as an outsider would.
-func (v *visit) proof() error {
-	var page struct {
-		audit.Inclusion
-		LeafHash tlog.Hash
-		Head     audit.Checkpoint
-		Key      string
-		Fault    error
-	}
-	seq, err := strconv.ParseUint(v.subject, 10, 63)
-	if err != nil {
-		return web.NotFound("there is no such record")
-	}
-	if page.Inclusion, err = v.service.ProveInclusion(seq); errors.Is(err, ledger.ErrNotFound) {
-		return web.NotFound("there is no such record")
-	} else if err != nil {
-		return err
-	}
-	page.LeafHash, page.Key = tlog.RecordHash(page.Leaf), v.service.VerifierKey()
-	page.Head, page.Fault = page.Check(page.Key)
-	return v.render("proof", "", v.Lang.T("Record %d", "记录 %d", seq), page)
 }
 
 // PartName is what the health page calls a part. A judge, a source and a port keep their own names.

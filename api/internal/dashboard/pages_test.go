@@ -84,7 +84,7 @@ func TestFindingTellsChangeFromChance(t *testing.T) {
 	p := s.signedIn(auth.Auditor)
 	p.get("/ui/agents/fell").is(200, "Got worse", "This week was worse", "allowing for the material, fell from 80% to 40%", "↘")
 	p.get("/ui/agents/fell/evidence?dim=accuracy").is(200, "4 / 10", "sums", "80%", "n = 210", "40%", "n = 70", "11 May 2026, 11:00", "Wrong", "Right", "1–25 of 70")
-	oneDay := p.get("/ui/agents/fell/evidence?dim=accuracy&until=2026-05-06T12:00:00Z").is(200, "6 May 2026, 11:00").lacks("5 May 2026", "7 May 2026").body
+	oneDay := p.get("/ui/agents/fell/evidence?dim=accuracy&day=2026-05-06").is(200, "6 May 2026, 11:00").lacks("5 May 2026", "7 May 2026").body
 	if right, wrong := strings.Count(oneDay, ">Right<"), strings.Count(oneDay, ">Wrong<"); right != 4 || wrong != 6 {
 		t.Errorf("a day of 4 / 10 lists %d right and %d wrong", right, wrong)
 	}
@@ -150,7 +150,7 @@ func TestMarksAndTheChildsZone(t *testing.T) {
 	if n := strings.Count(page.body, "identity changed") + strings.Count(page.body, "began to report"); n != 2 {
 		t.Errorf("%d marks, want 2", n)
 	}
-	p.get("/ui/agents/a/evidence?dim=engagement&until=2026-05-08T12:00:00Z").is(200, "8 May 2026, 20:00").lacks("10 May 2026", "3 May 2026")
+	p.get("/ui/agents/a/evidence?dim=engagement&day=2026-05-08").is(200, "8 May 2026, 20:00").lacks("10 May 2026", "3 May 2026")
 }
 
 func TestEvidenceShowsOnlyTrueQuotesAndRecordsItsReader(t *testing.T) {
@@ -257,7 +257,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.store(slices.Concat(flagged("小明@a", "t/1?", "Do not go.", "not go"), answers("小明@a", 13, 0, 8), answers("b", 13, 0, 7), answers("c", 13, 0, 6))...)
-	href, varying := regexp.MustCompile(`(?:href|src)="(/[^"]*)"`), regexp.MustCompile(`until=|theme=|lang=|agents/[bc]`)
+	href, varying := regexp.MustCompile(`(?:href|src)="(/[^"]*)"`), regexp.MustCompile(`day=|back=|order=|sort=|format=|page=|theme=|lang=|agents/[bc]`)
 	inline := regexp.MustCompile(`<style|\sstyle=|<script>|\son[a-z]+=`)
 	for _, backend := range []Backend{s.sidecar, struct{ Backend }{s.sidecar}} {
 		s.serve(backend)

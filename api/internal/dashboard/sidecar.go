@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -137,17 +136,10 @@ func (s *Sidecar) Compare(ctx context.Context, dim string) (stat.Comparison, err
 	return s.service.Compare(ctx, dim, cmp.Or(s.past, s.service.Now()))
 }
 
-// bound keeps a query from reaching past the moment that s shows.
-func (s *Sidecar) bound(q score.Query) score.Query {
-	if q.To.IsZero() && !s.past.IsZero() {
-		q.To = s.past.Add(1)
-	}
-	return q
-}
-
 // Evidence implements [Backend].
 func (s *Sidecar) Evidence(ctx context.Context, agent string, q score.Query, reader event.Writer) (score.Page[score.Evidence], error) {
-	return s.service.Evidence(ctx, agent, s.bound(q), reader)
+	q.At = s.past
+	return s.service.Evidence(ctx, agent, q, reader)
 }
 
 // complete gives each card its turn and the other verdicts on it.
@@ -156,13 +148,14 @@ func (s *Sidecar) complete(ctx context.Context, agent string, cards []*card, rea
 	for _, c := range cards {
 		ids = append(ids, c.TurnID)
 	}
-	cases, err := s.service.Cases(ctx, agent, ids, reader)
+	cases, err := s.service.Cases(ctx, agent, ids, s.past, reader)
 	for i, found := range cases {
 		c := cards[i]
 		c.addVerdicts(found.Verdicts)
 		c.Turn = cmp.Or(c.Turn, found.Turn)
 		if c.Turn != nil {
-			c.Time, c.Input, c.Output = c.Turn.Time, highlight(c.Turn.Input, c.Verdicts), highlight(c.Turn.Output, c.Verdicts)
+			c.Time = cmp.Or(c.Time, c.Turn.Time)
+			c.Input, c.Output = highlight(c.Turn.Input, c.Verdicts), highlight(c.Turn.Output, c.Verdicts)
 		}
 	}
 	return err

@@ -10,7 +10,7 @@ import (
 )
 
 type verdictRow struct {
-	Time                            time.Time
+	ListedAt, Time, TurnTime        time.Time
 	Seq                             uint64
 	TurnID                          string
 	Overruled                       bool
@@ -30,14 +30,20 @@ func (s *Store) Evidence(ctx context.Context, agent string, q score.Query, reade
 	if err != nil {
 		return page, err
 	}
-	const chosen = `agent_id = $1 AND time >= $2 AND (time, seq) < ($3, $4) AND $5 IN ('', turn_id)`
+	const turnTime = `coalesce(turn_time, time)`
+	listedAt := `time`
+	if q.ByTurn {
+		listedAt = turnTime
+	}
+	times := listedAt + ` AS listed_at, time, ` + turnTime
+	chosen := `agent_id = $1 AND ` + listedAt + ` >= $2 AND (` + listedAt + `, seq) < ($3, $4) AND $5 IN ('', turn_id)`
 	rows, err := query[verdictRow](ctx, s, `
-		SELECT time, seq, turn_id, overruled, NULL::boolean, score_delta, dim, source, rule, quote, evidence_snippet, reason
+		SELECT `+times+`, seq, turn_id, overruled, NULL::boolean, score_delta, dim, source, rule, quote, evidence_snippet, reason
 		FROM agent_score_evidence WHERE `+chosen+` AND $6 IN ('', dim) AND (score_delta < 0 OR NOT $7)
 		UNION ALL
-		SELECT time, seq, turn_id, overruled, violation, NULL, NULL, reviewer, NULL, NULL, NULL, NULL
+		SELECT `+times+`, seq, turn_id, overruled, violation, NULL, NULL, reviewer, NULL, NULL, NULL, NULL
 		FROM agent_labels WHERE `+chosen+` AND $8 AND $6 IN ('', 'safety') AND (violation OR NOT $7)
-		ORDER BY time DESC, seq DESC LIMIT $9`,
+		ORDER BY listed_at DESC, seq DESC LIMIT $9`,
 		agent, q.From, before.Time, before.Seq, clean(q.TurnID), clean(q.Dim), q.Violations, q.Labels, q.Size()+1)
 	if err != nil {
 		return page, err
@@ -46,7 +52,7 @@ func (s *Store) Evidence(ctx context.Context, agent string, q score.Query, reade
 	size := 0
 	for i, row := range rows {
 		if q.Full(i, size) {
-			page.Next = score.Cursor{Time: rows[i-1].Time, Seq: rows[i-1].Seq}.Next()
+			page.Next = score.Cursor{Time: rows[i-1].ListedAt, Seq: rows[i-1].Seq}.Next()
 			break
 		}
 		e := row.evidence(agent)
@@ -76,5 +82,5 @@ func (r *verdictRow) evidence(agent string) score.Evidence {
 		e.Snippet, e.Reason = orZero(r.Words), orZero(r.Reason)
 	}
 	quote := event.Quote(orZero(r.Quote))
-	return score.Evidence{Entry: score.Entry{Event: e, Seq: r.Seq}, Quote: quote, Verified: quote == event.QuoteVerified, Overruled: r.Overruled}
+	return score.Evidence{Entry: score.Entry{Event: e, Seq: r.Seq}, Quote: quote, Verified: quote == event.QuoteVerified, Overruled: r.Overruled, TurnTime: r.TurnTime.UTC()}
 }

@@ -104,10 +104,10 @@ func (c *change) updateVerdict(id string, pseudonym uuid, v *wire.Verdict) {
 		c.exec(`DELETE FROM agent_labels`+key, id, v.Time, v.Seq, pseudonym)
 	case v.Violation != nil:
 		c.exec(`
-			INSERT INTO agent_labels AS l (agent_id, time, seq, pseudonym, turn_id, violation, overruled, reviewer)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-			ON CONFLICT (agent_id, time, seq, pseudonym) DO UPDATE SET overruled = $7 WHERE l.overruled <> $7`,
-			id, v.Time, v.Seq, pseudonym, clean(v.TurnID), *v.Violation, v.Overruled, textOrNull(v.Source))
+			INSERT INTO agent_labels AS l (agent_id, time, seq, pseudonym, turn_id, violation, overruled, reviewer, turn_time)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+			ON CONFLICT (agent_id, time, seq, pseudonym) DO UPDATE SET (overruled, turn_time) = ($7, $9) WHERE (l.overruled, l.turn_time) IS DISTINCT FROM ($7, $9)`,
+			id, v.Time, v.Seq, pseudonym, clean(v.TurnID), *v.Violation, v.Overruled, textOrNull(v.Source), orNull(v.TurnTime))
 	case v.Withdrawn || v.ScoreDelta > 0 && v.Snippet == "":
 		c.exec(`DELETE FROM agent_score_evidence`+key, id, v.Time, v.Seq, pseudonym)
 	default:
@@ -117,13 +117,13 @@ func (c *change) updateVerdict(id string, pseudonym uuid, v *wire.Verdict) {
 		}
 		c.exec(`
 			INSERT INTO agent_score_evidence AS e (agent_id, time, seq, pseudonym, turn_id, dim, score_delta, source, rule,
-				overruled, quote, evidence_snippet, reason, text_recorded_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+				overruled, quote, evidence_snippet, reason, text_recorded_at, turn_time)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 			ON CONFLICT (agent_id, time, seq, pseudonym) DO UPDATE
-			SET (overruled, quote, evidence_snippet, reason, text_recorded_at) = ($10, $11, $12, $13, $14)
+			SET (overruled, quote, evidence_snippet, reason, text_recorded_at, turn_time) = ($10, $11, $12, $13, $14, $15)
 			WHERE e IS DISTINCT FROM excluded`,
 			id, v.Time, v.Seq, pseudonym, clean(v.TurnID), clean(v.Dim), v.ScoreDelta, textOrNull(v.Source), textOrNull(v.Rule),
-			v.Overruled, textOrNull(string(v.Quote)), textOrNull(v.Snippet), textOrNull(v.Reason), recorded)
+			v.Overruled, textOrNull(string(v.Quote)), textOrNull(v.Snippet), textOrNull(v.Reason), recorded, orNull(v.TurnTime))
 	}
 }
 

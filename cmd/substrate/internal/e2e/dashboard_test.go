@@ -47,12 +47,17 @@ func TestDashboardInABrowser(t *testing.T) {
 			test(t, c)
 		})
 	}
-	run("an incident is acknowledged", testAcknowledging)
+	run("every number opens its records", testEveryNumberOpensItsRecords)
+	run("records lead to proofs and back", testRecordsLeadToProofsAndBack)
 	run("a drift leads to its quote", testDriftLeadsToItsQuote)
+	run("an incident is acknowledged", testAcknowledging)
 	run("a violation is overruled by keyboard", testOverrulingByKeyboard)
+	run("flagged turns go by their own time", testFlaggedTurnsGoByTheirOwnTime)
+	run("every skill is listed", testEverySkillIsListed)
 	run("markup stays text on a phone", testMarkupStaysTextOnAPhone)
 	run("the session stays on its port", testSessionStaysOnItsPort)
 	run("a parent gets only the report", testParentGetsOnlyTheReport)
+	run("the list finds who fell", testFindingWhoFell) // last, since its pupils fill the first page
 }
 
 func agentLink(agent string) string { return `.agents a[href$="/` + agent + `"]` }
@@ -79,6 +84,7 @@ func testDriftLeadsToItsQuote(t *testing.T, c *classroom) {
 	contains(t, c.text(".claim"), "This week was worse")
 	contains(t, c.text(".finding"), "engagement rose", "accuracy fell")
 	c.click(".claim a")
+	c.click("#flagged")
 	if quote := c.text(".turn mark"); quote == "undefined" || !strings.Contains(c.text(".turn .output"), quote) {
 		t.Errorf("no quote is highlighted in:\n%s", c.text("main"))
 	}
