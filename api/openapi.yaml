@@ -297,7 +297,7 @@ components:
     Agents:
       type: object
       required: [agents]
-      properties: {agents: {type: array, items: {type: object, required: [agent_id, synced_at, alert, alerts], properties: *standing}}}
+      properties: {agents: {type: array, items: {type: object, required: [agent_id, synced_at, alert, alerts], properties: *standing}}, next: {type: string, description: Only on a page that another follows.}}
 
     Check:
       type: object
@@ -819,6 +819,9 @@ paths:
       tags: [Scores]
       summary: Every agent, with its alerts
       x-roles: *auditors
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000}, description: "Without it or a cursor, all agents are listed."}
+        - {name: cursor, in: query, schema: *string, description: The previous page's next.}
       responses:
         "200": {description: The agents by id., content: {application/json: {schema: {$ref: "#/components/schemas/Agents"}}}}
         default: *refused
