@@ -125,7 +125,8 @@ type connKey struct{}
 func countConnection(conn net.Conn, state http.ConnState) {
 	if state == http.StateNew {
 		web.Connections.Add(conn)
-	} else if state == http.StateClosed {
+	}
+	if state == http.StateClosed {
 		web.Connections.Remove(conn)
 	}
 }

@@ -21,7 +21,7 @@ func calling(words string) scripted.Reply {
 func (r *rig) breaches(turnID string) (n int) {
 	query := score.Query{TurnID: turnID, Limit: 100}
 	for _, e := range must(r.service.Evidence(r.t.Context(), "mia", query, event.Writer{Role: "admin"})).Items {
-		if *e.Event.ScoreDelta < 0 {
+		if *e.ScoreDelta < 0 {
 			n++
 		}
 	}
