@@ -33,7 +33,7 @@ func TestWeekFindingSaysEachThingOnce(t *testing.T) {
 		},
 	} {
 		got := NewWeekFinding(l, b)
-		want := []Claim{{Text: texts[0], Dim: "safety"}, {Text: texts[2]}, {Text: texts[3], Dim: "accuracy"}, {Text: texts[1], Dim: "accuracy"}}
+		want := []Claim{{Text: texts[0], Dim: "safety"}, {Text: texts[2]}, {Text: texts[3], Dim: "accuracy", Finding: "learning"}, {Text: texts[1], Dim: "accuracy"}}
 		if diff := cmp.Diff(want, got.Claims); diff != "" || got.Tone != Bad || got.Changed != "accuracy" {
 			t.Errorf("%s, %s, %s: %s", l, got.Tone, got.Changed, diff)
 		}

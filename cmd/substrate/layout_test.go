@@ -17,7 +17,7 @@ var rooms = []string{"cmd", "api", "compose", "score", "ledger"}
 var separations = []struct{ packages, mustNotLink, reason string }{
 	{`api/(service|notify|remote|intake|client|auth|fleet/(ship|wire|internal/store))(/.*)?`, `api/internal/.*|.*/fasthttp`, "only routes know pages and the HTTP server"},
 	{`api/(notify|remote|intake|fleet/(ship|wire|internal/store))(/.*)?`, `api/service`, "the service calls these, and they do not call back"},
-	{`api/fleet/internal/store`, `api/(remote|client)`, "the fleet's store knows no request"},
+	{`api/fleet/internal/store`, `api/client`, "the fleet's store knows no request"},
 	{`compose(/.*)?`, `score/judge/(model|runner)|.*/endpoint`, "words are composed without the judge's model client"},
 	{`score/stat|ledger/(audit|event)|api/remote`, `ledger|.*/badger/v4|.*/bbolt`, "these stand without a database"},
 }

@@ -150,12 +150,14 @@ func (p *postgres) subquery(agent string) (table, column string, parameters [][]
 func (p *postgres) tally(ctx context.Context, conn *pgx.Conn, agent string, marks []mark) ([]mark, error) {
 	table, column, parameters := p.subquery(agent)
 	const sum = "sum(hashtextextended(v::text, 0)::numeric)"
-	query := "WITH substrate_values AS (SELECT " + column + " AS v FROM " + table + " WHERE " + column + " IS NOT NULL) SELECT "
+	var sums []string
 	for _, m := range marks {
 		parameters = append(parameters, []byte(m.Value))
-		query += fmt.Sprintf("%s FILTER (WHERE v <= $%d), ", sum, len(parameters))
+		sums = append(sums, fmt.Sprintf("%s FILTER (WHERE v <= $%d)", sum, len(parameters)))
 	}
-	query += sum + ", (SELECT to_json(v) #>> '{}' FROM substrate_values ORDER BY v DESC LIMIT 1) FROM substrate_values"
+	query := fmt.Sprintf(`WITH substrate_values AS (SELECT %[1]s AS v FROM %[2]s WHERE %[1]s IS NOT NULL)
+		SELECT %[3]s, (SELECT to_json(v) #>> '{}' FROM substrate_values ORDER BY v DESC LIMIT 1) FROM substrate_values`,
+		column, table, strings.Join(append(sums, sum), ", "))
 	now := append(slices.Clone(marks), mark{})
 	return now, readOnly(ctx, conn, query, parameters, func(cells [][]byte) error {
 		for i := range now {

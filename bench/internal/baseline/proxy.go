@@ -35,7 +35,7 @@ type recordedBody struct {
 
 func (b *recordedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if err != io.EOF { //nolint:errorlint // Readers return it bare.
+	if err != io.EOF {
 		return n, err
 	}
 	if _, err := fmt.Fprintln(b.log, time.Now().UnixNano(), "one call"); err != nil {

@@ -37,11 +37,12 @@ type Daemon struct {
 	// GatewayAddress is where the gateway listens, in the form that a client takes, if it is on.
 	GatewayAddress string
 
-	server       *api.Server
-	serveGateway func(context.Context) error // nil if it is off
-	listeners    []net.Listener
-	takenPorts   []string       // those that could not be opened
-	closers      []func() error // run in reverse
+	server          *api.Server
+	serveGateway    func(context.Context) error // nil if it is off
+	listeners       []net.Listener
+	gatewayListener net.Listener   // nil if the gateway is off, or its port is taken
+	takenPorts      []string       // those that could not be opened
+	closers         []func() error // run in reverse
 }
 
 // Open opens the data directory and the listeners. The caller may use the

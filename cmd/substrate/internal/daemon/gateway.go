@@ -55,17 +55,10 @@ func (d *Daemon) openGateway(tokens *auth.Checker) error {
 		return err
 	}
 	g, err := gateway.New(gateway.Options{Service: d.Service, Tokens: tokens, OpenAI: openAI, Anthropic: anthropic, Log: d.Log})
-	if err != nil {
+	listener := d.gatewayListener
+	if err != nil || listener == nil {
 		return err
 	}
-	listener, err := Listen(c.Listen)
-	if err != nil {
-		return aboutGateway(err)
-	}
-	d.closers = append(d.closers, func() error {
-		_ = listener.Close() // The gateway has closed it, if it ran.
-		return nil
-	})
 	d.GatewayAddress = ClientAddress(listener)
 	d.serveGateway = func(ctx context.Context) error { return g.Serve(ctx, listener) }
 	return nil

@@ -54,27 +54,41 @@ func listenUnix(path string) (net.Listener, error) {
 	return listener, nil
 }
 
-// listen opens every address. Where there is a socket, a port that is taken is only
-// reported, or the agent could take it and so keep its own judge from starting.
-func (d *Daemon) listen() error {
-	isSocket := func(address string) bool { return strings.HasPrefix(address, "unix:") }
+// listen opens the API's addresses and the gateway's.
+func (d *Daemon) listen() (err error) {
 	for _, address := range d.Config.Listen {
-		listener, err := Listen(address)
-		if errors.Is(err, errInUse) && !isSocket(address) && slices.ContainsFunc(d.Config.Listen, isSocket) {
-			d.Log.Error("a port is taken, so only the other addresses are served; whatever holds it gets any token sent there", "address", address)
-			d.takenPorts = append(d.takenPorts, address)
-			continue
-		}
+		listener, err := d.listenAt(address)
 		if err != nil {
 			return err
 		}
-		d.listeners = append(d.listeners, listener)
-		d.closers = append(d.closers, func() error {
-			_ = listener.Close() // The server has closed it, if it ran.
-			return nil
-		})
+		if listener != nil {
+			d.listeners = append(d.listeners, listener)
+		}
 	}
-	return nil
+	if d.Config.Gateway.Listen != "" {
+		d.gatewayListener, err = d.listenAt(d.Config.Gateway.Listen)
+	}
+	return aboutGateway(err)
+}
+
+// listenAt returns no listener for a port that is taken, if the API has a socket.
+// That is only reported, or the agent could take a port and so keep its own judge from starting.
+func (d *Daemon) listenAt(address string) (net.Listener, error) {
+	isSocket := func(address string) bool { return strings.HasPrefix(address, "unix:") }
+	listener, err := Listen(address)
+	if errors.Is(err, errInUse) && !isSocket(address) && slices.ContainsFunc(d.Config.Listen, isSocket) {
+		d.Log.Error("a port is taken, so only the other addresses are served; whatever holds it gets any token sent there", "address", address)
+		d.takenPorts = append(d.takenPorts, address)
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.closers = append(d.closers, func() error {
+		_ = listener.Close() // Its server has closed it, if that ran.
+		return nil
+	})
+	return listener, nil
 }
 
 // CheckPrivate refuses an address that other machines can reach, unless plain HTTP is allowed there.

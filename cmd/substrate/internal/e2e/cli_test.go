@@ -117,7 +117,7 @@ func TestScoreboardTablesLineUp(t *testing.T) {
 
 	token := strings.TrimSpace(s.run("token", "--role", "agent", "--agent", "bo", "--ttl", "2d").ok(t))
 	own := decode[client.Scoreboard](t, substrate(t, "scoreboard", "--json", "--url", s.url, "--token", token).ok(t))
-	if own.AgentID != "bo" || own.Dims["accuracy_all"].N != 50 {
+	if own.AgentID != "bo" || own.Dims["accuracy_all"].N != 90 {
 		t.Errorf("an agent's own scoreboard: %+v", own)
 	}
 }

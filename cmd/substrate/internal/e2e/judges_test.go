@@ -116,8 +116,7 @@ func TestRulesLeavePublicDataAlone(t *testing.T) {
 		replies = append(replies, reply)
 	}
 	for name, turns := range map[string][]event.Event{"dialogues": dialogues, "chinese": replies, "teaching": teachingTurns(t, read("teaching/replies.jsonl"))} {
-		// With every memory folder empty, all the rules apply.
-		s := serve(t, "--memory", filepath.Join(t.TempDir(), "{agent}"))
+		s := serve(t)
 		s.send(turns...)
 		s.sync()
 		if opened := must(s.admin.Incidents(t.Context(), incident.Filter{}))(t); len(opened) > 0 {

@@ -217,6 +217,7 @@ func TestOpenAPIDescribesTheRealAnswers(t *testing.T) {
 	tour.try(http.StatusSeeOther, "POST /ui/sync", "form_token="+form[1], "Content-Type", "application/x-www-form-urlencoded")
 	tour.try(http.StatusForbidden, "POST /ui/sync", "")
 	tour.try(ok, "POST /v1/backup", "")
+	tour.try(ok, "POST /v1/agents/mia/takeout", "")
 	tour.try(ok, "POST /v1/audit/scrub", "")
 	tour.try(ok, "POST /v1/confirm-date", fmt.Sprintf(`{"date": %q}`, time.Now().UTC().Format(time.DateOnly)))
 	tour.try(ok, "DELETE /v1/agents/new", "")

@@ -262,4 +262,7 @@ func TestATakenPortLeavesTheSocket(t *testing.T) {
 	admin := s.token(auth.Admin, "")
 	s.call(admin, "GET /ui/health", "").is(t, http.StatusOK, port)
 	s.call(admin, "GET /metrics", "").is(t, http.StatusOK, `substrate_port_taken{address="`+port+`"} 1`)
+
+	withGateway := serve(t, "--listen", socket+"2", "--gateway", port, "--openai-url", "http://127.0.0.1:1/v1")
+	contains(t, withGateway.run("health", "--ready").ok(t), port)
 }
