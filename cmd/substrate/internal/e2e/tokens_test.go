@@ -52,7 +52,10 @@ func (s *server) honours(want bool, tokens ...string) {
 
 // sessionOf signs in to a dashboard, and returns what gives the status of one of its pages.
 func sessionOf(t *testing.T, link string) func(page string) int {
-	answer := must(http.DefaultTransport.RoundTrip(must(http.NewRequest(http.MethodGet, strings.TrimSpace(link), nil))(t)))(t)
+	answer, err := http.DefaultTransport.RoundTrip(must(http.NewRequest(http.MethodGet, strings.TrimSpace(link), nil))(t))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer answer.Body.Close()
 	site := &server{t: t, url: "http://" + answer.Request.URL.Host}
 	cookie, _, _ := strings.Cut(answer.Header.Get("Set-Cookie"), ";")
