@@ -42,7 +42,7 @@ func (s *Store) Writable() bool { return s.mode != readOnly }
 
 // Idle returns a channel that says when to call [Store.Adjust] if no commit comes first. It may be nil.
 func (s *Store) Idle() <-chan time.Time {
-	if s.mode != compacting && !s.loaded {
+	if s.mode != compacting && !s.loaded.Load() {
 		return nil
 	}
 	return time.After(restAfter)
@@ -52,7 +52,9 @@ func (s *Store) Idle() <-chan time.Time {
 // has room, and with compactors only while they have work. Call it outside any
 // view, before each commit and when idle. After an error the store is closed.
 func (s *Store) Adjust(idle bool) error {
-	s.loaded = s.loaded && !idle
+	if idle {
+		s.loaded.Store(false)
+	}
 	defer s.setHeadroom()
 	switch {
 	case s.mode == readOnly && s.room() > NoRoom:
@@ -115,7 +117,7 @@ func (s *Store) setHeadroom() {
 	switch {
 	case s.mode == compacting:
 		percent = 50
-	case s.loaded:
+	case s.loaded.Load():
 		percent = 100
 	}
 	if percent != s.headroom && os.Getenv("GOGC") == "" {

@@ -59,9 +59,8 @@ type Store struct {
 	mode    mode
 	adviser adviser
 
-	// These belong to the goroutine that commits.
-	loaded   bool // a large commit has come since the store was last idle
-	headroom int  // the collector's percentage, as last set
+	loaded   atomic.Bool // a large commit has come since the store was last idle
+	headroom int         // the collector's percentage, as last set
 
 	mu      sync.Mutex
 	views   int
@@ -77,7 +76,9 @@ type Entry struct{ Key, Value []byte }
 // Calls must not overlap.
 func (s *Store) Commit(entries []Entry) error {
 	s.adviser.advise()
-	s.loaded = s.loaded || len(entries) >= loadEntries
+	if len(entries) >= loadEntries {
+		s.loaded.Store(true)
+	}
 	txn := s.db.NewTransaction(true)
 	defer txn.Discard()
 	for _, e := range entries {
