@@ -300,7 +300,7 @@ func BenchmarkPages(b *testing.B) {
 		{"list", "", "agent-0024"},
 		{"search", "?q=pip&page=20", "agent-0475"},
 		{"past", "?on=2026-05-04", "agent-0024"},
-		{"agent", "agents/agent-0500", "Nothing changed"},
+		{"agent", "agents/agent-0500", "This week did not differ"},
 		{"attribution", "attribution", "1,000 agents"},
 	} {
 		b.Run(page.name, func(b *testing.B) {
