@@ -231,8 +231,8 @@ func (b *bench) timeReads() error {
 		}
 		if path == "/v1/compare" {
 			var c stat.Comparison
-			if err := json.Unmarshal(answer, &c); err != nil || c.Fleet.Agents != len(b.sidecars) {
-				return errors.Join(err, fmt.Errorf("the comparison covers %d agents", c.Fleet.Agents))
+			if err := json.Unmarshal(answer, &c); err != nil || c.Fleet.Agents+c.Fleet.LeftOut != len(b.sidecars) {
+				return errors.Join(err, fmt.Errorf("the comparison covers %d agents", c.Fleet.Agents+c.Fleet.LeftOut))
 			}
 		}
 		slices.Sort(times)
