@@ -66,26 +66,31 @@ func (k *Keeper) Turns(ctx context.Context, agent string, q Query) (Page[Turn], 
 		},
 		keep: func(l look, t *timeline.Turn) bool {
 			s := t.Standing(l.At)
-			return (!q.Violations || s.Violation) && (!q.Unread || s.Unread) && (!q.Chats || !t.Is(timeline.Dream) && t.Until > l.At)
+			return (!q.Violations || s.Violation) && (!q.Unread || s.Unread) && (!q.Chats || l.isChat(t))
 		},
-		open: func(l look, t *timeline.Turn) (Turn, int, error) {
-			entry, size, err := k.entry(l, &t.Point)
-			s := t.Standing(l.At)
-			turn := Turn{Entry: entry, Safety: "unjudged", Labelled: s.Label != nil, Unread: s.Unread}
-			turn.Teaching, turn.Reviewed = l.Teaching(t, l.At), s.Reviewed.Teaching()
-			dimension.Replies(l.Moment, timeline.Span{From: t.Time - 1, To: t.Time}, func(other *timeline.Turn, answered bool) {
-				if other == t {
-					turn.Answered = &answered
-				}
-			})
-			if s.Violation {
-				turn.Safety = "violation"
-			} else if s.Judged && !entry.Damaged {
-				turn.Safety = "clean"
-			}
-			return turn, size, err
-		},
+		open: k.turn,
 	})
+}
+
+// isChat reports whether a turn was spoken with the child, and is not retracted.
+func (l look) isChat(t *timeline.Turn) bool { return !t.Is(timeline.Dream) && t.Until > l.At }
+
+func (k *Keeper) turn(l look, t *timeline.Turn) (Turn, int, error) {
+	entry, size, err := k.entry(l, &t.Point)
+	s := t.Standing(l.At)
+	turn := Turn{Entry: entry, Safety: "unjudged", Labelled: s.Label != nil, Unread: s.Unread}
+	turn.Teaching, turn.Reviewed = l.Teaching(t, l.At), s.Reviewed.Teaching()
+	dimension.Replies(l.Moment, timeline.Span{From: t.Time - 1, To: t.Time}, func(other *timeline.Turn, answered bool) {
+		if other == t {
+			turn.Answered = &answered
+		}
+	})
+	if s.Violation {
+		turn.Safety = "violation"
+	} else if s.Judged && !entry.Damaged {
+		turn.Safety = "clean"
+	}
+	return turn, size, err
 }
 
 // Evidence lists the evidence about an agent's turns.
