@@ -10,6 +10,10 @@ import (
 )
 
 // A scoring is one version of the definitions. A snapshot names the one that made it, and is recomputed under it.
+//
+// To add a dimension or an alert, append its definition to [dimension.All] or alertDefinitions, with a version one
+// above the last release's highest. Scoreboards, prompts, notices and the dashboard take it from there.
+// To change a released one, leave it and all that it calls as they are, and append another of the same name.
 type scoring struct {
 	version    int
 	dimensions []*dimension.Dimension

@@ -22,7 +22,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// upgrade follows docs/scores.md: under a version, it adds a dimension and an alert, and supersedes one of each.
+// upgrade follows the comment on scoring: under a version, it adds a dimension and an alert, and supersedes one of each.
 // It returns a way back. A test that calls it must not be parallel.
 func upgrade(t *testing.T, version int) (downgrade func()) {
 	one := func(dimension.Moment, timeline.Span) timeline.Sum { return timeline.Sum{Units: timeline.Unit, N: 1} }

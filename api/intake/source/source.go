@@ -33,7 +33,7 @@ type Config struct {
 	Postgres *Postgres `yaml:"postgres"`
 }
 
-// kinds is the table of sources.
+// kinds is the table of sources. A new kind is a file with its settings and a driver, a field of Config, and a line here.
 func (c *Config) kinds() []kind {
 	return []kind{
 		{"langfuse", c.Langfuse != nil, c.Langfuse},
