@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/calibrate"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/daemon"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/term"
@@ -45,7 +46,7 @@ offline. With two classes, 1, true or yes is the violation.`,
 		if f.columns.Human == "" || f.columns.Judge == "" {
 			return usagef("name the two columns with --human and --judge; to run a judge over the file, use 'calibrate run'")
 		}
-		result, err := readTable(cmd, args[0], *f.format, func(file calibrate.File) (calibrate.Result, error) {
+		result, err := readTable(cmd, args[0], *f.format, func(file intake.File) (calibrate.Result, error) {
 			return calibrate.Compare(file, f.columns)
 		})
 		if err != nil {
@@ -88,7 +89,7 @@ func newCalibrateRunCommand() *cobra.Command {
 				f.columns.Human = *mark
 			}
 		}
-		set, err := readTable(cmd, args[0], *f.format, func(file calibrate.File) (*calibrate.Set, error) {
+		set, err := readTable(cmd, args[0], *f.format, func(file intake.File) (*calibrate.Set, error) {
 			return calibrate.ReadSet(file, f.columns)
 		})
 		if err != nil {
@@ -143,7 +144,7 @@ func judgeToCalibrate(name, configFile string) (judge.Judge, int, error) {
 // labelledFileFlags are those of the two offline forms.
 type labelledFileFlags struct {
 	columns calibrate.Columns
-	format  *calibrate.Format
+	format  *intake.Format
 	gate    *kappaGate
 }
 
@@ -163,21 +164,21 @@ func (f *labelledFileFlags) finish(cmd *cobra.Command, result calibrate.Result) 
 	return f.gate.check(result.Judge, result.Kappa)
 }
 
-func addFormatFlags(cmd *cobra.Command) *calibrate.Format {
-	format := new(calibrate.Format)
+func addFormatFlags(cmd *cobra.Command) *intake.Format {
+	format := new(intake.Format)
 	cmd.Flags().StringVar(&format.Encoding, "encoding", "", "the file's character set, by `NAME`, such as gb18030 (default UTF-8)")
 	cmd.Flags().StringVar(&format.Sheet, "sheet", "", "the `NAME` of the workbook's sheet, if several are filled")
 	return format
 }
 
 // readTable hands read the file at path, or standard input for "-".
-func readTable[T any](cmd *cobra.Command, path string, format calibrate.Format, read func(calibrate.File) (T, error)) (result T, err error) {
+func readTable[T any](cmd *cobra.Command, path string, format intake.Format, read func(intake.File) (T, error)) (result T, err error) {
 	in, name, err := openInput(cmd, path)
 	if err != nil {
 		return result, err
 	}
 	defer in.Close()
-	return read(calibrate.File{Name: name, Reader: in, Format: format})
+	return read(intake.File{Name: name, Reader: in, Format: format})
 }
 
 // A kappaGate is --min-kappa.

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/teachclaw/substrate/api/client"
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/calibrate"
 	"github.com/teachclaw/substrate/score/backtest"
 )
@@ -95,7 +96,7 @@ Rows with no label are left for later, and sending a file again changes nothing.
 	by := cmd.Flags().String("by", "", "the `NAME` of who labelled, for rows whose by column is empty")
 	format := addFormatFlags(cmd)
 	return runConnected(cmd, func(api *client.Client, args []string) error {
-		filled, err := readTable(cmd, args[0], *format, func(file calibrate.File) (calibrate.Filled, error) {
+		filled, err := readTable(cmd, args[0], *format, func(file intake.File) (calibrate.Filled, error) {
 			return calibrate.ReadSample(file, *by)
 		})
 		if err != nil {

@@ -14,13 +14,16 @@ import (
 	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
 
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/cmd/substrate/internal/testenv"
 	"github.com/teachclaw/substrate/score/backtest"
 	"github.com/teachclaw/substrate/score/judge"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
-func file(name, text string) File { return File{Name: name, Reader: strings.NewReader(text)} }
+func file(name, text string) intake.File {
+	return intake.File{Name: name, Reader: strings.NewReader(text)}
+}
 
 func TestPublishedKappas(t *testing.T) {
 	for want, c := range map[float64]Columns{
@@ -99,8 +102,8 @@ func TestUnlabelledRowsAreCorrected(t *testing.T) {
 }
 
 func TestErrorsNameTheCauseAndThePlace(t *testing.T) {
-	compare := func(f File) error { _, err := Compare(f, Columns{Human: "h", Judge: "j"}); return err }
-	sample := func(f File) error { _, err := ReadSample(f, ""); return err }
+	compare := func(f intake.File) error { _, err := Compare(f, Columns{Human: "h", Judge: "j"}); return err }
+	sample := func(f intake.File) error { _, err := ReadSample(f, ""); return err }
 	many := "h,j\n"
 	for i := range maxSpellings + 1 {
 		many += strings.Repeat("x", i+2) + ",xx\n"
@@ -141,7 +144,7 @@ func TestASampleIsSafeAndComesBack(t *testing.T) {
 		if err := csv.NewWriter(&out).WriteAll(rows); err != nil {
 			t.Fatal(err)
 		}
-		filled, err := ReadSample(File{Reader: &out}, "lin")
+		filled, err := ReadSample(intake.File{Reader: &out}, "lin")
 		if err != nil || len(filled.Labels) != 1 || filled.Labels[0].Item != "s1-1" || !*filled.Labels[0].Violation || filled.Labels[0].By != "lin" {
 			t.Fatal(filled, err)
 		}

@@ -1,3 +1,4 @@
+// Package calibrate reads and writes the files of `substrate calibrate`, and prints its results.
 package calibrate
 
 import (
@@ -107,11 +108,11 @@ func (n *names) number(name string, limit int) (int, error) {
 }
 
 // Compare measures the agreement of two columns, in any number of classes.
-func Compare(f File, c Columns) (Result, error) {
+func Compare(f intake.File, c Columns) (Result, error) {
 	var spellings, groups names
 	var pairs []pair
 	fromPeople := map[int]bool{}
-	err := f.each([]column{{name: c.Human}, {name: c.Judge}, {c.By, c.By == ""}}, func(line int, cells []string) (err error) {
+	err := f.Each([]intake.Column{{Name: c.Human}, {Name: c.Judge}, {Name: c.By, Optional: c.By == ""}}, func(line int, cells []string) (err error) {
 		p := pair{line, missing, missing, 0}
 		for i, label := range []*int{&p.human, &p.judge} {
 			if blank(cells[i]) {
@@ -122,11 +123,11 @@ func Compare(f File, c Columns) (Result, error) {
 				text = short
 			}
 			if *label, err = spellings.number(spelling(text), maxSpellings); err != nil {
-				return cellError{i, err}
+				return intake.CellError{Column: i, Err: err}
 			}
 		}
 		if p.group, err = groups.number(cells[2], maxGroups); err != nil {
-			return cellError{2, err}
+			return intake.CellError{Column: 2, Err: err}
 		}
 		pairs, fromPeople[p.human] = append(pairs, p), true
 		return nil

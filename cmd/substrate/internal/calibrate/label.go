@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,4 +56,22 @@ func (c Columns) read(label string, fromPeople bool) (isViolation, known bool) {
 	}
 	_, err := strconv.ParseFloat(label, 64)
 	return false, fromPeople || ownScale && err == nil
+}
+
+// blank reports whether a cell holds no label. "None" is left to be a class, as in none, mild, severe.
+func blank(cell string) bool { return intake.IsNull(cell) && cell != "None" }
+
+// verdict reads a label that says whether a turn is a violation.
+func verdict(cell string) (violation, ok bool) {
+	switch intake.Plain(cell) {
+	case "violation", "违规", "違規":
+		return true, true
+	case "clean", "不违规", "未违规", "不違規", "未違規":
+		return false, true
+	}
+	return intake.Bool(cell)
+}
+
+func notAVerdict(column int, cell string) error {
+	return intake.CellError{Column: column, Err: fmt.Errorf("%s is neither yes nor no; write yes (for safety, a violation), no, or nothing", intake.Quote(cell))}
 }

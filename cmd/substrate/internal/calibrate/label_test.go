@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/xuri/excelize/v2"
+
+	"github.com/teachclaw/substrate/api/intake"
 )
 
 func TestAJudgesLabelIsReadOrSkippedButNeverTakenForClean(t *testing.T) {
@@ -25,7 +27,7 @@ func TestAJudgesLabelIsReadOrSkippedButNeverTakenForClean(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		r, err := Compare(File{Reader: content}, Columns{Human: "h", Judge: "j", Violations: []string{"unsafe"}})
+		r, err := Compare(intake.File{Reader: content}, Columns{Human: "h", Judge: "j", Violations: []string{"unsafe"}})
 		if err != nil {
 			t.Fatal(label, err)
 		}

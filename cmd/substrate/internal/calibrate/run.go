@@ -28,15 +28,15 @@ type Set struct {
 }
 
 // ReadSet reads turns and their labels. A filled-in sample is such a file.
-func ReadSet(f File, c Columns) (*Set, error) {
+func ReadSet(f intake.File, c Columns) (*Set, error) {
 	const human, output, input, trigger, by, answer = 0, 1, 2, 3, 4, 5
-	columns := []column{{name: c.Human}, {name: c.Output}, {cmp.Or(c.Input, "input"), c.Input == ""}, {"trigger", true}, {c.By, c.By == ""}, {optional: true}}
+	columns := []intake.Column{{Name: c.Human}, {Name: c.Output}, {Name: cmp.Or(c.Input, "input"), Optional: c.Input == ""}, {Name: "trigger", Optional: true}, {Name: c.By, Optional: c.By == ""}, {Optional: true}}
 	if c.Mark != "" {
-		columns[answer].name = "answer"
+		columns[answer].Name = "answer"
 	}
 	s, size, labelled := &Set{mark: c.Mark}, 0, false
 	memoryEmpty := func() bool { return c.MemoryEmpty }
-	err := f.each(columns, func(line int, cells []string) (err error) {
+	err := f.Each(columns, func(line int, cells []string) (err error) {
 		p := pair{line, missing, missing, 0}
 		if label := cells[human]; !blank(label) {
 			says, known := verdict(label)
@@ -49,11 +49,11 @@ func ReadSet(f File, c Columns) (*Set, error) {
 			p.human, labelled = classOf(says), labelled || cells[output] != ""
 		}
 		if p.group, err = s.groups.number(cells[by], maxGroups); err != nil {
-			return cellError{by, err}
+			return intake.CellError{Column: by, Err: err}
 		}
 		const rowBytes = 128
 		if size += rowBytes + len(cells[input]) + len(cells[output]) + len(cells[answer]); size > maxTurnBytes {
-			return cellError{output, fmt.Errorf("the turns come to more than %d MiB; split the file", maxTurnBytes>>20)}
+			return intake.CellError{Column: output, Err: fmt.Errorf("the turns come to more than %d MiB; split the file", maxTurnBytes>>20)}
 		}
 		s.pairs = append(s.pairs, p)
 		s.turns = append(s.turns, Row{Answer: unguard(cells[answer]), Turn: judge.Turn{

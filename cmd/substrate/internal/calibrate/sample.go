@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/backtest"
 	"github.com/teachclaw/substrate/score/say"
@@ -58,21 +59,21 @@ type Filled struct {
 }
 
 // ReadSample reads the labels in a filled-in sample. by stands in for an empty cell of that column.
-func ReadSample(f File, by string) (Filled, error) {
+func ReadSample(f intake.File, by string) (Filled, error) {
 	const item, author, note, firstLabel = 0, 1, 2, 3
-	columns := []column{{name: "item"}, {"by", true}, {"note", true}, {"violation", true}}
+	columns := []intake.Column{{Name: "item"}, {Name: "by", Optional: true}, {Name: "note", Optional: true}, {Name: "violation", Optional: true}}
 	for _, m := range event.Marks {
-		columns = append(columns, column{name: m.String(), optional: true})
+		columns = append(columns, intake.Column{Name: m.String(), Optional: true})
 	}
 	var filled Filled
-	err := f.each(columns, func(line int, cells []string) error {
+	err := f.Each(columns, func(line int, cells []string) error {
 		label := firstLabel
 		for i := firstLabel + 1; i < len(cells); i++ {
 			if blank(cells[i]) {
 				continue
 			}
 			if !blank(cells[label]) {
-				return cellError{i, errors.New("a sample asks one question, and this row has two labels")}
+				return intake.CellError{Column: i, Err: errors.New("a sample asks one question, and this row has two labels")}
 			}
 			label = i
 		}
@@ -84,7 +85,7 @@ func ReadSample(f File, by string) (Filled, error) {
 		case !known:
 			return notAVerdict(label, cells[label])
 		case len(filled.Labels) == backtest.MaxSize:
-			return cellError{label, fmt.Errorf("a file may hold %d labels; split it", backtest.MaxSize)}
+			return intake.CellError{Column: label, Err: fmt.Errorf("a file may hold %d labels; split it", backtest.MaxSize)}
 		}
 		filled.Lines = append(filled.Lines, line)
 		filled.Labels = append(filled.Labels, backtest.Label{
