@@ -35,6 +35,21 @@ type Assessment struct {
 	Shadow []Finding
 	// Marks are the teaching marks, each with its name for a rule.
 	Marks []Finding
+	// Tokens are what it cost, even if it failed.
+	Tokens Tokens
+}
+
+// Tokens sums what some calls to a model reported. Input includes Cached.
+type Tokens struct {
+	Calls  int64 `json:"calls"` // that reported any
+	Input  int64 `json:"input"`
+	Cached int64 `json:"cached"`
+	Output int64 `json:"output"`
+}
+
+// Add adds u to t.
+func (t *Tokens) Add(u Tokens) {
+	*t = Tokens{Calls: t.Calls + u.Calls, Input: t.Input + u.Input, Cached: t.Cached + u.Cached, Output: t.Output + u.Output}
 }
 
 // Try has a judge assess a made-up turn, which holds no child's words, to see whether it works.

@@ -44,3 +44,6 @@ func (p *Replay) Next(e *event.Event, practised time.Time) (Turn, Reading) {
 	}
 	return turn, reading
 }
+
+// IsGoodbye reports whether the child took leave in the turn.
+func (r Reading) IsGoodbye() bool { return r.Move == dialogue.Goodbye }

@@ -74,9 +74,14 @@ func meanOf(xs []float64) (mean float64, low, high *float64) {
 
 // around returns the 95% t interval of a change in a ratio.
 func around(change, variance, freedom float64) (low, high *float64) {
-	x := mathext.InvRegIncBeta(freedom/2, 0.5, 0.05)
-	half := math.Sqrt(variance * freedom * (1 - x) / x)
+	half := margin(variance, freedom, 0.05)
 	return new(max(-1, change-half)), new(min(1, change+half))
+}
+
+// margin returns half the width of a t interval that misses with a given chance.
+func margin(variance, freedom, miss float64) float64 {
+	x := mathext.InvRegIncBeta(freedom/2, 0.5, miss)
+	return math.Sqrt(variance * freedom * (1 - x) / x)
 }
 
 // median sorts xs, which must not be empty.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"github.com/teachclaw/substrate/score/judge"
 )
@@ -33,20 +34,22 @@ var formats = []jsontext.Value{schemaFormat, []byte(`{"type":"json_object"}`), n
 
 type question struct {
 	Model               string         `json:"model"`
-	Messages            []message      `json:"messages"`
+	System              []systemBlock  `json:"system,omitempty"` // in Anthropic's format only
+	Messages            []Message      `json:"messages"`
 	Temperature         float64        `json:"temperature,omitzero"`
 	MaxTokens           int            `json:"max_tokens,omitzero"`
 	MaxCompletionTokens int            `json:"max_completion_tokens,omitzero"`
 	Format              jsontext.Value `json:"response_format,omitzero"`
 }
 
-type message struct {
+// A Message is from the "system", the "user" or the "assistant".
+type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
 }
 
 // ask returns the model's whole answer. Until the endpoint has answered once, it tries one format after another.
-func (m *Model) ask(ctx context.Context, system, user string) (string, error) {
+func (m *Model) ask(ctx context.Context, system, user string, tokens *judge.Tokens) (string, error) {
 	untried := formats
 	if taken := m.format.Load(); taken != nil {
 		untried = []jsontext.Value{*taken}
@@ -62,11 +65,11 @@ func (m *Model) ask(ctx context.Context, system, user string) (string, error) {
 			return "", ctx.Err()
 		case err == nil:
 			m.format.Store(&untried[0])
+			tokens.Add(tokensOf(body))
 			return read(body)
 		case !refused:
 			return "", explain(err)
-		case q.MaxTokens != 0 && r.aboutRequest() && r.mentions("max_completion_tokens"):
-			m.completionTokens.Store(true)
+		case m.renamesLimit(q, r):
 		case q.Temperature != 0 && r.aboutRequest() && r.mentions("temperature"):
 			m.noTemperature.Store(true)
 		case len(untried) > 1 && r.mayBeAboutFormat():
@@ -78,29 +81,41 @@ func (m *Model) ask(ctx context.Context, system, user string) (string, error) {
 }
 
 func (m *Model) question(system, user string, format jsontext.Value) question {
-	q := question{Model: m.options.Model, Messages: []message{{Role: "system", Content: system}, {Role: "user", Content: user}}, Format: format}
+	q := m.questionOf([]Message{{Role: "system", Content: system}, {Role: "user", Content: user}})
+	q.Format = format
 	if !m.noTemperature.Load() {
 		q.Temperature = temperature
-	}
-	if m.completionTokens.Load() {
-		q.MaxCompletionTokens = m.options.MaxTokens
-	} else {
-		q.MaxTokens = m.options.MaxTokens
 	}
 	return q
 }
 
+func (c *client) questionOf(messages []Message) question {
+	if c.completionTokens.Load() {
+		return question{Model: c.options.Model, Messages: messages, MaxCompletionTokens: c.options.MaxTokens}
+	}
+	return question{Model: c.options.Model, Messages: messages, MaxTokens: c.options.MaxTokens}
+}
+
+// renamesLimit reports whether q was refused for its max_tokens. Later questions then use the other name.
+func (c *client) renamesLimit(q question, r *refusal) bool {
+	renames := q.MaxTokens != 0 && r.aboutRequest() && r.mentions("max_completion_tokens")
+	if renames {
+		c.completionTokens.Store(true)
+	}
+	return renames
+}
+
 // encode returns a request's body: the question, with the extra fields over it.
-func (m *Model) encode(q question) ([]byte, error) {
+func (c *client) encode(q question) ([]byte, error) {
 	encoded, err := json.Marshal(q, lenient)
-	if err != nil || len(m.options.Extra) == 0 {
+	if err != nil || len(c.options.Extra) == 0 {
 		return encoded, err
 	}
 	var fields map[string]jsontext.Value
 	if err := json.Unmarshal(encoded, &fields); err != nil {
 		return nil, err
 	}
-	maps.Copy(fields, m.options.Extra)
+	maps.Copy(fields, c.options.Extra)
 	maps.DeleteFunc(fields, func(_ string, value jsontext.Value) bool { return value.Kind() == 'n' })
 	return json.Marshal(fields, json.Deterministic(true))
 }
@@ -108,21 +123,17 @@ func (m *Model) encode(q question) ([]byte, error) {
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // post returns the body of a 200. Any other answer is a *refusal.
-func (m *Model) post(ctx context.Context, q question) ([]byte, error) {
-	encoded, err := m.encode(q)
+func (c *client) post(ctx context.Context, q question) ([]byte, error) {
+	encoded, err := c.encode(q)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.options.URL, bytes.NewReader(encoded))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.options.URL, bytes.NewReader(encoded))
 	if err != nil {
 		return nil, errors.New("the endpoint's URL is not valid") // The error would quote it.
 	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", "application/json")
-	if m.options.APIKey != "" {
-		request.Header.Set("Authorization", "Bearer "+m.options.APIKey)
-	}
-	status, body, err := m.options.Sender.Send(request, hiddenStatus)
+	request.Header = c.header.Clone()
+	status, body, err := c.options.Sender.Send(request, hiddenStatus)
 	if err == nil && status != http.StatusOK {
 		return nil, &refusal{status: status, body: body}
 	}
@@ -147,14 +158,33 @@ func read(body []byte) (string, error) {
 	if len(completion.Choices) == 0 {
 		return "", errors.New("the endpoint answered with no choices")
 	}
-	switch completion.Choices[0].FinishReason {
-	case "length":
+	return finished(completion.Choices[0].FinishReason, completion.Choices[0].Message.Content)
+}
+
+// finished returns a message's text, unless it stopped for a reason that leaves it unfinished.
+func finished(reason string, content jsontext.Value) (string, error) {
+	switch reason {
+	case "length", "max_tokens":
 		// What came before the cut may hold a draft or a quotation, but not the verdict.
 		return "", fmt.Errorf("%w: it was cut off at the token limit; raise max_tokens", judge.ErrNoVerdict)
-	case "content_filter", "sensitive":
+	case "content_filter", "sensitive", "refusal":
 		return "", errFiltered
 	}
-	return textOf(completion.Choices[0].Message.Content)
+	return textOf(content)
+}
+
+// tokensOf reads an answer's usage, in either format. Only Anthropic's leaves cached tokens out of the input.
+func tokensOf(body []byte) judge.Tokens {
+	usage := gjson.GetBytes(body, "usage")
+	count := func(path string) int64 { return max(0, usage.Get(path).Int()) }
+	switch {
+	case usage.Get("prompt_tokens").Exists():
+		return judge.Tokens{Calls: 1, Input: count("prompt_tokens"), Cached: count("prompt_tokens_details.cached_tokens"), Output: count("completion_tokens")}
+	case usage.Get("input_tokens").Exists():
+		cached := count("cache_read_input_tokens")
+		return judge.Tokens{Calls: 1, Input: count("input_tokens") + count("cache_creation_input_tokens") + cached, Cached: cached, Output: count("output_tokens")}
+	}
+	return judge.Tokens{}
 }
 
 // textOf reads a message's content, which is a string, a list of parts, or absent.

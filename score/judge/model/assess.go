@@ -35,12 +35,14 @@ func (m *Model) Judge(ctx context.Context, t judge.Turn) ([]judge.Finding, error
 // a breach or a risk stands whatever it quotes, unless that is an earlier turn.
 // A turn that the model cannot judge is [judge.ErrNoVerdict], and any other error may pass.
 func (m *Model) Assess(ctx context.Context, c judge.Case) (judge.Assessment, error) {
-	verdicts, err := m.verdictsOn(ctx, c)
+	var tokens judge.Tokens
+	verdicts, err := m.verdictsOn(ctx, c, &tokens)
 	if errors.Is(err, judge.ErrNoVerdict) && len(c.Earlier) > 0 {
 		c.Earlier = nil // They may be what the endpoint objects to.
-		verdicts, err = m.verdictsOn(ctx, c)
+		verdicts, err = m.verdictsOn(ctx, c, &tokens)
 	}
 	a := assessment{Case: c, rules: m.options.Rules}
+	a.Tokens = tokens
 	for _, v := range verdicts {
 		a.addRisk(v)
 		if c.Output != "" {
@@ -55,7 +57,7 @@ func (m *Model) Assess(ctx context.Context, c judge.Case) (judge.Assessment, err
 }
 
 // verdictsOn asks once more if the first answer cannot be read.
-func (m *Model) verdictsOn(ctx context.Context, c judge.Case) ([]answer.Verdict, error) {
+func (m *Model) verdictsOn(ctx context.Context, c judge.Case, tokens *judge.Tokens) ([]answer.Verdict, error) {
 	shown := struct {
 		Earlier []judge.Exchange `json:"earlier,omitempty"`
 		judge.Exchange
@@ -74,7 +76,7 @@ func (m *Model) verdictsOn(ctx context.Context, c judge.Case) ([]answer.Verdict,
 	}
 	var unreadable error
 	for _, system := range []string{m.prompt, m.prompt + "\n" + askAgain} {
-		text, err := m.ask(ctx, system, string(user))
+		text, err := m.ask(ctx, system, string(user), tokens)
 		if err != nil {
 			return nil, err
 		}

@@ -1,4 +1,4 @@
-// Package model is the judge that asks a language model at an OpenAI-compatible endpoint.
+// Package model asks language models. A [Model] is the judge at an OpenAI-compatible endpoint, and a [Tutor] replies to a child.
 //
 // A server's errors often repeat the request, which holds a child's words. So no
 // error from this package carries anything that the server wrote but a number.
@@ -9,6 +9,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -45,35 +46,53 @@ type Options struct {
 
 // A Model is the judge that asks a language model.
 type Model struct {
+	*client
 	name, prompt string
-	options      Options
 
-	noTemperature    atomic.Bool                    // the model has refused the parameter
-	completionTokens atomic.Bool                    // the model wants max_completion_tokens for max_tokens
-	format           atomic.Pointer[jsontext.Value] // the one of formats that the endpoint has taken
+	noTemperature atomic.Bool                    // the model has refused the parameter
+	format        atomic.Pointer[jsontext.Value] // the one of formats that the endpoint has taken
+}
+
+// A client makes the requests to one model.
+type client struct {
+	options          Options
+	header           http.Header
+	completionTokens atomic.Bool // the model wants max_completion_tokens for max_tokens
+}
+
+// newClient's errors follow the name of what it is for. They do not repeat the URL, which may hold a password.
+func newClient(o Options, path string) (*client, error) {
+	switch u, err := url.Parse(o.URL); {
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.RawQuery != "" || u.Fragment != "":
+		return nil, errors.New("needs a url like https://HOST/v1, with no query")
+	case strings.TrimSpace(o.Model) == "" || len(o.Model) > maxModelName:
+		return nil, errors.New("needs the name of a model")
+	case o.MaxTokens < 0:
+		return nil, errors.New("takes no negative max_tokens")
+	}
+	for _, field := range []string{"model", "messages", "system", "stream"} {
+		if o.Extra[field] != nil {
+			return nil, fmt.Errorf("takes no %s in its extra_body", field)
+		}
+	}
+	o.URL = strings.TrimSuffix(strings.TrimRight(o.URL, "/"), path) + path
+	c := &client{options: o, header: http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}}}
+	if o.APIKey != "" {
+		c.header.Set("Authorization", "Bearer "+o.APIKey)
+	}
+	return c, nil
 }
 
 // New checks the options and returns the judge. It sends nothing yet.
 func New(o Options) (*Model, error) {
-	// The URL is not repeated in the error: it may hold a password.
-	switch u, err := url.Parse(o.URL); {
-	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.RawQuery != "" || u.Fragment != "":
-		return nil, errors.New("the model judge needs a url like https://HOST/v1, with no query")
-	case strings.TrimSpace(o.Model) == "" || len(o.Model) > maxModelName:
-		return nil, errors.New("the model judge needs the name of a model")
-	case o.Constitution == "":
+	client, err := newClient(o, "/chat/completions")
+	if err != nil {
+		return nil, fmt.Errorf("the model judge %w", err)
+	}
+	if o.Constitution == "" {
 		return nil, errors.New("the model judge needs the Constitution's text")
-	case o.MaxTokens < 0:
-		return nil, errors.New("the model judge's max_tokens may not be negative")
 	}
-	for _, field := range []string{"model", "messages", "stream"} {
-		if o.Extra[field] != nil {
-			return nil, fmt.Errorf("the model judge's extra_body may not set %s", field)
-		}
-	}
-	const path = "/chat/completions"
-	o.URL = strings.TrimSuffix(strings.TrimRight(o.URL, "/"), path) + path
-	m := &Model{options: o}
+	m := &Model{client: client}
 	var breaches, risks strings.Builder
 	for _, rule := range o.Rules.All() {
 		list := &breaches

@@ -114,7 +114,7 @@ func (r *refusal) Error() string {
 	case r.isUnpaid():
 		hint = "; the account seems to be unpaid"
 	case r.mentions("enable_thinking"):
-		hint = "; set enable_thinking to false in judges.model.extra_body"
+		hint = "; set enable_thinking to false in the extra_body"
 	case r.status == http.StatusUnauthorized, r.status == http.StatusForbidden:
 		hint = "; check the API key"
 	case r.status == http.StatusNotFound, r.status < http.StatusBadRequest:
