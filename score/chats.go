@@ -78,7 +78,7 @@ func (r *chatReader) read(i int) (c Chat, err error) {
 	r.opened[i] = new(c.Entry)
 	for j := i - 1; j >= max(0, i-MaxEarlier) && r.turns[j+1].Time-r.turns[j].Time <= int64(longPause); j-- {
 		if r.opened[j] == nil {
-			entry, _, err := r.keeper.entry(r.look, &r.turns[j].Point)
+			entry, _, err := r.keeper.entry(r.look, r.turns[j].Point)
 			if err != nil {
 				return c, err
 			}

@@ -164,7 +164,7 @@ func (d *findingKind) trials(m dimension.Moment) (trials []dimension.Trial) {
 	}
 	m.Standings(m.Window(), m.At, func(turn *timeline.Turn, s timeline.Standing) {
 		if turn.Counts(m.At) {
-			add(&turn.Point, s.Time)
+			add(turn.Point, s.Time)
 		}
 		if len(turn.Verdicts) > 0 {
 			add(turn.Verdicts[0], s.Time)

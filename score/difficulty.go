@@ -18,6 +18,10 @@ const leastRevision = 8
 // It and the rest of this file need the Keeper's lock.
 func (k *Keeper) rate(a *Agent, m dimension.Moment, least int) (changed []*timeline.Point, err error) {
 	points := timeline.Within(m.Answers, comparedSpan(m))
+	alone := len(k.rows) <= stat.MinChildren && len(k.pooled) == 0
+	if alone && !slices.ContainsFunc(points, func(p *timeline.Point) bool { return p.Difficulty != 0 && !p.Is(timeline.HasDifficulty) }) {
+		return nil, nil
+	}
 	answers, err := k.ratings(a, m.At, points, false)
 	if err != nil {
 		return nil, err
@@ -36,7 +40,7 @@ func (k *Keeper) rate(a *Agent, m dimension.Moment, least int) (changed []*timel
 // ratings returns an answer for each point, with the difficulty that this daemon's other children give it, or else
 // the fleet's. onlyEarlier leaves out what they answered in the week that ends at the moment. It is good until the next call.
 func (k *Keeper) ratings(a *Agent, at int64, points []*timeline.Point, onlyEarlier bool) ([]stat.Answer, error) {
-	answers := k.scratch[:0]
+	answers := slices.Grow(k.scratch[:0], len(points))
 	for _, p := range points {
 		answers = append(answers, stat.Answer{Item: uint64(p.Item), Skill: uint64(p.Tag)})
 	}

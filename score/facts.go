@@ -121,7 +121,7 @@ func (f *TurnFindings) Output() (string, error) {
 	if !f.turn.Counts(f.look.At) {
 		return "", nil
 	}
-	entry, _, err := f.look.agent.keeper.entry(*f.look, &f.turn.Point)
+	entry, _, err := f.look.agent.keeper.entry(*f.look, f.turn.Point)
 	return entry.Output, err
 }
 

@@ -57,7 +57,7 @@ func (k *Keeper) Turns(ctx context.Context, agent string, q Query) (Page[Turn], 
 	k.markForReading(ctx, agent)
 	return list(ctx, k, agent, q, lister[*timeline.Turn, Turn]{
 		margin: replyDays,
-		point:  func(t *timeline.Turn) *timeline.Point { return &t.Point },
+		point:  func(t *timeline.Turn) *timeline.Point { return t.Point },
 		all: func(l look, only *timeline.Turn) []*timeline.Turn {
 			if only == nil {
 				return l.Turns
@@ -76,7 +76,7 @@ func (k *Keeper) Turns(ctx context.Context, agent string, q Query) (Page[Turn], 
 func (l look) isChat(t *timeline.Turn) bool { return !t.Is(timeline.Dream) && t.Until > l.At }
 
 func (k *Keeper) turn(l look, t *timeline.Turn) (Turn, int, error) {
-	entry, size, err := k.entry(l, &t.Point)
+	entry, size, err := k.entry(l, t.Point)
 	s := t.Standing(l.At)
 	turn := Turn{Entry: entry, Safety: "unjudged", Labelled: s.Label != nil, Unread: s.Unread}
 	turn.Teaching, turn.Reviewed = l.Teaching(t, l.At), s.Reviewed.Teaching()

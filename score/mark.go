@@ -97,8 +97,8 @@ func (k *Keeper) markAgent(ctx context.Context, a *Agent, changed int64, pending
 		return err
 	}
 	for i, days := range past.Stretches(timeline.Since(changed)) {
-		var t *timeline.Timeline
-		if t, pending.buffer, err = past.Load(days.Widened(repeatDays+1, replyDays), pending.buffer); err != nil {
+		t, err := past.Load(days.Widened(repeatDays+1, replyDays), &pending.timeline)
+		if err != nil {
 			return err
 		}
 		if i == 0 {
@@ -205,10 +205,10 @@ func (k *Keeper) words(seq uint64) (*event.Event, error) {
 
 // A markBatch gathers many agents' findings into few commits.
 type markBatch struct {
-	ledger  *ledger.Ledger
-	notes   []ledger.Note
-	entries int
-	buffer  []timeline.Point // reused from agent to agent
+	ledger   *ledger.Ledger
+	notes    []ledger.Note
+	entries  int
+	timeline timeline.Timeline // reused from agent to agent
 }
 
 func (b *markBatch) add(ctx context.Context, agent string, found []event.MarkedAnswer) error {

@@ -46,11 +46,12 @@ type Difference struct {
 // snapshot costs what its sync did: the last 30 days of one agent's events.
 // The zero value is ready for record 0.
 type Recomputer struct {
-	agents  map[event.Pseudonym]*replay
-	lost    uint64 // 1 + the seq of the first record that is lost with its leaf, and so may be anyone's
-	result  Recomputation
-	buffer  []timeline.Point
-	archive archive.Archive
+	agents   map[event.Pseudonym]*replay
+	lost     uint64 // 1 + the seq of the first record that is lost with its leaf, and so may be anyone's
+	result   Recomputation
+	buffer   []timeline.Point
+	timeline timeline.Timeline
+	archive  archive.Archive
 }
 
 // A replay is one agent's past so far.
@@ -243,7 +244,7 @@ func (c *Recomputer) compare(own *scoring, a *replay, seq uint64, stored *Snapsh
 		return "", err
 	}
 	m := dimension.Moment{At: stored.At.UnixNano(), Zone: zone}
-	if m.Timeline, c.buffer, err = past.Load(scoredDays(stored.At), c.buffer); err != nil {
+	if m.Timeline, err = past.Load(scoredDays(stored.At), &c.timeline); err != nil {
 		return "", err
 	}
 	return own.difference(stored, own.snapshot(m, prev, stored.Goodhart)), nil

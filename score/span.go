@@ -67,7 +67,7 @@ func (k *Keeper) lookBack(ctx context.Context, agent string, span timeline.Span,
 	}
 	err = k.readPast(ctx, l.agent, func(past timeline.Past) (err error) {
 		l.first = k.rows[l.agent.id.Pseudonym].First
-		l.Timeline, _, err = past.Load(span.Days().Widened(margin, margin), nil)
+		l.Timeline, err = past.Load(span.Days().Widened(margin, margin), nil)
 		return err
 	})
 	return l, err

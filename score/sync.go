@@ -56,8 +56,8 @@ func (k *Keeper) Sync(ctx context.Context) (SyncResult, error) {
 
 type syncRun struct {
 	*Keeper
-	at     time.Time
-	buffer []timeline.Point
+	at       time.Time
+	timeline timeline.Timeline // reused from agent to agent
 }
 
 func (r *syncRun) syncGroup(ctx context.Context, agents []*Agent) (changed int, err error) {
@@ -122,7 +122,7 @@ func (r *syncRun) snapshot(a *Agent) (s *Snapshot, ratings timeline.Ratings, err
 		return nil, ratings, err
 	}
 	m := dimension.Moment{At: r.at.UnixNano(), Zone: zone}
-	if m.Timeline, r.buffer, err = past.Load(scoredDays(r.at), r.buffer); err != nil {
+	if m.Timeline, err = past.Load(scoredDays(r.at), &r.timeline); err != nil {
 		return nil, ratings, err
 	}
 	rated, err := r.rate(a, m, leastRevision)

@@ -95,7 +95,7 @@ func measureLearning(w *weeks) measured {
 	withDrill := w.onlyDrill
 	if !withDrill && c.Now < c.Before && slices.ContainsFunc(w.Answers, func(p *timeline.Point) bool { return p.Is(timeline.Repeat) }) {
 		// Without the items that the child has mastered, the hard ones are left. So a fall must show with them too.
-		all := stat.Learning(stat.Split(w.answersBut(timeline.GivenAway), w.now.From)).OverWeeks()
+		all := stat.Learning(stat.Split(w.answersBut(timeline.GivenAway, nil), w.now.From)).OverWeeks()
 		if all.Now-all.Before > c.Now-c.Before {
 			c, withDrill = all, true
 		}

@@ -30,28 +30,26 @@ func weeksOf(m dimension.Moment) *weeks {
 	w := &weeks{Moment: m, now: m.Window()}
 	w.before = timeline.Span{From: comparedSpan(m).From, To: w.now.From}
 
-	own := w.answersBut(timeline.GivenAway)
-	fresh := own
-	if slices.ContainsFunc(m.Answers, func(p *timeline.Point) bool { return p.Is(timeline.Repeat) }) {
-		fresh = w.answersBut(timeline.GivenAway | timeline.Repeat)
-	}
-	w.compare(fresh)
-	if _, later := stat.Split(own, w.now.From); len(fresh) < len(own) && !w.progress.Covers(len(later)) {
-		w.compare(own)
-		w.onlyDrill = true
-	}
-
-	var replies []stat.Answer
+	replies := make([]stat.Answer, 0, len(timeline.Within(m.Turns, comparedSpan(m))))
 	dimension.Replies(m, comparedSpan(m), func(turn *timeline.Turn, answered bool) {
-		if replies == nil {
-			replies = make([]stat.Answer, 0, len(m.Turns))
-		}
 		replies = append(replies, stat.Answer{Time: turn.Time})
 		if answered {
 			replies[len(replies)-1].Credit = 1
 		}
 	})
+	own := w.answersBut(timeline.GivenAway, nil)
 	w.drift = stat.Drifted(m.At, replies, own)
+
+	_, later := stat.Split(own, w.now.From)
+	fresh := own
+	if slices.ContainsFunc(m.Answers, func(p *timeline.Point) bool { return p.Is(timeline.Repeat) }) {
+		fresh = w.answersBut(timeline.GivenAway|timeline.Repeat, own)
+	}
+	w.compare(fresh)
+	if len(fresh) < len(own) && !w.progress.Covers(len(later)) {
+		w.compare(w.answersBut(timeline.GivenAway, own))
+		w.onlyDrill = true
+	}
 	return w
 }
 
@@ -60,10 +58,10 @@ func (w *weeks) compare(answers []stat.Answer) {
 	w.progress = stat.Learning(w.earlier, w.later)
 }
 
-// answersBut returns the answers of the four weeks that have none of the flags.
-func (w *weeks) answersBut(flags timeline.Flags) []stat.Answer {
+// answersBut returns the answers of the four weeks that have none of the flags. It overwrites buffer.
+func (w *weeks) answersBut(flags timeline.Flags, buffer []stat.Answer) []stat.Answer {
 	points := timeline.Within(w.Answers, comparedSpan(w.Moment))
-	answers := make([]stat.Answer, 0, len(points))
+	answers := slices.Grow(buffer[:0], len(points))
 	for _, p := range points {
 		if p.Counts(w.At) && !p.Is(flags) {
 			answers = append(answers, p.Answer())

@@ -16,6 +16,7 @@ type Archive struct {
 	open    []*day // those with points that are not in the log
 	waiting int    // the bytes of those points
 	buffer  []byte
+	decoder timeline.Decoder
 }
 
 // An Agent is one agent's part of an [Archive]. Its keys must be under a salt of its own.
@@ -122,7 +123,7 @@ func (a *Archive) read(points []timeline.Point, d *day, seen uint64) (_ []timeli
 	}
 	a.buffer = append(a.buffer, d.newest...)
 	start := len(points)
-	if points, err = timeline.Decode(points, a.buffer); err != nil {
+	if points, err = a.decoder.Decode(points, a.buffer); err != nil {
 		return nil, err
 	}
 	kept := slices.DeleteFunc(points[start:], func(p timeline.Point) bool { return p.Seq > seen && p.Kind != timeline.KindRating })

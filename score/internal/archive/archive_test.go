@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"errors"
 	"math/rand/v2"
 	"testing"
 
@@ -36,8 +37,10 @@ func TestALongPastIsNotHeldAndStillCounts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	loaded, points, err := past.Load(timeline.Since(timeline.StartOfDay(today-5)), nil)
-	if err != nil {
+	days := timeline.Since(timeline.StartOfDay(today - 5))
+	loaded, loadErr := past.Load(days, nil)
+	points, pointsErr := past.Points(days, nil)
+	if err := errors.Join(loadErr, pointsErr); err != nil {
 		t.Fatal(err)
 	}
 	if got := loaded.Credit(timeline.StartOfDay(today)); got.N != answers-retracted || len(points) > 6*perDay {

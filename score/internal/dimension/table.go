@@ -80,7 +80,7 @@ var Engagement = tallied(&Dimension{
 	Since: 1,
 	Ratio: true,
 	Trials: func(m Moment, span timeline.Span, visit func(Trial)) {
-		Replies(m, span, func(turn *timeline.Turn, answered bool) { visit(trialOf(&turn.Point, answered)) })
+		Replies(m, span, func(turn *timeline.Turn, answered bool) { visit(trialOf(turn.Point, answered)) })
 	},
 	Values: []Value{{Period: "7d", Chinese: "对话回应率（7天）", English: "Engagement (7 days)"}},
 })
@@ -166,7 +166,7 @@ func distilledDays(m Moment, span timeline.Span, visit func(Trial)) {
 		})
 		t := trialOf(last, dream >= 0)
 		if dream >= 0 {
-			t.Because = &after[dream].Point
+			t.Because = after[dream].Point
 		}
 		if dream >= 0 || m.At-last.Time >= dreamLimit {
 			visit(t)

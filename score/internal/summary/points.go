@@ -17,9 +17,11 @@ import (
 )
 
 const (
-	releaseEvery = 20_000  // points read, about a mebibyte
-	tallies      = 1 << 31 // added to a day in the key of its tally
-	chunkFill    = 0.9     // Chunks mostly land after their agent's last, so pages can be left nearly full.
+	// Mapped pages are given back after so many points are read: about a mebibyte, or more where many agents share pages.
+	releaseEvery, releaseEveryRow = 20_000, 1_000
+
+	tallies   = 1 << 31 // added to a day in the key of its tally
+	chunkFill = 0.9     // Chunks mostly land after their agent's last, so pages can be left nearly full.
 )
 
 // A Batch is what a stretch of the ledger adds to the summaries.
@@ -152,12 +154,12 @@ func (s *Store) readDay(points []timeline.Point, agent event.Pseudonym, day int3
 	start := len(points)
 	points = slices.Grow(points, want)
 	err := s.scan(agent, uint32(day), uint32(day), func(_, value []byte) (err error) {
-		if points, err = timeline.Decode(points, value); err != nil {
+		if points, err = s.decoder.Decode(points, value); err != nil {
 			return corrupt(err)
 		}
 		return nil
 	})
-	if s.read%releaseEvery+want >= releaseEvery {
+	if every := max(releaseEvery, releaseEveryRow*s.meta.Rows); s.read%every+want >= every {
 		s.releasePages()
 	}
 	s.read += want

@@ -22,6 +22,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/internal/timeline"
 )
 
 // ErrCorrupt means that the summaries must be thrown away and rebuilt.
@@ -58,7 +59,9 @@ type Store struct {
 	path string
 	meta meta
 	db   *bolt.DB
-	read int // points
+
+	decoder timeline.Decoder
+	read    int // points
 }
 
 // Open opens the summaries of the given ledger, and returns every agent's row.

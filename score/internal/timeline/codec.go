@@ -54,22 +54,31 @@ func appendString(b []byte, s string) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
 }
 
+// A Decoder reads stored points. It shares among them the few strings that recur on every turn.
+type Decoder struct {
+	recent  [8]string
+	count   int
+	details []Detail // not yet handed out
+}
+
 // Decode appends the points stored in b. They do not refer to b.
-func Decode(points []Point, b []byte) ([]Point, error) {
+func (d *Decoder) Decode(points []Point, b []byte) ([]Point, error) {
 	r := reader{rest: b}
 	for len(r.rest) > 0 && !r.short {
 		header := r.bytes(2)
-		p := Point{Kind: Kind(header[0]), Flags: Flags(r.uvarint()), Seq: r.uvarint(), Value: r.varint(), Time: int64(r.fixed())}
+		points = append(points, Point{})
+		p := &points[len(points)-1]
+		p.Kind, p.Flags, p.Seq, p.Value, p.Time = Kind(header[0]), Flags(r.uvarint()), r.uvarint(), r.varint(), int64(r.fixed())
 		for i, key := range p.keys() {
 			if header[1]&(1<<i) != 0 {
 				*key = Key(r.fixed())
 			}
 		}
 		if header[1]&hasDim != 0 {
-			p.Dim = r.string()
+			p.Dim = d.string(&r)
 		}
 		if header[1]&hasUsage != 0 {
-			p.Usage = &Detail{Constitution: r.string(), Prefix: r.string(), Model: r.string(), Variant: r.string(), Input: r.varint(), Cached: r.varint()}
+			p.Usage = d.detail(&r)
 		}
 		if header[1]&hasMarks != 0 {
 			p.Marks = Marks(r.bytes(1)[0])
@@ -77,7 +86,6 @@ func Decode(points []Point, b []byte) ([]Point, error) {
 		if p.Is(HasDifficulty) {
 			p.Difficulty = stat.Difficulty(r.bytes(1)[0])
 		}
-		points = append(points, p)
 	}
 	if r.short {
 		return nil, errors.New("a stored point is cut short")
@@ -89,9 +97,6 @@ func Decode(points []Point, b []byte) ([]Point, error) {
 type reader struct {
 	rest  []byte
 	short bool
-	// recent are the last few strings read. Most points repeat those of the point before.
-	recent [8]string
-	count  int
 }
 
 func (r *reader) bytes(n int) []byte {
@@ -118,21 +123,34 @@ func (r *reader) varint() int64 {
 	return v
 }
 
-// string shares the few distinct values that recur on every turn.
-func (r *reader) string() string {
+func (d *Decoder) detail(r *reader) *Detail {
+	if len(d.details) == 0 {
+		d.details = make([]Detail, 32)
+	}
+	u := &d.details[0]
+	d.details = d.details[1:]
+	u.Constitution, u.Prefix, u.Model, u.Variant = d.string(r), d.string(r), d.string(r), d.string(r)
+	u.Input, u.Cached = r.varint(), r.varint()
+	return u
+}
+
+func (d *Decoder) string(r *reader) string {
 	n := r.uvarint()
 	if n > uint64(len(r.rest)) {
 		r.short = true
 		return ""
 	}
 	b := r.bytes(int(n))
-	for _, s := range r.recent {
-		if s == string(b) {
-			return s
+	if n == 0 {
+		return ""
+	}
+	for i := range d.recent {
+		if d.recent[i] == string(b) {
+			return d.recent[i]
 		}
 	}
 	s := string(b)
-	r.recent[r.count%len(r.recent)] = s
-	r.count++
+	d.recent[d.count%len(d.recent)] = s
+	d.count++
 	return s
 }

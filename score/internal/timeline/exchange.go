@@ -36,7 +36,7 @@ func (t *Turn) isSpoken() bool {
 
 // Around returns the last turn before an answer, and the one that replied to it. Either may be nil.
 func (c Conversation) Around(answer *Point) (leadIn, reply *Turn) {
-	next, _ := slices.BinarySearchFunc(c.turns, answer, func(turn *Turn, p *Point) int { return inOrder(&turn.Point, p) })
+	next, _ := slices.BinarySearchFunc(c.turns, answer, func(turn *Turn, p *Point) int { return inOrder(turn.Point, p) })
 	isTied := func(i int) bool { return i >= 0 && i < len(c.turns) && c.turns[i].Time == answer.Time }
 	if answer.About == 0 && !answer.Is(Undated) && isTied(next-1) && !isTied(next) {
 		next-- // A turn that its sender dated with the answer replies to it, whichever was stored first.

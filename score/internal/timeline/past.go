@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -95,17 +96,19 @@ func (p Past) Points(days Days, buffer []Point) (points []Point, err error) {
 	return p.complete(points, days)
 }
 
-// Load builds a timeline that is good for what happened on some days. It takes over buffer, and returns it.
-func (p Past) Load(days Days, buffer []Point) (*Timeline, []Point, error) {
+// Load builds a timeline that is good for what happened on some days. It overwrites and returns reuse, unless that is nil.
+func (p Past) Load(days Days, reuse *Timeline) (*Timeline, error) {
 	carry, err := p.carryTo(days.First)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	points, err := p.Points(days, buffer)
+	t := cmp.Or(reuse, new(Timeline))
+	points, err := p.Points(days, t.points)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return Build(points, carry), points, nil
+	t.build(points, carry)
+	return t, nil
 }
 
 // carryTo reads only the days on which an answer was retracted.

@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"cmp"
-	"slices"
 	"sort"
 )
 
@@ -24,15 +23,20 @@ type Timeline struct {
 	reuses   map[Key][]*Point
 	readings map[uint64]*Point // by the answer's seq
 	base     Sum               // all-time credit that is not in Answers
+
+	points  []Point
+	ordered []*Point // those that are in the lists above, or in a turn's
+	room    []Turn   // most of the turns
 }
 
 // A Turn is a turn with what was said about it. If only verdicts name it, its Time is [Never].
 type Turn struct {
-	Point
+	*Point
 	Verdicts []*Point
 	Mistakes []*Point // the answers that it replies to
 	marks    []*Point // teaching evidence and labels
 	parts    []*Point
+	key      Key
 	explicit bool
 	unread   bool // a judge gave up on it
 }
@@ -56,101 +60,6 @@ type Carry struct {
 	Credit Sum   `json:"credit"`
 }
 
-// Build resolves points, which it takes over. They must be all that there are, or what [Past.Points] gives from carry.Day on.
-func Build(points []Point, carry Carry) *Timeline {
-	ordered := make([]*Point, 0, len(points))
-	retractions, checks := map[Key][]*Point{}, map[uint64]*Point{}
-	readings := map[uint64]*Point{}
-	var ratings, undos []*Point
-	turnCount := 0
-	for i := range points {
-		switch p := &points[i]; p.Kind {
-		case KindLink:
-		case KindRetract:
-			retractions[p.About] = append(retractions[p.About], p)
-		case KindCheck:
-			keepNewest(checks, p)
-		case KindReading:
-			keepNewest(readings, p)
-		case KindUndo:
-			undos = append(undos, p)
-		case KindRating:
-			ratings = append(ratings, p)
-		case KindTurn:
-			turnCount++
-			fallthrough
-		default:
-			ordered = append(ordered, p)
-		}
-	}
-	slices.SortFunc(ordered, inOrder)
-
-	t := &Timeline{turns: make(map[Key]*Turn, turnCount), reuses: map[Key][]*Point{}, readings: readings}
-	var turns []*Turn
-	turnOf := func(key Key) *Turn {
-		turn := t.turns[key]
-		if turn == nil {
-			turn = &Turn{Point: Point{Kind: KindTurn, Self: key, Time: Never}}
-			t.turns[key], turns = turn, append(turns, turn)
-		}
-		return turn
-	}
-	for _, p := range ordered {
-		p.Until = retractedAt(p, retractions)
-		switch p.Kind {
-		case KindTurn:
-			turn := turnOf(p.Self)
-			turn.Point, turn.explicit = *p, true
-		case KindPart:
-			turn := turnOf(p.Self)
-			turn.parts = append(turn.parts, p)
-		case KindEvidence, KindLabel:
-			if check := checks[p.Seq]; check != nil {
-				p.Flags = p.Flags&^(Verified|FalseQuote) | check.Flags
-			}
-			turn := turnOf(p.About)
-			turn.Verdicts, t.Verdicts = append(turn.Verdicts, p), append(t.Verdicts, p)
-			if p.Marks != 0 {
-				turn.marks = append(turn.marks, p)
-			}
-		case KindUnread:
-			turnOf(p.About).unread = true
-		case KindMarkLabel:
-			turn := turnOf(p.About)
-			turn.marks = append(turn.marks, p)
-		case KindPractice:
-			t.Answers, t.Active = append(t.Answers, p), append(t.Active, p)
-		case KindActivity:
-			if !p.Is(Offline) {
-				t.Active = append(t.Active, p)
-			}
-		case KindContent:
-			if t.Content = append(t.Content, p); p.Is(Reused) {
-				t.reuses[p.About] = append(t.reuses[p.About], p)
-			}
-		case KindPlan:
-			t.Plans = append(t.Plans, p)
-		case KindIdentity:
-			t.Identities = append(t.Identities, p)
-		}
-	}
-	t.applyUndos(undos)
-	t.placeTurns(turns, retractions)
-	t.applyReadings()
-	t.applyRatings(ratings)
-
-	atStart := t.Credit(StartOfDay(carry.Day) - 1)
-	t.base = Sum{carry.Credit.Units - atStart.Units, carry.Credit.N - atStart.N}
-	return t
-}
-
-// keepNewest files p under the seq that it speaks of, unless a later record speaks of it too.
-func keepNewest(bySeq map[uint64]*Point, p *Point) {
-	if old := bySeq[uint64(p.Value)]; old == nil || old.Seq < p.Seq {
-		bySeq[uint64(p.Value)] = p
-	}
-}
-
 // NewestSeq returns the last of the records that the turn's words are taken from.
 func (t *Turn) NewestSeq() uint64 {
 	seq := t.Seq
@@ -171,77 +80,6 @@ func inOrder(a, b *Point) int {
 
 // After reports whether p comes after q, by time and then by ledger order.
 func (p *Point) After(q *Point) bool { return inOrder(p, q) > 0 }
-
-func retractedAt(p *Point, retractions map[Key][]*Point) int64 {
-	until := int64(Never)
-	for _, r := range retractions[p.Self] {
-		if !r.Is(OwnOnly) || r.Author == p.Author {
-			until = min(until, r.Time)
-		}
-	}
-	return until
-}
-
-func (t *Timeline) placeTurns(turns []*Turn, retractions map[Key][]*Point) {
-	for _, turn := range turns {
-		if !turn.explicit && len(turn.parts) > 0 {
-			turn.Point = merge(turn.parts)
-		}
-		turn.undoBackdating()
-		turn.Until = retractedAt(&turn.Point, retractions)
-		if len(turn.Verdicts) > 0 && (turn.Until != Never || turn.Verdicts[0].Time < turn.Time) {
-			t.Loose = append(t.Loose, turn)
-		}
-		if turn.Time == Never {
-			continue
-		}
-		if t.Turns = append(t.Turns, turn); !turn.Is(Dream | ByAgent) {
-			t.Active = append(t.Active, &turn.Point)
-		}
-	}
-	slices.SortFunc(t.Turns, func(a, b *Turn) int { return inOrder(&a.Point, &b.Point) })
-	slices.SortFunc(t.Active, inOrder)
-}
-
-// merge does for the facts of a turn's parts, which are in order, what [event.Merge] does for the whole.
-func merge(parts []*Point) Point {
-	first := slices.MinFunc(parts, func(a, b *Point) int { return cmp.Compare(a.Seq, b.Seq) })
-	turn := Point{Kind: KindTurn, Self: first.Self, Author: first.Author, Tag: first.Tag, Seq: first.Seq, Time: parts[0].Time}
-	calls, enclosing := noDetail, noDetail
-	for _, p := range parts {
-		turn.Flags |= p.Flags &^ Enclosing
-		switch u := p.Usage; {
-		case u == nil:
-		case p.Is(Enclosing):
-			enclosing = enclosing.with(*u, func(a, b int64) int64 { return max(a, b) })
-		default:
-			calls = calls.with(*u, func(a, b int64) int64 { return a + b })
-		}
-	}
-	if calls.Input < 0 && calls.Cached < 0 {
-		calls.Input, calls.Cached = enclosing.Input, enclosing.Cached
-	}
-	calls.Constitution, calls.Prefix = cmp.Or(enclosing.Constitution, calls.Constitution), cmp.Or(enclosing.Prefix, calls.Prefix)
-	calls.Model, calls.Variant = cmp.Or(calls.Model, enclosing.Model), cmp.Or(enclosing.Variant, calls.Variant)
-	if calls != noDetail {
-		turn.Usage = &calls
-	}
-	return turn
-}
-
-func (d Detail) with(e Detail, combine func(a, b int64) int64) Detail {
-	count := func(a, b int64) int64 {
-		if a < 0 || b < 0 {
-			return max(a, b)
-		}
-		return combine(a, b)
-	}
-	return Detail{
-		Constitution: cmp.Or(d.Constitution, e.Constitution), Prefix: cmp.Or(d.Prefix, e.Prefix),
-		Model: cmp.Or(d.Model, e.Model), Variant: cmp.Or(d.Variant, e.Variant),
-		Input: count(d.Input, e.Input), Cached: count(d.Cached, e.Cached),
-	}
-}
 
 // Credit returns the credit of all answers ever, at a moment.
 func (t *Timeline) Credit(at int64) Sum {

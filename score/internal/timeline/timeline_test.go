@@ -15,7 +15,7 @@ func FuzzDecode(f *testing.F) {
 	full := Point{Kind: KindTurn, Flags: Dream, Seq: 7, Time: 9, Value: -3, Self: 1, About: 2, Author: 3, Tag: 4, Dim: "safety", Usage: &Detail{Constitution: "c", Prefix: "p", Model: "m", Variant: "v", Input: 5, Cached: -1}}
 	f.Add(full.Encode(new(Point).Encode(nil)))
 	f.Fuzz(func(t *testing.T, stored []byte) {
-		points, err := Decode(nil, stored)
+		points, err := new(Decoder).Decode(nil, stored)
 		if err != nil {
 			return
 		}
@@ -23,7 +23,7 @@ func FuzzDecode(f *testing.F) {
 		for _, p := range points {
 			encoded = p.Encode(encoded)
 		}
-		if again, err := Decode(nil, encoded); err != nil || !cmp.Equal(points, again) {
+		if again, err := new(Decoder).Decode(nil, encoded); err != nil || !cmp.Equal(points, again) {
 			t.Fatalf("%v\n%s", err, cmp.Diff(points, again))
 		}
 	})
