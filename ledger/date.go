@@ -86,5 +86,10 @@ func (l *Ledger) ConfirmDate(ctx context.Context, by event.Writer) error {
 	}
 	l.date.mu.Lock()
 	defer l.date.mu.Unlock()
-	return l.trust(l.clock.wall().UTC())
+	now := l.clock.wall().UTC()
+	jump := now.Sub(time.Unix(0, l.date.trusted.Load()))
+	if err := l.control(ctx, func(s *stage) error { return s.postponeMisdated(jump) }); err != nil {
+		return err
+	}
+	return l.trust(now)
 }

@@ -17,38 +17,47 @@ import (
 // of that record. From then on the id's events are refused, until [Ledger.Revive].
 // If a crash comes between the two steps, the next [Open] finishes.
 // Erasing an erased agent returns the first erasure's seq.
+//
+// An agent that is set aside for a lost key is erased too, by its id or by its pseudonym.
 func (l *Ledger) Erase(ctx context.Context, agent string, by event.Writer) (seq uint64, err error) {
 	var erased event.Pseudonym
-	var twins []event.Pseudonym
+	var living []event.Pseudonym
 	mark := l.tombstone(agent)
-	err = l.control(ctx, func(s *stage) error {
-		ring, err := l.ring(agent)
-		if errors.Is(err, ErrErased) {
-			erased, _ = l.tombstones.Load(mark)
-			return nil
+	err = l.control(ctx, func(s *stage) (err error) {
+		for p, m := range l.members.All() { // An id has several sets of keys if one was lost.
+			if m.erasedBy == 0 && (m.idHash == mark || m.unopened != nil && p.String() == agent) {
+				living = append(living, p)
+			}
 		}
-		if err != nil {
-			return err
+		var known bool
+		erased, known = l.tombstones.Load(mark)
+		if ring, served := l.agents.Load(agent); served {
+			erased = ring.Pseudonym
+		} else if !known && len(living) == 0 {
+			return ErrNotFound
+		} else if !known {
+			erased = living[0]
 		}
-		erased = ring.Pseudonym
-		for p, m := range l.members.All() { // An id has two sets of keys if a lost one came back.
-			if m.ring != nil && m.ring != ring && m.ring.Agent == agent {
-				twins = append(twins, p)
+		for _, p := range living {
+			if p == erased {
+				err = errors.Join(err, s.erase(p, mark, by))
+			} else {
 				err = errors.Join(err, s.erase(p, tombstone{}, by))
 			}
 		}
-		return errors.Join(err, s.erase(erased, mark, by))
+		return err
 	})
 	if err != nil {
 		return 0, err
 	}
 	l.destroying.Lock()
 	defer l.destroying.Unlock()
-	for _, p := range append(twins, erased) {
+	for _, p := range append(living, erased) {
 		if err := l.step("destroy keys", func() error { return keyring.DestroyAll(l.ringsDir(), p) }); err != nil {
 			return 0, fmt.Errorf("%w: the erasure is recorded, but its keys are not yet destroyed: %w", ErrUnavailable, err)
 		}
 	}
+	l.forgetMendedKeys()
 	m, _ := l.members.Load(erased)
 	return m.erasedBy, nil
 }

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/ledger/internal/store"
 )
 
 func (s *site) refusesAsErased(agent string) {
@@ -126,4 +128,70 @@ func TestAClockThatStepsBack(t *testing.T) {
 		t.Errorf("after a long step back: %+v, %v", r, err)
 	}
 	s.export(ExportOptions{})
+}
+
+func TestAnAgentIsErasedWithoutItsKey(t *testing.T) {
+	t.Parallel()
+	base := newSite(t).live()
+	key, pseudonym := base.keyFile("ada-other", "facts"), base.Pseudonym("ada-other")
+	ada, _ := base.Agent("ada-other")
+	base.check(base.store.Commit([]store.Entry{{Key: rosterKey(ada.Pseudonym)}})) // as format 1 has it
+	base.open()
+	for _, c := range []struct {
+		id           string
+		startedAgain bool
+	}{{id: "ada-other"}, {id: "ada-other", startedAgain: true}, {id: pseudonym}} {
+		s := base.copyOf()
+		path := strings.Replace(key, base.dir, s.dir, 1)
+		s.check(os.Remove(path))
+		if s.open(); c.startedAgain {
+			s.send(turn("ada-other", "new", "words"))
+		}
+		s.erase(c.id)
+		if _, err := os.Stat(filepath.Dir(path)); !errors.Is(err, os.ErrNotExist) || s.Damage().Err() != nil {
+			t.Errorf("%+v: its other keys: %v; damage: %v", c, err, s.Damage().Err())
+		}
+		s.open().refusesAsErased(c.id)
+		s.export(ExportOptions{})
+	}
+}
+
+func TestWordsDatedAheadExpireOnTime(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	// wantExpired sets the clock, and expires with a retention of two months.
+	wantExpired := func(months int, want ...uint64) {
+		t.Helper()
+		s.wall.Store(january.AddDate(0, months, 0).UnixNano())
+		s.check(s.trust(s.now()))
+		_, err := s.open().Expire(t.Context(), january.AddDate(0, months-2, 0))
+		s.check(err)
+		var expired []uint64
+		for r, err := range s.Records(t.Context(), 0, s.Size(), Filter{Text: true}) {
+			if s.check(err); r.TextExpired {
+				expired = append(expired, r.Seq)
+			}
+		}
+		if _, report := s.export(ExportOptions{}); !slices.Equal(expired, want) || report.Expired != uint64(len(want)) {
+			t.Errorf("after %d months %v have expired, want %v", months, expired, want)
+		}
+	}
+	s.wall.Store(january.AddDate(0, 2, 0).UnixNano())
+	s.send(turn("mia-kept", "ahead", "January's words, dated in March"))
+	wantExpired(0)
+	wantExpired(2)
+	s.send(turn("mia-kept", "march", "March's words"))
+	march := s.Size() - 1
+	wantExpired(3, 0)
+	if keys, _ := filepath.Glob(filepath.Join(s.ringsDir(), "*", "text-*")); len(keys) != 1 {
+		t.Errorf("keys left: %v", keys)
+	}
+	wantExpired(5, 0, march)
+
+	// A clock that is wrongly behind, and trusted, shortens no term.
+	s.send(turn("mia-kept", "june", "June's words"))
+	wantExpired(-60, 0, march)
+	s.wall.Store(january.AddDate(0, 5, 0).UnixNano())
+	s.check(s.ConfirmDate(t.Context(), admin))
+	wantExpired(6, 0, march)
 }

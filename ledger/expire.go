@@ -23,13 +23,28 @@ const maxExpiredIdentities = 5000
 
 // expiry is the newest expire record.
 type expiry struct {
-	seq    uint64
-	before time.Time
+	event.Expiry
+	seq uint64
+}
+
+// lastExpiry returns a zero expiry if there is none.
+func (l *Ledger) lastExpiry() expiry {
+	if last := l.expiry.Load(); last != nil {
+		return *last
+	}
+	return expiry{}
+}
+
+// coversMonth reports whether the key of that name is a month's, and has expired.
+func (e *expiry) coversMonth(keyName string) bool {
+	month, since, monthly := monthOfKey(keyName)
+	return monthly && (month.Before(e.Before) || since < e.BeforeSeq)
 }
 
 // Expire destroys the text recorded in calendar months (UTC) that ended by the
 // given time, except each agent's standing identity. Facts stay.
-// It records the expiry first, and only if there is something to destroy.
+// Text that is dated in the future counts as recorded when an Expire first finds it so.
+// It records the expiry first, and only if there is something to destroy or such a finding.
 // It returns the number of keys destroyed. If a crash comes between the two steps, the next [Open] finishes.
 func (l *Ledger) Expire(ctx context.Context, by time.Time) (destroyed int, err error) {
 	before := startOfMonth(by)
@@ -50,35 +65,55 @@ func (l *Ledger) Expire(ctx context.Context, by time.Time) (destroyed int, err e
 
 // expire stages an expire record if any key is due, and reports whether another must follow.
 func (s *stage) expire(before time.Time) (more bool, err error) {
-	l := s.l
-	facts, due := event.Expiry{Before: before}, false
-	var covered time.Time
-	if last := l.expiry.Load(); last != nil {
-		if covered = last.before; covered.After(before) {
-			facts.Before = covered
-		}
+	last := s.l.lastExpiry()
+	next := last
+	if before.After(next.Before) {
+		next.Before = before
 	}
-	for _, ring := range l.agents.All() {
+	if next.Misdated.Found.Before(before) {
+		next.BeforeSeq = next.Misdated.Seq
+	}
+	due := false
+	for _, ring := range s.l.agents.All() {
 		names, err := ring.Names()
 		if err != nil {
 			return false, err
 		}
-		due = due || slices.ContainsFunc(names, func(name string) bool {
-			month, ok := monthOfKey(name)
-			return ok && month.Before(facts.Before) && !month.Before(covered)
-		})
-		if err := s.expireIdentities(ring, &facts); err != nil {
+		for _, name := range names {
+			month, since, _ := monthOfKey(name)
+			if month.Sub(s.now) > maxJump && month.After(next.Before) && since == last.Misdated.Seq {
+				next.Misdated, due = event.Misdated{Seq: s.next(), Found: s.now}, true
+			}
+			due = due || next.coversMonth(name) && !last.coversMonth(name)
+		}
+		if err := s.expireIdentities(ring, &next.Expiry); err != nil {
 			return false, err
 		}
 	}
-	if !due && facts.Identities == nil {
+	if !due && next.Identities == nil {
 		return false, nil
 	}
-	slices.Sort(facts.Identities)
-	now := &expiry{s.next(), facts.Before}
-	s.published = func() { l.expiry.Store(now) }
-	s.setTopic(noteTopic(l.system, event.KindExpire, ""), topic{record: now.seq + 1})
-	return len(facts.Identities) == maxExpiredIdentities, s.addOwn(event.KindExpire, event.Pseudonym{}, facts)
+	slices.Sort(next.Identities)
+	return len(next.Identities) == maxExpiredIdentities, s.addExpiry(next.Expiry)
+}
+
+func (s *stage) addExpiry(facts event.Expiry) error {
+	added := &expiry{Expiry: facts, seq: s.next()}
+	added.Identities = nil
+	s.published = func() { s.l.expiry.Store(added) }
+	s.setTopic(noteTopic(s.l.system, event.KindExpire, ""), topic{record: added.seq + 1})
+	return s.addOwn(event.KindExpire, event.Pseudonym{}, facts)
+}
+
+// postponeMisdated moves a finding of misdated text along with a jump of the clock,
+// since it may have been the clock of the finding that was wrong.
+func (s *stage) postponeMisdated(jump time.Duration) error {
+	facts := s.l.lastExpiry().Expiry
+	if jump <= maxJump || facts.Misdated.Seq == facts.BeforeSeq {
+		return nil
+	}
+	facts.Misdated.Found = facts.Misdated.Found.Add(jump)
+	return s.addExpiry(facts)
 }
 
 // expireIdentities adds to facts the ring's old identities that neither stand nor are yet to.
@@ -96,7 +131,7 @@ func (s *stage) expireIdentities(ring *keyring.Ring, facts *event.Expiry) error 
 		return err
 	}
 	for _, r := range identities {
-		keep := hasStanding && r.Seq == standing.Seq || r.Event.Time.After(s.now) || !r.Recorded.Before(facts.Before)
+		keep := hasStanding && r.Seq == standing.Seq || r.Event.Time.After(s.now) || !facts.Reaches(r.Seq, r.Recorded)
 		if !r.TextExpired && !keep && len(facts.Identities) < maxExpiredIdentities {
 			facts.Identities = append(facts.Identities, r.Seq)
 			s.entries = append(s.entries, store.Entry{Key: identityKey(ring.Pseudonym, r.Seq), Value: binary.BigEndian.AppendUint64(nil, s.next())})
@@ -139,22 +174,21 @@ func (v *view) covers(last *expiry, ring *keyring.Ring, keyName string) bool {
 		by := v.identityExpiredBy(ring.Pseudonym, seq)
 		return by != 0 && by <= last.seq
 	}
-	month, ok := monthOfKey(keyName)
-	return ok && month.Before(last.before)
+	return last.coversMonth(keyName)
 }
 
 // expiredBy returns the seq of the record that expired a text, or 0. That is
 // decided by records alone, so a key that is merely missing is never taken for expired.
 func (v *view) expiredBy(lf leaf.Leaf, keyName string) uint64 {
 	last := v.l.expiry.Load()
-	if last == nil || lf.Pseudonym == (event.Pseudonym{}) || !lf.Recorded.Before(last.before) {
+	if last == nil || lf.Pseudonym == (event.Pseudonym{}) || !last.Reaches(lf.Seq, lf.Recorded) {
 		return 0
 	}
-	month, monthly := monthOfKey(keyName)
+	_, _, monthly := monthOfKey(keyName)
 	switch {
 	case !monthly:
 		return v.identityExpiredBy(lf.Pseudonym, lf.Seq)
-	case month.Before(last.before):
+	case last.coversMonth(keyName):
 		return last.seq
 	}
 	return 0
@@ -180,20 +214,26 @@ func (l *Ledger) loadExpiry(v *view) error {
 	if err := json.Unmarshal(r.Facts, &facts); err != nil {
 		return fmt.Errorf("record %d: %w", r.Seq, err)
 	}
-	l.expiry.Store(&expiry{r.Seq, facts.Before})
+	facts.Identities = nil
+	l.expiry.Store(&expiry{Expiry: facts, seq: r.Seq})
 	return nil
 }
 
-// textMonth returns the month whose key seals text recorded now. If the clock has gone
-// back, it is neither one that has expired nor one that would do so once the clock is right.
-func (l *Ledger) textMonth(now time.Time) time.Time {
+// textPurpose names the key that seals text recorded now. If the clock has gone back,
+// its month is neither one that has expired nor one that would do so once the clock is right.
+// After a finding of misdated text it names that too, so that newer text shares no key with it.
+func (l *Ledger) textPurpose(now time.Time) string {
 	if trusted := time.Unix(0, l.date.trusted.Load()).UTC(); trusted.Sub(now) > maxJump {
 		now = trusted
 	}
-	if last := l.expiry.Load(); last != nil && now.Before(last.before) {
-		return last.before
+	last := l.lastExpiry()
+	if now.Before(last.Before) {
+		now = last.Before
 	}
-	return now
+	if last.Misdated.Seq == 0 {
+		return now.Format(monthPurpose)
+	}
+	return now.Format(monthPurpose) + sincePurpose + strconv.FormatUint(last.Misdated.Seq, 10)
 }
 
 func startOfMonth(t time.Time) time.Time {
@@ -201,9 +241,12 @@ func startOfMonth(t time.Time) time.Time {
 	return time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
 }
 
-func monthOfKey(name string) (time.Time, bool) {
-	month, err := time.Parse(monthPurpose, keyring.Purpose(name))
-	return month, err == nil
+// monthOfKey reads a name that [Ledger.textPurpose] gave. The key seals no record before since.
+func monthOfKey(name string) (month time.Time, since uint64, ok bool) {
+	purpose, digits, _ := strings.Cut(keyring.Purpose(name), sincePurpose)
+	since, _ = strconv.ParseUint(digits, 10, 64)
+	month, err := time.Parse(monthPurpose, purpose)
+	return month, since, err == nil
 }
 
 func identityOfKey(name string) (uint64, bool) {

@@ -31,7 +31,7 @@ func wellFormed(key, value []byte) bool {
 	}
 	switch key[0] {
 	case rosterPrefix:
-		return len(key) == 17 && (len(value) == 0 || len(value) == memberSize)
+		return len(key) == 17 && (len(value) == 0 || len(value) == len(tombstone{}) || len(value) == memberSize)
 	case identityPrefix:
 		return len(key) == 25 && len(value) == 8
 	case recordPrefix:

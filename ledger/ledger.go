@@ -170,6 +170,9 @@ func (l *Ledger) start(anchored *head) error {
 	if err := l.readEach(openAnchor, l.destroyStrayKeys); err != nil {
 		return err
 	}
+	if err := l.hashIDs(); err != nil {
+		return err
+	}
 	l.loadDate()
 	if _, err := l.destroyExpired(); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/ledger/internal/keyring"
+	"github.com/teachclaw/substrate/ledger/internal/store"
 )
 
 // An Agent is one that has records and has not been erased.
@@ -65,6 +66,7 @@ func (l *Ledger) tombstone(id string) tombstone { return l.system.Hash("tombston
 type member struct {
 	ring      *keyring.Ring // nil once erased, and while it is set aside
 	erasedBy  uint64        // the seq of the erase record
+	idHash    tombstone     // what its tombstone will be, so that it can be erased without its key; zero if unknown
 	tombstone tombstone     // zero while it lives, and again once revived
 	lost      bool          // its key was lost and not destroyed; erasedBy is the record that gave it up
 	unopened  error         // why its key does not open, while no record has given it up
@@ -72,10 +74,9 @@ type member struct {
 
 const memberSize = 8 + len(tombstone{}) + 1
 
-// encode returns nothing for a living member.
 func (m member) encode() []byte {
 	if m.erasedBy == 0 {
-		return nil
+		return m.idHash[:]
 	}
 	b := append(binary.BigEndian.AppendUint64(nil, m.erasedBy), m.tombstone[:]...)
 	if m.lost {
@@ -85,7 +86,10 @@ func (m member) encode() []byte {
 }
 
 func decodeMember(b []byte) (m member) {
-	if len(b) == memberSize {
+	switch len(b) {
+	case len(m.idHash):
+		m.idHash = tombstone(b)
+	case memberSize:
 		m.erasedBy, m.tombstone, m.lost = binary.BigEndian.Uint64(b), tombstone(b[8:]), b[memberSize-1] == 1
 	}
 	return m
@@ -136,6 +140,27 @@ func (l *Ledger) loadRoster(v *view) error {
 	}
 	if have, want := uint64(l.members.Size()), l.head.Load().members; have != want {
 		return fmt.Errorf("%w: its roster has %d agents and should have %d", ErrDamaged, have, want)
+	}
+	return nil
+}
+
+// hashIDs gives an idHash to the members that were stored without one. On a full disk it is kept in memory alone.
+func (l *Ledger) hashIDs() error {
+	var entries []store.Entry
+	for p, m := range l.members.All() {
+		if m.ring != nil && m.idHash == (tombstone{}) {
+			m.idHash = l.tombstone(m.ring.Agent)
+			l.members.Store(p, m)
+			entries = append(entries, store.Entry{Key: rosterKey(p), Value: m.encode()})
+		}
+	}
+	for chunk := range slices.Chunk(entries, 1000) {
+		if !l.store.Writable() || l.checkSpace(false) != nil {
+			break
+		}
+		if err := l.store.Commit(chunk); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -52,9 +52,8 @@ func (l *Ledger) forgetMendedKeys() {
 	defer l.faults.mu.Unlock()
 	maps.DeleteFunc(l.faults.keys, func(_ string, key lostKey) bool {
 		m, known := l.members.Load(key.agent)
-		month, monthly := monthOfKey(key.name)
-		last := l.expiry.Load()
-		needless := known && m.erasedBy != 0 || monthly && last != nil && month.Before(last.before)
+		last := l.lastExpiry()
+		needless := known && m.erasedBy != 0 || last.coversMonth(key.name)
 		return needless || m.unopened == nil && keyring.Check(l.ringsDir(), key.agent, key.name) == nil
 	})
 }

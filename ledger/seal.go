@@ -20,6 +20,7 @@ import (
 // What text keys are for: a month of recording, or one identity.
 const (
 	monthPurpose    = "text-2006-01" // as a time layout
+	sincePurpose    = "-since-"      // + seq, may follow a month
 	identityPurpose = "identity-"    // + seq
 )
 
@@ -39,7 +40,7 @@ func (z *sealer) seal(s *stage, edge *tree.Edge, next *head) ([]store.Entry, err
 		if err := ring.Save(); err != nil {
 			return nil, err
 		}
-		s.setMember(ring.Pseudonym, member{ring: ring})
+		s.setMember(ring.Pseudonym, member{ring: ring, idHash: s.l.tombstone(ring.Agent)})
 	}
 	for p, m := range s.members {
 		if _, known := s.l.members.Load(p); !known {
@@ -53,7 +54,7 @@ func (z *sealer) seal(s *stage, edge *tree.Edge, next *head) ([]store.Entry, err
 			entries = append(entries, store.Entry{Key: nodeKey(level, n), Value: append(make([]byte, 0, 40), h[:]...)})
 		}
 	}
-	month := s.l.textMonth(s.now).Format(monthPurpose)
+	month := s.l.textPurpose(s.now)
 	for i := range s.records {
 		r, purpose := &s.records[i], month
 		if r.Kind == string(event.Identity) {

@@ -24,8 +24,13 @@ type claim struct {
 	kind       string
 	seq, line  uint64 // of the first to claim it
 	agent      event.Pseudonym
-	latest     time.Time // the latest time of recording
+	latest     []dated // of an expiry: the records whose time no later one reaches; one, unless the clock went back
 	identities []uint64
+}
+
+type dated struct {
+	seq      uint64
+	recorded time.Time
 }
 
 func (c *claim) fails(by uint64, why string) *Error {
@@ -51,8 +56,13 @@ func (cs *claims) add(by uint64, kind string, r *event.Record, line uint64) erro
 	if c.kind != kind || kind == event.KindErase && c.agent != r.Pseudonym {
 		return fmt.Errorf("it cites record %d, which cannot cover both it and record %d", by, c.seq)
 	}
-	if r.Recorded.After(c.latest) {
-		c.latest = r.Recorded
+	if kind == event.KindExpire {
+		n := len(c.latest)
+		for n > 0 && !c.latest[n-1].recorded.After(r.Recorded) {
+			n--
+		}
+		cs.size += n + 1 - len(c.latest)
+		c.latest = append(c.latest[:n], dated{seq: r.Seq, recorded: r.Recorded})
 	}
 	if kind == event.KindExpire && r.Kind == string(event.Identity) {
 		c.identities = append(c.identities, r.Seq)
@@ -71,7 +81,7 @@ func (cs *claims) settle(r *event.Record) error {
 		return nil
 	}
 	delete(cs.open, r.Seq)
-	cs.size -= 1 + len(c.identities)
+	cs.size -= 1 + len(c.identities) + len(c.latest)
 	switch {
 	case r.Damaged: // The verdict says so.
 		return nil
@@ -86,7 +96,7 @@ func (cs *claims) settle(r *event.Record) error {
 	if json.Unmarshal(r.Facts, &expiry) != nil {
 		return c.fails(r.Seq, "that one's facts are withheld or malformed")
 	}
-	if !c.latest.Before(expiry.Before) {
+	if slices.ContainsFunc(c.latest, func(d dated) bool { return !expiry.Reaches(d.seq, d.recorded) }) {
 		return c.fails(r.Seq, "that one does not reach all the text that cites it")
 	}
 	slices.Sort(expiry.Identities)

@@ -102,6 +102,9 @@ func TestWhatTheKeyHolderCannotGetPast(t *testing.T) {
 
 		{"0 0", []entry{erased, {kind: "erase", hideFacts: true}, {kind: "export", facts: "{}", agent: 1}}},
 		{"0 0", []entry{expired, expiry("2026-02-01")}},
+		{"0 0", []entry{expired, {kind: "expire", facts: `{"before_seq":1}`}}},
+		{"record 0 (line 1): it cites record 2 as its expire record, but that one does not reach",
+			[]entry{turn.with(func(e *entry) { e.expiredBy = 2 }), turn.with(func(e *entry) { e.expiredBy = 2 }), {kind: "expire", facts: `{"before_seq":1}`}}},
 		{"record 0 (line 1): it cites record 1 as its erase record, but there is no", []entry{erased}},
 		{"record 0 (line 1): it cites record 1 as its erase record, but that one's kind", []entry{erased, turn}},
 		{"record 0 (line 1): it cites record 1 as its erase record, but that one erases another", []entry{erased, {kind: "erase", facts: "{}", agent: 1}}},

@@ -103,6 +103,21 @@ type Erasure struct {
 type Expiry struct {
 	Before     time.Time `json:"before"`
 	Identities []uint64  `json:"identities,omitzero"`
+	// BeforeSeq reaches the records before that one too, whatever time they bear.
+	BeforeSeq uint64 `json:"before_seq,omitzero"`
+	// Misdated is the latest finding of text that is dated in the future. Its Seq becomes BeforeSeq in due course.
+	Misdated Misdated `json:"misdated,omitzero"`
+}
+
+// Misdated says that the records before Seq were all made by the time Found, though a clock that was ahead dated some later.
+type Misdated struct {
+	Seq   uint64    `json:"seq"`
+	Found time.Time `json:"found"`
+}
+
+// Reaches reports whether a record is old enough for the expiry.
+func (e *Expiry) Reaches(seq uint64, recorded time.Time) bool {
+	return recorded.Before(e.Before) || seq < e.BeforeSeq
 }
 
 // A Check records how quotes came out that had arrived before their turn's text.

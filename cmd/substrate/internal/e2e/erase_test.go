@@ -67,6 +67,17 @@ func (s *server) hasForgotten(receipt audit.Receipt) {
 	}
 }
 
+func TestErasingAChildWhoseKeyIsLost(t *testing.T) {
+	t.Parallel()
+	s := serveTwoChildren(t)
+	s.stop()
+	withLedger(t, s.data, time.Now(), func(l *ledger.Ledger) {
+		must(0, os.Remove(filepath.Join(s.data, "keys", "rings", l.Pseudonym("小波-gone"), "facts")))(t)
+	})
+	s.start()
+	s.hasForgotten(must(s.admin.Erase(t.Context(), "小波-gone"))(t))
+}
+
 func TestErasingAChild(t *testing.T) {
 	t.Parallel()
 	s := serveTwoChildren(t)
