@@ -12,6 +12,7 @@ func (s *Service) Erase(ctx context.Context, agent string, by event.Writer) (aud
 	seq, err := s.scores.Erase(ctx, agent, by)
 	s.views.Clear() // They are rebuilt on first use.
 	s.options.Composer.Forget(agent)
+	s.likenesses.forget(agent)
 	s.sweepRegister()
 	if err != nil {
 		return audit.Receipt{}, err

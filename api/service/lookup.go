@@ -2,6 +2,7 @@ package service
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger"
@@ -24,13 +25,7 @@ func (s *Service) LookUp(id string) (Lookup, error) {
 	}
 	_, err := s.ledger.Agent(id)
 	if errors.Is(err, ledger.ErrNotFound) {
-		found.Exists = false
-		likeness := intake.Likeness(id)
-		for _, other := range s.ledger.Agents() {
-			if intake.Likeness(other) == likeness {
-				found.Like = other
-			}
-		}
+		found.Exists, found.Like = false, s.likenesses.find(id, s.ledger)
 		return found, nil
 	}
 	identity, err := s.ledger.Identity(id, s.Now())
@@ -41,4 +36,35 @@ func (s *Service) LookUp(id string) (Lookup, error) {
 		err = nil
 	}
 	return found, err
+}
+
+// likenesses remembers each agent's [intake.Likeness], since an import asks about many new ids.
+type likenesses struct {
+	mu   sync.Mutex
+	byID map[string]string
+}
+
+// find returns an agent whose id is like the given one, or nothing.
+func (l *likenesses) find(id string, in *ledger.Ledger) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byID == nil {
+		l.byID = map[string]string{}
+	}
+	wanted := intake.Likeness(id)
+	for _, other := range in.Agents() {
+		if _, known := l.byID[other]; !known {
+			l.byID[other] = intake.Likeness(other)
+		}
+		if l.byID[other] == wanted {
+			return other
+		}
+	}
+	return ""
+}
+
+func (l *likenesses) forget(id string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.byID, id)
 }

@@ -108,6 +108,7 @@ type Service struct {
 	engineGrant auth.Grant // of the token in the engine's file; guarded by rotating
 	health      healthState
 	labelling   labelling
+	likenesses  likenesses
 }
 
 // New returns a Service. It records this build's Constitution if the ledger has not seen it.

@@ -14,6 +14,7 @@ import (
 	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/stat"
 )
 
 // Options configure an [Intake].
@@ -214,16 +215,6 @@ func essential(spans []spanPart) []spanPart {
 
 func outermostFirst(a, b spanPart) int { return event.OutermostFirst(a.Part, b.Part) }
 
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	}
-	return 1
-}
-
 // owner returns the agent of a trace's spans that name none, or nothing if that is not yet known.
 func (in *Intake) owner(traceID string, arrived []spanPart) (string, error) {
 	if agent, err := in.findTrace(traceID); !errors.Is(err, ledger.ErrNotFound) {
@@ -245,7 +236,7 @@ func (in *Intake) owner(traceID string, arrived []spanPart) (string, error) {
 	if len(spans) == 0 {
 		return "", err
 	}
-	return slices.MinFunc(spans, func(a, b spanPart) int { return cmp.Or(trueFirst(!a.Hint, !b.Hint), outermostFirst(a, b)) }).Part.AgentID, err
+	return slices.MinFunc(spans, func(a, b spanPart) int { return cmp.Or(stat.TrueFirst(!a.Hint, !b.Hint), outermostFirst(a, b)) }).Part.AgentID, err
 }
 
 // storeParts appends parts in as many batches as they need.

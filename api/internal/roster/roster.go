@@ -14,6 +14,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/stat"
 )
 
 // An Entry is what is needed of an agent to give it a place.
@@ -116,12 +117,12 @@ func (q Query) compare(a, b row) int {
 	var missing, order int
 	switch q.Order {
 	case ByAttention:
-		order = cmp.Or(trueFirst(a.AtRisk, b.AtRisk), cmp.Compare(a.Attention, b.Attention),
-			cmp.Compare(a.Urgency, b.Urgency), trueFirst(a.Verdict == score.Worse, b.Verdict == score.Worse))
+		order = cmp.Or(stat.TrueFirst(a.AtRisk, b.AtRisk), cmp.Compare(a.Attention, b.Attention),
+			cmp.Compare(a.Urgency, b.Urgency), stat.TrueFirst(a.Verdict == score.Worse, b.Verdict == score.Worse))
 	case ByID:
 		order = bytes.Compare(a.id, b.id)
 	case ByChild:
-		missing, order = trueFirst(a.Child != "", b.Child != ""), bytes.Compare(a.child, b.child)
+		missing, order = stat.TrueFirst(a.Child != "", b.Child != ""), bytes.Compare(a.child, b.child)
 	case ByVerdict:
 		order = slices.Index(Verdicts, a.Verdict) - slices.Index(Verdicts, b.Verdict)
 	case ByValue:
@@ -137,17 +138,7 @@ func (q Query) compare(a, b row) int {
 
 func compareNumbers(a, b *float64) (missing, order int) {
 	if a == nil || b == nil {
-		return trueFirst(a != nil, b != nil), 0
+		return stat.TrueFirst(a != nil, b != nil), 0
 	}
 	return 0, cmp.Compare(*a, *b)
-}
-
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	}
-	return 1
 }

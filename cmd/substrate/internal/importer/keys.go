@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,6 +20,7 @@ type keys struct {
 	// zones are those that the file's own identities name.
 	zones map[string]string
 
+	compared  map[likeness]bool   // keys as they are spelt
 	spellings map[likeness]string // the first of each
 	warnings  []string
 }
@@ -26,7 +28,10 @@ type keys struct {
 type likeness struct{ field, key string }
 
 func newKeys(o Options) *keys {
-	return &keys{lookUp: o.LookUp, agents: map[string]service.Lookup{}, zones: map[string]string{}, spellings: map[likeness]string{}}
+	return &keys{
+		lookUp: o.LookUp, agents: map[string]service.Lookup{}, zones: map[string]string{},
+		compared: map[likeness]bool{}, spellings: map[likeness]string{},
+	}
 }
 
 // A lookupError ends the import, as it is no fault of a row.
@@ -88,14 +93,18 @@ func (k *keys) note(ctx context.Context, e *event.Event) error {
 
 func (k *keys) compare(field, key string) {
 	const most = 100_000
+	if k.compared[likeness{field: field, key: key}] {
+		return
+	}
+	key = strings.Clone(key)
 	like := likeness{field: field, key: intake.Likeness(key)}
 	first, seen := k.spellings[like]
-	switch {
-	case !seen && len(k.spellings) < most:
-		like.key = strings.Clone(like.key)
-		k.spellings[like] = strings.Clone(key)
-	case seen && first != key:
+	if seen {
 		k.warnAlike(field, first, key)
+	}
+	if len(k.compared) < most {
+		k.compared[likeness{field: field, key: key}] = true
+		k.spellings[like] = cmp.Or(first, key)
 	}
 }
 
