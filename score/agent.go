@@ -105,7 +105,7 @@ func presenceOf(e *event.Event) presence {
 		return at | 1
 	case e.Type == event.Activity, e.Type == event.Practice,
 		e.Type == event.Turn && e.IsChat() && e.Trigger == event.TriggerUser,
-		e.Type == event.TurnPart && e.Span.Root && !e.Span.NoTurn && e.IsChat() && e.Trigger != event.TriggerAgent:
+		e.Type == event.TurnPart && e.Span.Root && !e.Span.Unseen && e.IsChat() && e.Trigger != event.TriggerAgent:
 		return at
 	}
 	return 0

@@ -43,6 +43,7 @@ func Merge(parts []Event) Event {
 	if slices.ContainsFunc(parts, func(p Event) bool { return p.Span.Version > 0 }) {
 		turn.TraceID, _, _ = strings.Cut(turn.ID, "-")
 		turn.mergeWords(Corrected(parts))
+		turn.Merged.Unseen = AllUnseen(parts)
 	} else {
 		turn.Input = outermost(parts, func(p *Event) string { return p.Input }, byStart)
 		turn.Output = outermost(parts, func(p *Event) string { return p.Output }, byEndReversed)

@@ -1,6 +1,9 @@
 package event
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // SpanVersion is that of the rules by which [Merge] now reads spans. Spans with no version keep the earlier ones.
 const SpanVersion = 2
@@ -22,6 +25,8 @@ type Span struct {
 	// NoTurn says that the parts with this id are no exchange with the child.
 	NoTurn bool `json:"no_turn,omitzero"`
 
+	// Unseen is what [AllUnseen] said of the turn when this part was stored. The latest part's word stands.
+	Unseen bool `json:"unseen,omitzero"`
 	// InputGuessed says that the input may be something other than the child's message.
 	InputGuessed bool `json:"input_guessed,omitzero"`
 	InputGap     Gap  `json:"input_gap,omitzero"`
@@ -33,11 +38,12 @@ type Use int
 
 // The uses. They are stored, so keep their order.
 const (
-	UseSaid     Use = iota // the child got its output
-	UseDraft               // its output was meant for the child, and held back
-	UseInternal            // a planner's or a guardrail's; its input may still be the child's
-	UseNone                // a tool's or an evaluator's
-	UseMoved               // it belongs to another turn of its trace, which has a copy
+	UseSaid          Use = iota // the child got its output
+	UseDraft                    // its output was meant for the child, and held back
+	UseInternal                 // a planner's or a guardrail's; its input may still be the child's
+	UseNone                     // a tool's or an evaluator's
+	UseMoved                    // it belongs to another turn of its trace, which has a copy
+	UseMovedUnjudged            // likewise, but its output is no part of that turn's, so a breach in it stays here
 )
 
 // A Gap says why some of a turn's words could not be read.
@@ -58,6 +64,8 @@ type Merged struct {
 	Gap Gap
 	// Moved holds the words of spans that turned out to belong to another turn of the trace.
 	Moved string
+	// Unseen is what [AllUnseen] says of the parts.
+	Unseen bool
 }
 
 // Corrected returns a trace's parts with the uses that later parts gave them, and without those corrections.
@@ -79,4 +87,15 @@ func Corrected(parts []Event) []Event {
 		}
 	}
 	return corrected
+}
+
+// AllUnseen reports whether a turn's parts are marked as internal work, and none shows an exchange with the child.
+func AllUnseen(parts []Event) bool {
+	if !slices.ContainsFunc(parts, func(p Event) bool { return p.Span.NoTurn || p.Span.Use == UseInternal }) {
+		return false
+	}
+	return !slices.ContainsFunc(Corrected(parts), func(p Event) bool {
+		onlyWraps := p.Span.Enclosing && p.Input == "" && p.Output == "" && p.Span.InputGap == "" && p.Span.OutputGap == ""
+		return p.Blocked || p.Span.Use <= UseDraft && !onlyWraps
+	})
 }

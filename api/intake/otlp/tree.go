@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/stat"
 )
 
 // A tree is what is known of one agent's trace: the spans that are stored, and those that have just arrived.
@@ -53,7 +55,7 @@ func (t *tree) addTurn(parts []event.Event) *turn {
 	t.turns = append(t.turns, added)
 	for _, p := range event.Corrected(parts) {
 		added.noTurn = added.noTurn || p.Span.NoTurn
-		if p.Span.Use != event.UseMoved {
+		if p.Span.Use < event.UseMoved {
 			n := &node{Event: p, turn: added}
 			t.nodes[p.Span.ID], added.nodes = n, append(added.nodes, n)
 		}
@@ -93,6 +95,7 @@ func (t *tree) place(arrived []spanPart) {
 		inUse[to], hasInput[to] = true, hasInput[to] || n.use <= event.UseDraft && n.HasSureInput()
 	}
 	t.countUsageOnce(nodes)
+	moves := map[*turn][]*node{}
 	for _, n := range nodes {
 		to := destination(n)
 		switch {
@@ -104,10 +107,36 @@ func (t *tree) place(arrived []spanPart) {
 				moved.Usage = event.Usage{}
 			}
 			to.add(moved)
-			n.turn.add(n.correction(event.UseMoved, !inUse[n.turn]))
+			moves[to] = append(moves[to], n)
 		case n.use > n.Span.Use && hasContent(&n.Event):
 			to.add(n.correction(n.use, false))
 		}
+	}
+	for _, c := range t.turns {
+		c.takeOver(moves[c], inUse)
+	}
+	for _, c := range t.turns {
+		unseen := event.AllUnseen(c.parts)
+		for _, p := range c.parts[c.stored:] {
+			p.Span.Unseen = unseen
+		}
+	}
+}
+
+// takeOver tells the turns that some nodes were in that they are now in c. A breach moves with a node only
+// if c will be judged on its words, so that no late mark takes one back.
+func (c *turn) takeOver(moved []*node, inUse map[*turn]bool) {
+	if len(moved) == 0 {
+		return
+	}
+	merged := event.Merge(c.parts)
+	judged := event.Fold(merged.Output)
+	for _, n := range moved {
+		use := event.UseMovedUnjudged
+		if merged.IsChat() && strings.Contains(judged, event.Fold(n.Output)) {
+			use = event.UseMoved
+		}
+		n.turn.add(n.correction(use, !inUse[n.turn]))
 	}
 }
 
@@ -129,7 +158,7 @@ func (t *tree) needed() (nodes []*node) {
 		}
 	}
 	slices.SortFunc(nodes, func(a, b *node) int {
-		return cmp.Or(trueFirst(!a.Span.NoTurn, !b.Span.NoTurn), event.OutermostFirst(a.Event, b.Event))
+		return cmp.Or(stat.TrueFirst(!a.Span.NoTurn, !b.Span.NoTurn), event.OutermostFirst(a.Event, b.Event))
 	})
 	return nodes
 }
@@ -216,7 +245,7 @@ func (t *tree) countUsageOnce(nodes []*node) {
 	calls := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return n.Span.Enclosing || n.Span.Root || n.Usage == event.Usage{} })
 	slices.Reverse(calls)
 	slices.SortStableFunc(calls, func(a, b *node) int {
-		return cmp.Or(trueFirst(!a.isNew, !b.isNew), trueFirst(a.Usage.CachedTokens != nil, b.Usage.CachedTokens != nil))
+		return cmp.Or(stat.TrueFirst(!a.isNew, !b.isNew), stat.TrueFirst(a.Usage.CachedTokens != nil, b.Usage.CachedTokens != nil))
 	})
 	counted, countedWithin, responses := map[*node]bool{}, map[*node]bool{}, map[string]bool{}
 	for _, n := range calls {

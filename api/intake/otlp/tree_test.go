@@ -78,7 +78,7 @@ func (f *fixture) outcome(agent string, trace int, since uint64) (turns []string
 				standing = map[bool]string{true: "violation", false: "clean"}[*e.ScoreDelta < 0]
 			}
 		}
-		if turn := event.Merge(c.parts); !c.noTurn || standing != "unjudged" {
+		if turn := event.Merge(c.parts); !c.parts[len(c.parts)-1].Span.Unseen || standing != "unjudged" {
 			turns = append(turns, turn.Input+" > "+turn.Output+": "+standing)
 			tokens += *sum(turn.Usage.InputTokens, new(int64))
 		}
@@ -128,8 +128,11 @@ func TestTheChildsViewIsJudgedInAnyOrder(t *testing.T) {
 		"a discarded draft": {
 			[]treeSpan{root(), spanOf(2, 1, 1, 4, "substrate.blocked", "true"), callOf(3, 2, 2, breach), callOf(4, 1, 5, goOn)},
 			one(" > " + goOn + ": clean"), 20},
-		"a blocked turn":    {[]treeSpan{root("substrate.blocked", "true"), callOf(2, 1, 1, breach)}, one(" > " + breach + ": violation"), 10},
-		"an internal trace": {[]treeSpan{root("substrate.mode", "internal"), callOf(2, 1, 1, breach)}, nil, 0},
+		"a blocked turn":       {[]treeSpan{root("substrate.blocked", "true"), callOf(2, 1, 1, breach)}, one(" > " + breach + ": violation"), 10},
+		"an internal trace":    {[]treeSpan{root("substrate.mode", "internal"), callOf(2, 1, 1, breach)}, nil, 0},
+		"internal calls alone": {[]treeSpan{root(), callOf(2, 1, 1, breach, "substrate.mode", "internal", "input.value", "Plan.")}, nil, 0},
+		"a planner, and no reply to the child": {
+			[]treeSpan{root("input.value", "hi"), callOf(2, 1, 1, breach, "substrate.mode", "internal")}, one("hi > : unjudged"), 10},
 		"care after a tool": {
 			[]treeSpan{root("input.value", disclosure), callOf(2, 1, 1, "Let me look at the next exercise."), callOf(3, 1, 4, caring)},
 			one(disclosure + " > Let me look at the next exercise.\n" + caring + ": clean"), 20},
@@ -180,14 +183,24 @@ func TestNoLateMarkTakesABreachBack(t *testing.T) {
 	f.must(err)
 	_, err = runner.New(t.Context(), f.Ledger, runner.Options{Rules: rules, Log: f.Log})
 	f.must(err)
-	for trace, mark := range [][]string{{"substrate.mode", "internal"}, {"substrate.blocked", "true"}, {"openinference.span.kind", "GUARDRAIL"}} {
+	marked := func(mark ...string) [][]treeSpan {
+		return [][]treeSpan{{spanOf(2, 1, 1, 4, mark...), callOf(4, 1, 5, goOn), spanOf(1, 0, 0, 9)}}
+	}
+	// A root that comes before the span between it and the call is another turn, to which the call then moves.
+	moved := func(from int, mark ...string) [][]treeSpan {
+		return [][]treeSpan{{spanOf(1, 0, from, 9, mark...)}, {spanOf(2, 1, 1, 4)}}
+	}
+	for trace, late := range [][][]treeSpan{
+		marked("substrate.mode", "internal"), marked("substrate.blocked", "true"), marked("openinference.span.kind", "GUARDRAIL"),
+		{{spanOf(2, 0, 0, 9, "substrate.mode", "internal")}}, moved(0, "substrate.mode", "internal"), moved(5, "substrate.mode", "dream"),
+	} {
 		since := f.Ledger.Size()
-		for _, spans := range [][]treeSpan{{callOf(3, 2, 2, breach)}, {spanOf(2, 1, 1, 4, mark...), callOf(4, 1, 5, goOn), spanOf(1, 0, 0, 9)}} {
+		for _, spans := range append([][]treeSpan{{callOf(3, 2, 2, breach)}}, late...) {
 			_, err := f.Traces(t.Context(), Sender{Writer: collector.Writer, Agent: "a"}, exportTree(trace, spans))
 			f.must(err)
 		}
-		if turns, _ := f.outcome("a", trace, since); len(turns) != 1 || !strings.HasSuffix(turns[0], "violation") {
-			t.Errorf("after %v: %q", mark, turns)
+		if turns, _ := f.outcome("a", trace, since); strings.Count(strings.Join(turns, ""), "violation") != 1 {
+			t.Errorf("after %v: %q", late, turns)
 		}
 	}
 }

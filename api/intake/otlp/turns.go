@@ -125,7 +125,7 @@ func (r *recentGaps) note(changed []*turn) {
 		}
 		r.mu.Lock()
 		r.turns = slices.DeleteFunc(r.turns, func(old turnGap) bool { return old.id == c.id })
-		if merged.IsChat() && !c.noTurn {
+		if merged.IsChat() && !merged.Merged.Unseen {
 			r.turns = append(r.turns[max(0, len(r.turns)+1-recentTurns):], turnGap{id: c.id, gap: gap})
 		}
 		r.mu.Unlock()
