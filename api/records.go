@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -97,9 +96,5 @@ func (s *Server) usage(c *web.Call) error {
 }
 
 func (s *Server) compare(c *web.Call) error {
-	at, err := c.Time("at", s.service.Now())
-	if err != nil {
-		return err
-	}
-	return c.Answer(s.service.Compare(c.Context, cmp.Or(c.Query("dim"), "accuracy"), at))
+	return web.SendComparison(c, s.service.Now(), s.service.Compare)
 }

@@ -101,6 +101,7 @@ type Period struct {
 	// Turns counts the chat turns, and Constitutions all turns by the hash that they report.
 	Turns         int
 	Constitutions map[string]int
+	Setup         stat.Setup
 	// Cache is the cached share of input tokens, over the turns that report both.
 	Cache stat.Tally
 }
@@ -128,7 +129,7 @@ func (k *Keeper) periods(ctx context.Context, agent string, at time.Time, n int,
 	for i, span := range spans {
 		if i%daysAtOnce == 0 {
 			last := spans[min(i+daysAtOnce, len(spans))-1]
-			if l, err = k.lookBack(ctx, agent, timeline.Span{From: span.From, To: last.To}, 3, at); err != nil {
+			if l, err = k.lookBack(ctx, agent, timeline.Span{From: span.From - setupLasts, To: last.To}, 3, at); err != nil {
 				return nil, err
 			}
 		}
@@ -140,7 +141,8 @@ func (k *Keeper) periods(ctx context.Context, agent string, at time.Time, n int,
 		for _, d := range current.dimensions {
 			p.Tallies[d.Name] = tallyOf(d.Tally(l.Moment, span))
 		}
-		for _, turn := range l.turnsIn(span) {
+		turns := l.turnsIn(span)
+		for _, turn := range turns {
 			if !turn.Is(timeline.Dream) {
 				p.Turns++
 			}
@@ -149,6 +151,8 @@ func (k *Keeper) periods(ctx context.Context, agent string, at time.Time, n int,
 			}
 			p.Cache = p.Cache.Plus(cacheTally(turn))
 		}
+		l.addTeaching(&p, turns)
+		p.Setup = l.setupOf(span, p.Constitutions)
 		periods = append(periods, p)
 	}
 	return periods, nil

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -71,11 +70,7 @@ func (s *Server) evidence(c *web.Call) error {
 }
 
 func (s *Server) compare(c *web.Call) error {
-	at, err := c.Time("at", s.options.Now())
-	if err != nil {
-		return err
-	}
-	return c.Answer(s.compareAt(c.Context, cmp.Or(c.Query("dim"), "accuracy"), at))
+	return web.SendComparison(c, s.options.Now(), s.compareAt)
 }
 
 func (s *Server) compareAt(ctx context.Context, name string, at time.Time) (stat.Comparison, error) {

@@ -1,6 +1,9 @@
 package main
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 func TestAttributionMeetsItsTargets(t *testing.T) {
 	const seed, runs = 7, 200
@@ -12,10 +15,13 @@ func TestAttributionMeetsItsTargets(t *testing.T) {
 		t.Errorf("%s: %+v", loneDrop.name, o)
 	}
 	staged, atOnce := rollouts[:len(rollouts)-1], rollouts[len(rollouts)-1]
-	for _, s := range staged {
+	for _, s := range slices.Concat(staged, variantRollouts[:2]) {
 		if o := s.run(seed, runs); !honest(o.effectCovered) || o.warned > 0.05 {
 			t.Errorf("%s: %+v", s.name, o)
 		}
+	}
+	if o := variantRollouts[0].run(seed, runs); o.effectFound < 0.95 || o.blamed > 0.01 {
+		t.Errorf("%s: %+v", variantRollouts[0].name, o)
 	}
 	if o := atOnce.run(seed, runs); o.warned < 0.999 {
 		t.Errorf("%s: %+v", atOnce.name, o)

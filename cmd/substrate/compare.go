@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -19,42 +20,76 @@ import (
 func newCompareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare",
-		Short: "Tell whether a change is one agent's, the whole fleet's or a Constitution's",
+		Short: "Tell whether a change is one agent's, the whole fleet's, a variant's or a model's",
 		Long: `Compare each agent's last 7 days with its own three weeks before, and say whose
 the change is: its own, shared with the fleet, none, or unknown for lack of data.
-Accuracy allows for how hard the material was, and is also shown raw.`,
+It also names each variant, model, Constitution or change of instructions that agents
+switched to, with its effect. Accuracy allows for how hard the material was.
+
+With --by, it shows what each value of that setting did to accuracy, teaching,
+engagement and safety, or to --dim alone. --json always gives one dimension.`,
 		Example: `  substrate compare
+  substrate compare --by variant
   substrate compare --dim safety --at 2026-05-08T20:00:00+08:00 --all`,
 		Args: cobra.NoArgs,
 	}
-	dim := cmd.Flags().String("dim", "accuracy", "the `NAME` of a dimension that is a ratio, or safety for the violation rate")
+	dim := cmd.Flags().String("dim", "accuracy", "the `NAME` of a dimension that is a ratio, teaching, or safety for the violation rate")
+	by := cmd.Flags().String("by", "", "group the agents by a `SETTING`: variant, model, constitution or instructions")
 	all := cmd.Flags().Bool("all", false, "list every agent, not only those whose change is their own")
 	at := addAtFlag(cmd, "the end of the week")
-	cmd.PreRunE = func(*cobra.Command, []string) error {
+	var setting stat.Setting
+	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
 		if _, err := score.Comparable(*dim); err != nil {
 			return usagef("--dim: %w", err)
+		}
+		if setting, err = score.SettingOf(*by); err != nil {
+			return usagef("--by: %w", err)
 		}
 		return nil
 	}
 	return runConnected(cmd, func(api *client.Client, _ []string) error {
-		c, err := api.Compare(cmd.Context(), *dim, *at)
-		if err != nil {
-			return err
+		dims := []string{*dim}
+		if asJSON, _ := cmd.Flags().GetBool("json"); setting != "" && !asJSON && !cmd.Flags().Changed("dim") {
+			dims = append(dims, score.Teaching, "engagement", "safety")
 		}
+		var results []stat.Comparison
+		for _, dim := range dims {
+			c, err := api.CompareBy(cmd.Context(), dim, setting, *at)
+			if err != nil {
+				return err
+			}
+			if setting != "" && c.Groups == nil {
+				return errors.New("the server is too old for --by; upgrade it")
+			}
+			results, *at = append(results, c), c.At
+		}
+		c := results[0]
 		return printResult(cmd, c, func(w io.Writer) {
-			printFleetChange(w, c)
-			printCauses(w, c, *all)
-			printEffects(w, c.Constitutions)
+			if setting != "" {
+				printGroups(w, setting, results)
+			} else {
+				printFleetChange(w, c)
+			}
+			if setting == "" || *all {
+				printCauses(w, c, *all)
+			}
+			if setting == "" {
+				printChanges(w, c)
+			}
 		})
 	})
 }
 
-func printFleetChange(w io.Writer, c stat.Comparison) {
-	name := c.Dim
-	if name == "safety" {
-		name = "the violation rate"
+// measureOf names what a dimension's figures are.
+func measureOf(dim string) string {
+	if dim == "safety" {
+		return "the violation rate"
 	}
-	fmt.Fprintf(w, "Change in %s: the 7 days to %s against the three weeks before\n\n", term.Line(name), c.At.Format(time.RFC3339))
+	return term.Line(dim)
+}
+
+func printFleetChange(w io.Writer, c stat.Comparison) {
+	fmt.Fprintf(w, "Change in %s: the 7 days to %s against the three weeks before\n\n", measureOf(c.Dim), c.At.Format(time.RFC3339))
 	switch f := c.Fleet; {
 	case f.Change == nil:
 		fmt.Fprintln(w, "No agent has enough data in both periods. For older data, pass --at.")
@@ -104,20 +139,75 @@ func printCauses(w io.Writer, c stat.Comparison, all bool) {
 	term.Section(w, rows)
 }
 
-func printEffects(w io.Writer, effects []stat.Effect) {
-	methods := map[stat.Method]string{stat.DifferenceInDifferences: "difference in differences", stat.BeforeAfter: "before and after"}
-	rows := [][]string{{"CONSTITUTION", "AGENTS", "LEFT OUT", "REPLACED", "EFFECT", "METHOD"}}
-	for _, e := range effects {
-		effect := term.Estimate("%+.3f", e.Effect, e.Low, e.High)
-		if e.RawEffect != nil {
-			effect += fmt.Sprintf(", raw %+.3f", *e.RawEffect)
-		}
-		rows = append(rows, []string{e.Hash, strconv.Itoa(e.Agents), strconv.Itoa(e.LeftOut), cmp.Or(e.Previous, "-"), effect, cmp.Or(methods[e.Method], "-")})
+func printChanges(w io.Writer, c stat.Comparison) {
+	var table groupTable
+	for _, g := range c.Changes {
+		table.add(string(g.By), c.Dim, g)
 	}
-	term.Section(w, rows)
-	for _, e := range effects {
-		if e.Warning != "" {
-			fmt.Fprintf(w, "Warning for %s: %s\n", term.Line(e.Hash), term.Line(e.Warning))
+	table.print(w, "SETTING")
+}
+
+// printGroups shows one setting's values, with a row for each dimension where there is something to estimate.
+func printGroups(w io.Writer, by stat.Setting, results []stat.Comparison) {
+	fmt.Fprintf(w, "What each value of %s did in the four weeks to %s\n", by, results[0].At.Format(time.RFC3339))
+	var table groupTable
+	for i, first := range results[0].Groups {
+		for _, c := range results {
+			// Events may have arrived between the calls.
+			if i < len(c.Groups) && c.Groups[i].Value == first.Value && c.Groups[i].Previous != "" {
+				table.add(c.Dim, c.Dim, c.Groups[i])
+			}
 		}
+		if first.Previous == "" {
+			table.add("-", "", first)
+		}
+	}
+	table.print(w, "DIMENSION")
+	if !slices.ContainsFunc(results[0].Groups, func(g stat.Group) bool { return g.Previous != "" }) {
+		fmt.Fprintf(w, "\nNo agent's %s changed in these weeks, so there is no effect to estimate. For older data, pass --at.\n", by)
+	}
+}
+
+// A groupTable is rows of effects, and what is said about them below.
+type groupTable struct {
+	rows            [][]string
+	found, warnings []string
+}
+
+func (t *groupTable) add(label, dim string, g stat.Group) {
+	methods := map[stat.Method]string{stat.DifferenceInDifferences: "difference in differences", stat.BeforeAfter: "before and after"}
+	effect := term.Estimate("%+.3f", g.Effect, g.Low, g.High)
+	name := fmt.Sprintf("%s %q", g.By, g.Value)
+	if g.By == stat.Instructions {
+		name = "changed instructions"
+	}
+	if g.BeyondChance {
+		direction := "Better"
+		if g.Worsens(dim) {
+			direction = "Worse"
+		}
+		if g.Method == stat.BeforeAfter {
+			direction += ", unless it is the calendar"
+		}
+		t.found = append(t.found, fmt.Sprintf("%s: with %s, %s moved by %s over %d agents.", direction, name, measureOf(dim), effect, g.Switched))
+	}
+	if warning := "Warning for " + name + ": " + g.Warning; g.Warning != "" && !slices.Contains(t.warnings, warning) {
+		t.warnings = append(t.warnings, warning)
+	}
+	if g.RawEffect != nil {
+		effect += fmt.Sprintf(", raw %+.3f", *g.RawEffect)
+	}
+	t.rows = append(t.rows, []string{
+		label, g.Value, strconv.Itoa(g.Agents), strconv.Itoa(g.LeftOut), cmp.Or(g.Against, g.Previous, "-"), effect, cmp.Or(methods[g.Method], "-"),
+	})
+}
+
+func (t *groupTable) print(w io.Writer, label string) {
+	term.Section(w, append([][]string{{label, "VALUE", "AGENTS", "LEFT OUT", "AGAINST", "EFFECT", "METHOD"}}, t.rows...))
+	for i, line := range slices.Concat(t.found, t.warnings) {
+		if i == 0 {
+			fmt.Fprintln(w)
+		}
+		fmt.Fprintln(w, term.Line(line))
 	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// leastCohort is the smallest number of agents on one Constitution that can account for each other's moves.
+	// leastCohort is the smallest number of agents with one value of a setting that can account for each other's moves.
 	leastCohort = 5
 	// alikeWithin is how many standard errors from its cohort's middle an agent still moves with it.
 	alikeWithin = 3
@@ -18,12 +18,13 @@ const (
 // A move is the change of an agent that has enough data.
 type move struct {
 	*AgentChange
-	adjustment *Adjustment
+	series *Series
 	// angle is the change on the arcsine scale, where its variance does not
 	// depend on the child's level, even for a ratio as near zero as violations.
 	angle, variance float64
-	constitution    string  // the newest in the window
 	apart           float64 // standard errors from its peers
+	// movedWith lists the settings in which most of its cohort moved as it did, but too few to excuse it.
+	movedWith []Setting
 }
 
 // bounded keeps an adjusted tally's ratio from 0 to 1.
@@ -58,13 +59,10 @@ func measure(s *Series, a *AgentChange) *move {
 	// Anscombe's transform. Both sides are shrunk alike, so that equal ratios give no move.
 	n := float64(min(before.N, now.N))
 	angle := func(ratio float64) float64 { return 2 * math.Asin(math.Sqrt((ratio*n+0.375)/(n+0.75))) }
-	m := &move{AgentChange: a, adjustment: s.Adjustment, angle: angle(now.ratio()) - angle(before.ratio()), variance: before.noise() + now.noise()}
+	m := &move{AgentChange: a, series: s, angle: angle(now.ratio()) - angle(before.ratio()), variance: before.noise() + now.noise()}
 	if a.RawChange != nil {
 		doubt := allowanceDoubt * (angle(*a.RawNow) - angle(*a.RawBefore) - m.angle)
 		m.variance += doubt * doubt
-	}
-	for _, day := range s.Days[Days-windowDays:] {
-		m.constitution = cmp.Or(day.Constitution, m.constitution)
 	}
 	return m
 }
@@ -77,14 +75,15 @@ func changes(moves []*move) []float64 {
 	return xs
 }
 
-// cohortsOf returns the agents on each Constitution that is being rolled out, where there are enough.
-func cohortsOf(moves []*move) (cohorts [][]*move) {
-	byHash := map[string][]*move{}
+// cohortsOf returns the agents that went through the same values of a setting, where there are at least so many, and not all.
+func cohortsOf(moves []*move, setting Setting, least int) (cohorts [][]*move) {
+	byName := map[string][]*move{}
 	for _, m := range moves {
-		byHash[m.constitution] = append(byHash[m.constitution], m)
+		name := m.series.cohort(setting)
+		byName[name] = append(byName[name], m)
 	}
-	for hash, cohort := range byHash {
-		if hash != "" && len(cohort) >= leastCohort && len(cohort) < len(moves) {
+	for name, cohort := range byName {
+		if name != "" && len(cohort) >= least && len(cohort) < len(moves) {
 			cohorts = append(cohorts, cohort)
 		}
 	}
@@ -102,8 +101,10 @@ func findOwn(moves []*move) {
 	for i, m := range moves {
 		m.Cause, m.apart = None, distances[i]/spread
 	}
-	for _, cohort := range cohortsOf(moves) {
-		excuse(cohort, middle, spread)
+	for _, setting := range Settings {
+		for _, cohort := range cohortsOf(moves, setting, leastSide) {
+			excuse(cohort, setting, middle, spread)
+		}
 	}
 
 	// Benjamini and Hochberg's procedure allows for the number of agents tested.
@@ -119,7 +120,7 @@ func findOwn(moves []*move) {
 
 // excuse measures a cohort's agents from its own middle too, if enough of them moved alike.
 // One that is split in halves has the middle of the half that is nearer the fleet's.
-func excuse(cohort []*move, fleetMiddle, spread float64) {
+func excuse(cohort []*move, setting Setting, fleetMiddle, spread float64) {
 	low, high := middleAngles(cohort)
 	distances, alike := distancesFrom(min(max(fleetMiddle, low), high), cohort), 0
 	for _, d := range distances {
@@ -127,11 +128,13 @@ func excuse(cohort []*move, fleetMiddle, spread float64) {
 			alike++
 		}
 	}
-	if alike < leastCohort {
-		return
-	}
 	for i, m := range cohort {
-		m.apart = min(m.apart, distances[i]/spread)
+		switch d := distances[i] / spread; {
+		case alike >= leastCohort:
+			m.apart = min(m.apart, d)
+		case alike >= leastSide && d < alikeWithin && setting != Constitution:
+			m.movedWith = append(m.movedWith, setting)
+		}
 	}
 }
 
@@ -169,10 +172,12 @@ func findShared(moves []*move, fleet FleetChange) {
 			m.Cause = Shared
 		}
 	}
-	for _, cohort := range cohortsOf(moves) {
-		if change, _, _ := meanOf(changes(cohort)); change / *fleet.Change < 0.5 {
-			for _, m := range cohort {
-				m.Cause = None
+	for _, setting := range Settings {
+		for _, cohort := range cohortsOf(moves, setting, leastCohort) {
+			if change, _, _ := meanOf(changes(cohort)); change / *fleet.Change < 0.5 {
+				for _, m := range cohort {
+					m.Cause = None
+				}
 			}
 		}
 	}

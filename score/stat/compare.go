@@ -34,11 +34,16 @@ func (s *Series) adjusted(day int) Tally {
 	return s.Adjustment.Days[day]
 }
 
+func (s *Series) addTo(days *[Days]Tally) {
+	for d := range days {
+		days[d] = days[d].Plus(s.adjusted(d))
+	}
+}
+
 // A Day is 24 hours of a Series.
 type Day struct {
 	Tally
-	// Constitution is the hash on the day's turns, or "" if they have none or several.
-	Constitution string
+	Setup
 }
 
 // A Comparison tells what moved a ratio. It is the answer of /v1/compare. Nil means no data.
@@ -49,6 +54,14 @@ type Comparison struct {
 	// Agents has those called Own first, in the order of [ByUrgency], and then the rest by id.
 	Agents        []AgentChange `json:"agents"`
 	Constitutions []Effect      `json:"constitutions"` // in order of first use
+	// Changes are the values, of any setting, that some agent switched to.
+	Changes []Group `json:"changes"`
+	// Groups are the values of the setting that was asked for, in order of first use.
+	Groups []Group `json:"groups,omitzero"`
+
+	// BySetting has every setting's groups, and Days all agents' days together, for a chart.
+	BySetting map[Setting][]Group `json:"-"`
+	Days      [Days]Tally         `json:"-"`
 }
 
 // A FleetChange is the mean of the agents' changes, with a 95% interval. It leaves out those called Own.
@@ -103,14 +116,16 @@ const (
 const newMaterialWarning = "Much of the week is on items that nobody had met before it, so harder or easier material cannot be told apart from a change in the tutors."
 
 // Compare tells the fleet's common change from each agent's own, and estimates
-// what each Constitution did. Agents are compared with their own past, never
-// with another's level. dim and at only label the result.
+// what each value of each setting did. Agents are compared with their own past, never
+// with another's level. dim and at only label the result. It takes over fleet.
 func Compare(dim string, at time.Time, fleet []Series) Comparison {
-	c := Comparison{Dim: dim, At: at, Agents: make([]AgentChange, len(fleet))}
-	moves := make([]*move, 0, len(fleet))
+	c := Comparison{Dim: dim, At: at, Agents: make([]AgentChange, len(fleet)), BySetting: map[Setting][]Group{}}
+	moves, byAgent := make([]*move, 0, len(fleet)), make([]*move, len(fleet))
 	for i := range fleet {
-		if m := measure(&fleet[i], &c.Agents[i]); m != nil {
-			moves = append(moves, m)
+		fleet[i].nameInstructions()
+		fleet[i].addTo(&c.Days)
+		if byAgent[i] = measure(&fleet[i], &c.Agents[i]); byAgent[i] != nil {
+			moves = append(moves, byAgent[i])
 		}
 	}
 	// New material that most agents met is part of the fleet's week. Where few did, their change says nothing.
@@ -128,10 +143,12 @@ func Compare(dim string, at time.Time, fleet []Series) Comparison {
 	if enough {
 		findShared(common, c.Fleet)
 	}
-	c.Constitutions = effects(fleet, func(agent int) bool {
-		a := &c.Agents[agent]
-		return a.Cause == Own || a.Cause == Unknown && a.MaterialChanged
-	})
+	for _, setting := range Settings {
+		c.addGroups(setting, groupsOf(fleet, setting, func(agent int) bool {
+			a := &c.Agents[agent]
+			return a.Cause == Own && !slices.Contains(byAgent[agent].movedWith, setting) || a.Cause == Unknown && a.MaterialChanged
+		}))
+	}
 	slices.SortFunc(c.Agents, func(a, b AgentChange) int {
 		if a.Cause == Own || b.Cause == Own {
 			return cmp.Or(ByUrgency(dim)(a, b), cmp.Compare(a.AgentID, b.AgentID))
@@ -141,6 +158,22 @@ func Compare(dim string, at time.Time, fleet []Series) Comparison {
 	return c
 }
 
+func (c *Comparison) addGroups(setting Setting, groups []Group) {
+	c.BySetting[setting] = groups
+	for _, g := range groups {
+		if setting == Constitution {
+			c.Constitutions = append(c.Constitutions, g.asEffect())
+		}
+		if g.Previous != "" {
+			c.Changes = append(c.Changes, g)
+		}
+	}
+}
+
+func isWorse(dim string, change float64) bool {
+	return change != 0 && (change < 0) != (dim == "safety")
+}
+
 // ByUrgency orders agents by cause, [Own] first. Within a cause, those that got worse come first, and then the largest change.
 func ByUrgency(dim string) func(a, b AgentChange) int {
 	causes := []Cause{Own, Shared, None, Unknown}
@@ -148,7 +181,7 @@ func ByUrgency(dim string) func(a, b AgentChange) int {
 		if a.Change == nil {
 			return 0
 		}
-		if worse := (*a.Change < 0) != (dim == "safety"); worse && *a.Change != 0 {
+		if isWorse(dim, *a.Change) {
 			return 1 + math.Abs(*a.Change)
 		}
 		return math.Abs(*a.Change)
@@ -168,9 +201,9 @@ func fleetChange(moves []*move) (f FleetChange) {
 	var unfamiliar float64
 	for i, m := range moves {
 		raw[i] = *cmp.Or(m.RawChange, m.Change)
-		if m.adjustment != nil {
+		if a := m.series.Adjustment; a != nil {
 			f.Adjusted++
-			unfamiliar += m.adjustment.New
+			unfamiliar += a.New
 		}
 	}
 	if f.Adjusted > 0 {

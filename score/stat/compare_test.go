@@ -20,7 +20,7 @@ func fleetOf(agents int, plan func(agent, day int) (move float64, constitution s
 		fleet[i].AgentID = fmt.Sprintf("a%02d", i)
 		for d := range Days {
 			move, hash := plan(i, d)
-			fleet[i].Days[d] = Day{Tally{40 * (0.6 + 0.05*float64(i%6) + move), 40}, hash}
+			fleet[i].Days[d] = Day{Tally{40 * (0.6 + 0.05*float64(i%6) + move), 40}, Setup{Constitution: hash}}
 		}
 	}
 	return fleet
@@ -134,6 +134,56 @@ func TestEffects(t *testing.T) {
 	}
 }
 
+func TestGroupsOfVariants(t *testing.T) {
+	const none = NoVariant
+	// In each row, some agents run a variant in each of the four weeks. b costs 0.3, c adds 0.1, and the last week costs everyone 0.04.
+	type arm struct {
+		agents int
+		weeks  [4]string
+	}
+	last := func(agents int, variant string) arm { return arm{agents, [4]string{none, none, none, variant}} }
+	for want, arms := range map[string][]arm{
+		"b from (none) -0.30 on 10":                                              {last(10, "b"), last(10, none)},
+		"b from (none) -0.30 on 15":                                              {last(15, "b"), last(3, none)},
+		"b from (none) -0.30 on 3":                                               {last(3, "b"), last(17, none)},
+		"b from (none) -0.30 on 4; c from (none) +0.10 on 4":                     {last(4, "b"), last(4, "c"), last(12, none)},
+		"b from (none) against control -0.30 on 6":                               {last(6, "b"), last(6, "control")},
+		"b from (none) against c -0.40 on 6; c from (none) against b +0.40 on 6": {last(6, "b"), last(6, "c")},
+		"b from (none) -0.34 on 9 doubtful":                                      {last(9, "b")},
+		"b from (none) -0.30 on 6":                                               {{6, [4]string{none, "b", "b", none}}, last(14, none)},
+		"b from (none) -0.30 on 7":                                               {{7, [4]string{"b", "b", "b", none}}, last(13, none)},
+		"b from (none) -0.30 on 8; c from b +0.40 on 8":                          {{8, [4]string{none, none, "b", "c"}}, last(8, none)},
+	} {
+		var plans []arm
+		for _, a := range arms {
+			plans = append(plans, slices.Repeat([]arm{a}, a.agents)...)
+		}
+		fleet := fleetOf(len(plans), func(i, d int) (float64, string) {
+			return map[string]float64{"b": -.3, "c": .1}[plans[i].weeks[d/7]] + when(d >= 21, -.04), ""
+		})
+		for i := range fleet {
+			for d := range Days {
+				variant := plans[i].weeks[d/7]
+				fleet[i].Days[d].Setup = Setup{Variant: variant, Instructions: fmt.Sprint(i, variant)}
+			}
+		}
+		var got []string
+		for _, g := range compare(fleet).Changes {
+			words := strings.TrimSuffix(fmt.Sprint(g.Value, " from ", g.Previous, " against ", g.Against), " against ")
+			if g.BeyondChance && g.LeftOut == 0 {
+				words += fmt.Sprintf(" %+.2f on %d", *g.Effect, g.Switched)
+			}
+			if g.Method != DifferenceInDifferences {
+				words += " doubtful"
+			}
+			got = append(got, words)
+		}
+		if strings.Join(got, "; ") != want {
+			t.Errorf("got %q, want %s", got, want)
+		}
+	}
+}
+
 func TestARolloutIsNotItsAgentsFault(t *testing.T) {
 	c := compare(fleetOf(16, func(i, d int) (float64, string) {
 		switched := i < 6 && d >= 21
@@ -149,17 +199,18 @@ func TestCompareAlwaysEncodes(t *testing.T) {
 		fleet := make([]Series, rapid.IntRange(0, 12).Draw(t, "agents"))
 		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		most, hashes := rapid.IntRange(1, 30).Draw(t, "most"), rapid.IntRange(1, 30).Draw(t, "hashes")
+		name := func() string { return strings.Replace(strings.Repeat("h", r.IntN(hashes)), "hh", NoVariant, 1) }
 		for i := range fleet {
 			for range r.IntN(60) {
 				n := r.IntN(most + 1)
-				fleet[i].Days[r.IntN(Days)] = Day{Tally{float64(r.IntN(n + 1)), n}, strings.Repeat("h", r.IntN(hashes))}
+				fleet[i].Days[r.IntN(Days)] = Day{Tally{float64(r.IntN(n + 1)), n}, Setup{name(), name(), name(), name()}}
 			}
 		}
 		c := compare(fleet)
 		if _, err := json.Marshal(c); err != nil { // NaN does not encode
 			t.Fatal(err)
 		}
-		for _, e := range c.Constitutions {
+		for _, e := range slices.Concat(c.Changes, c.BySetting[Constitution]) {
 			if e.Effect != nil && (*e.Low > *e.Effect || *e.Effect > *e.High) {
 				t.Fatalf("%v is outside %v to %v", *e.Effect, *e.Low, *e.High)
 			}

@@ -3,7 +3,6 @@ package stat
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 )
 
@@ -11,27 +10,64 @@ const (
 	// A rollout is staged when both versions ran side by side, each on leastSide
 	// agents, for leastOverlap days. One such day is only the day of the switch.
 	leastSide, leastOverlap = 3, 2
-	// mostVersions bounds the work that stray hashes can cause. The most used are kept.
+	// mostVersions bounds the work that stray values can cause. The most used are kept.
 	mostVersions = 16
+	// leastEffect is above what rounding leaves of no effect.
+	leastEffect = 1e-5
 )
 
-// An Effect is what one Constitution did to a ratio, against the one that it replaced.
-type Effect struct {
-	Hash     string `json:"hash"`
-	Previous string `json:"previous,omitempty"` // the hash from which most of its agents came
-	Agents   int    `json:"agents"`             // that ran it in the four weeks
-	Switched int    `json:"switched"`           // that have data under both it and Previous
-	Method   Method `json:"method"`
+// A Group is what one value of a setting did to a ratio, against the one that it replaced.
+type Group struct {
+	By       Setting `json:"by"`
+	Value    string  `json:"value"`
+	Previous string  `json:"previous,omitempty"` // the value from which most of its agents came
+	// Against is set if the other agents left Previous too. It is what they ran, and Effect is the difference from that.
+	Against  string `json:"against,omitempty"`
+	Agents   int    `json:"agents"`   // that ran it in the four weeks
+	Switched int    `json:"switched"` // that have data under both it and Previous
+	// BeganDaysAgo is when the first agent switched to it, if one did. The last 24 hours are 0.
+	BeganDaysAgo *int   `json:"began_days_ago,omitzero"`
+	Method       Method `json:"method"`
 	// Effect, with its 95% interval, is nil when Method is NoEstimate.
 	Effect *float64 `json:"effect"`
 	Low    *float64 `json:"low"`
 	High   *float64 `json:"high"`
+	// BeyondChance says that the interval leaves out zero.
+	BeyondChance bool `json:"beyond_chance"`
 	// RawEffect makes no allowance for the material. It is set where Effect does.
 	RawEffect *float64 `json:"raw_effect,omitzero"`
 	// LeftOut counts its Agents that no estimate uses, since their change is their own or their material's.
 	LeftOut int `json:"left_out,omitzero"`
 	// Warning tells people why the effect is missing or doubtful.
 	Warning string `json:"warning,omitempty"`
+
+	// With and Without are for a chart: the days of the agents that ever ran it, and of the others.
+	With, Without [Days]Tally `json:"-"`
+}
+
+// An Effect is a Constitution's [Group].
+type Effect struct {
+	Hash      string   `json:"hash"`
+	Previous  string   `json:"previous,omitempty"`
+	Agents    int      `json:"agents"`
+	Switched  int      `json:"switched"`
+	Method    Method   `json:"method"`
+	Effect    *float64 `json:"effect"`
+	Low       *float64 `json:"low"`
+	High      *float64 `json:"high"`
+	RawEffect *float64 `json:"raw_effect,omitzero"`
+	LeftOut   int      `json:"left_out,omitzero"`
+	Warning   string   `json:"warning,omitempty"`
+}
+
+// Worsens reports whether the effect on a dimension is for the worse, and beyond chance.
+func (g Group) Worsens(dim string) bool { return g.BeyondChance && isWorse(dim, *g.Effect) }
+
+func (g Group) asEffect() Effect {
+	return Effect{
+		Hash: g.Value, Previous: g.Previous, Agents: g.Agents, Switched: g.Switched, Method: g.Method,
+		Effect: g.Effect, Low: g.Low, High: g.High, RawEffect: g.RawEffect, LeftOut: g.LeftOut, Warning: g.Warning,
+	}
 }
 
 // A Method is how an effect was estimated.
@@ -41,251 +77,163 @@ type Method string
 const (
 	// DifferenceInDifferences takes out what happened on the same days to agents that did not switch then.
 	DifferenceInDifferences Method = "difference_in_differences"
-	// BeforeAfter cannot tell the Constitution from the calendar.
+	// BeforeAfter cannot tell the change from the calendar.
 	BeforeAfter Method = "before_after"
 	NoEstimate  Method = "none"
 )
 
-// A version is one Constitution's use across the fleet.
+// A version is one value's use across the fleet.
 type version struct {
-	hash     string
+	value    string
 	agents   int
 	leftOut  int
 	firstDay int
+	began    int            // the first day on which an agent had switched to it, or 0
 	lastSeen int            // 1 + the index of the last agent counted in agents
 	daily    [Days]int      // agents with data under it
-	cameFrom map[string]int // agents, by the hash that they ran before they first ran this one
+	cameFrom map[string]int // agents, by the value that they ran before they first ran this one
 }
 
-// effects leaves the agents that are apart, by their index, out of every estimate.
-func effects(fleet []Series, apart func(agent int) bool) []Effect {
-	byHash := survey(fleet, apart)
-	var common []*Series
+// A rollout is one setting's values across the fleet.
+type rollout struct {
+	setting  Setting
+	byValue  map[string]*version
+	versions []*version // the most used, in order of use
+	common   []*Series  // the agents that estimates rest on
+}
+
+// groupsOf leaves the agents that are apart, by their index, out of every estimate. The groups are in order of first use.
+func groupsOf(fleet []Series, setting Setting, apart func(agent int) bool) []Group {
+	r := rollout{setting: setting, byValue: map[string]*version{}}
 	for i := range fleet {
-		if !apart(i) {
-			common = append(common, &fleet[i])
-		}
+		r.survey(i, &fleet[i], apart(i))
 	}
-	versions := slices.SortedFunc(maps.Values(byHash), func(a, b *version) int {
-		return cmp.Or(b.agents-a.agents, cmp.Compare(a.hash, b.hash))
+	r.versions = slices.SortedFunc(maps.Values(r.byValue), func(a, b *version) int {
+		return cmp.Or(b.agents-a.agents, cmp.Compare(a.value, b.value))
 	})
-	versions = versions[:min(len(versions), mostVersions)]
-	slices.SortStableFunc(versions, func(a, b *version) int { return a.firstDay - b.firstDay })
-	all := make([]Effect, len(versions))
-	for i, v := range versions {
-		all[i] = v.effect(common, byHash[v.previous()])
+	r.versions = r.versions[:min(len(r.versions), mostVersions)]
+	var groups []Group
+	for _, v := range slices.SortedStableFunc(slices.Values(r.versions), func(a, b *version) int { return a.firstDay - b.firstDay }) {
+		groups = append(groups, r.group(v))
 	}
-	return all
+	return groups
 }
 
-func survey(fleet []Series, apart func(agent int) bool) map[string]*version {
-	byHash := map[string]*version{}
-	for i := range fleet {
-		last := ""
-		for d, day := range &fleet[i].Days {
-			if day.Constitution == "" {
-				continue
-			}
-			v := byHash[day.Constitution]
-			if v == nil {
-				v = &version{hash: day.Constitution, firstDay: d, cameFrom: map[string]int{}}
-				byHash[v.hash] = v
-			}
-			if v.lastSeen != i+1 {
-				v.lastSeen, v.agents, v.firstDay = i+1, v.agents+1, min(v.firstDay, d)
-				if last != "" {
-					v.cameFrom[last]++
-				}
-				if apart(i) {
-					v.leftOut++
-				}
-			}
-			if !apart(i) {
-				v.daily[d] += min(1, day.N)
-			}
-			last = v.hash
-		}
+func (r *rollout) survey(agent int, s *Series, apart bool) {
+	if !apart {
+		r.common = append(r.common, s)
 	}
-	return byHash
+	var first, last *version
+	for d := range s.Days {
+		value := s.Days[d].Of(r.setting)
+		if value == "" {
+			continue
+		}
+		v := r.byValue[value]
+		if v == nil {
+			v = &version{value: value, firstDay: d, cameFrom: map[string]int{}}
+			r.byValue[value] = v
+		}
+		if v.lastSeen != agent+1 {
+			v.lastSeen, v.agents, v.firstDay = agent+1, v.agents+1, min(v.firstDay, d)
+			if apart {
+				v.leftOut++
+			}
+			switch {
+			case last == nil:
+				first = v
+			case value == NoVariant: // Going back tells what the variant did, although its start is out of sight.
+				first.cameFrom[NoVariant]++
+			default:
+				v.cameFrom[last.value]++
+				v.began = min(cmp.Or(v.began, d), d)
+			}
+		}
+		if !apart {
+			v.daily[d] += min(1, s.Days[d].N)
+		}
+		last = v
+	}
 }
 
 func (v *version) previous() (best string) {
-	for hash, n := range v.cameFrom {
-		if n > v.cameFrom[best] || n == v.cameFrom[best] && hash < best {
-			best = hash
+	for value, n := range v.cameFrom {
+		if n > v.cameFrom[best] || n == v.cameFrom[best] && value < best {
+			best = value
 		}
 	}
 	return best
 }
 
-// effect compares v with old, which is nil if no agent switched to v.
-func (v *version) effect(fleet []*Series, old *version) Effect {
-	e := Effect{Hash: v.hash, Agents: v.agents, LeftOut: v.leftOut, Method: NoEstimate}
-	if old == nil {
-		return e
-	}
-	p := newPanel(fleet, old.hash, v.hash, (*Series).adjusted)
-	e.Previous, e.Switched = old.hash, len(p.switches)
-	if e.Switched < leastSide {
-		e.Warning = "Too few agents have data under both this Constitution and the one before it."
-		if e.LeftOut > 0 {
-			e.Warning += " Those that moved apart are left out, being too few to speak for it. Look at them before giving it to more."
-		}
-		return e
-	}
+func (v *version) ranBeside(other *version) bool {
 	overlap := 0
 	for d := range Days {
-		if min(old.daily[d], v.daily[d]) >= leastSide {
+		if min(other.daily[d], v.daily[d]) >= leastSide {
 			overlap++
 		}
 	}
-	if overlap >= leastOverlap {
-		e.Method = DifferenceInDifferences
-		e.Effect, e.Low, e.High = p.estimate(e.Method)
-	}
-	if e.Effect == nil {
-		e.Method = BeforeAfter
-		e.Effect, e.Low, e.High = p.estimate(e.Method)
-		e.Warning = "All or nearly all agents switched at once, so the calendar (a holiday, an exam, a new topic) could explain this change as well. Stage the next rollout."
-	}
-	if slices.ContainsFunc(fleet, func(s *Series) bool { return s.Adjustment != nil }) {
-		e.RawEffect, _, _ = newPanel(fleet, old.hash, v.hash, (*Series).raw).estimate(e.Method)
-		widen(e.Effect, e.RawEffect, e.Low, e.High)
-	}
-	return e
+	return v != other && overlap >= leastOverlap
 }
 
-func (p panel) estimate(method Method) (effect, low, high *float64) {
-	if method == DifferenceInDifferences {
-		return p.fit()
+// rival returns a version that ran beside v, or nil: a control if there is one, and else the most used.
+// Constitutions have none, since those that run side by side are one text in two languages.
+func (r *rollout) rival(v *version) (best *version) {
+	for _, other := range r.versions {
+		if r.setting != Constitution && v.ranBeside(other) && (best == nil || isControl(other.value) && !isControl(best.value)) {
+			best = other
+		}
 	}
-	if len(p.switches) == 0 {
-		return nil, nil, nil
-	}
-	change, low, high := meanOf(p.switches)
-	return &change, low, high
+	return best
 }
 
-// A panel holds the days spent under an old or a new Constitution.
-type panel struct {
-	agents   [][]cell
-	switches []float64 // the change of each agent that has days under both
-}
-
-// A cell is one agent's day. exposure is 1 under the new Constitution and 0 under the old.
-type cell struct {
-	day                     int
-	weight, exposure, ratio float64
-}
-
-func newPanel(fleet []*Series, from, to string, tally func(s *Series, day int) Tally) panel {
-	var p panel
-	for _, s := range fleet {
-		var under [2]Tally
-		var room [Days]cell
-		cells := room[:0]
-		for d := range Days {
-			day, side := tally(s, d), slices.Index([]string{from, to}, s.Days[d].Constitution)
-			if side < 0 || day.N == 0 {
-				continue
-			}
-			under[side] = under[side].Plus(day)
-			n := float64(day.N)
-			cells = append(cells, cell{d, n / (1 + sameDay*(n-1)), float64(side), day.ratio()})
+func (r *rollout) group(v *version) Group {
+	g := Group{By: r.setting, Value: v.value, Agents: v.agents, LeftOut: v.leftOut, Method: NoEstimate}
+	if v.began > 0 {
+		g.BeganDaysAgo = new(Days - 1 - v.began)
+	}
+	old := r.byValue[v.previous()]
+	if old == nil {
+		return g
+	}
+	staged, beside := v.ranBeside(old), ""
+	if rival := r.rival(v); !staged && rival != nil {
+		if isControl(v.value) {
+			return g
 		}
-		if len(cells) > 1 {
-			p.agents = append(p.agents, slices.Clone(cells))
-		}
-		if under[0].N > 0 && under[1].N > 0 {
-			p.switches = append(p.switches, difference(under[0].bounded(), under[1].bounded()))
+		staged, beside = true, rival.value
+		if rival.cameFrom[old.value] > 0 {
+			g.Against = beside
 		}
 	}
-	return p
-}
-
-// fit regresses the ratio on exposure, with a level for each agent and each day.
-// Errors are clustered by agent. It returns nils if those levels leave no exposure to go by.
-func (p panel) fit() (effect, low, high *float64) {
-	// Alternating projections. Real panels settle in a few rounds.
-	for range 200 {
-		p.centreAgents()
-		if p.centreDays() < 1e-9 {
-			break
+	p := newPanel(r.common, r.setting, old.value, v.value, beside, (*Series).adjusted)
+	g.Previous, g.Switched = old.value, len(p.switches)
+	if g.Switched < leastSide {
+		g.Warning = "Too few agents have data under both this and the one before it."
+		if g.LeftOut > 0 {
+			g.Warning += " Those that moved apart are left out, being too few to speak for it. Look at them before giving it to more."
+		}
+		return g
+	}
+	if staged {
+		g.Method = DifferenceInDifferences
+		g.Effect, g.Low, g.High = p.estimate(g.Method)
+	}
+	if g.Effect == nil {
+		g.Method, g.Against = BeforeAfter, ""
+		g.Effect, g.Low, g.High = p.estimate(g.Method)
+		g.Warning = "All or nearly all agents switched at once, or under two days ago, so the calendar (a holiday, an exam, a new topic) could explain this change as well. Stage the next rollout."
+	}
+	if slices.ContainsFunc(r.common, func(s *Series) bool { return s.Adjustment != nil }) {
+		g.RawEffect, _, _ = newPanel(r.common, r.setting, old.value, v.value, beside, (*Series).raw).estimate(g.Method)
+		widen(g.Effect, g.RawEffect, g.Low, g.High)
+	}
+	g.BeyondChance = *g.Low > leastEffect || *g.High < -leastEffect
+	for _, s := range r.common {
+		if s.ran(r.setting, v.value) {
+			s.addTo(&g.With)
+		} else {
+			s.addTo(&g.Without)
 		}
 	}
-	// Each agent's sums of exposure × exposure and exposure × ratio.
-	xx, xy := make([]float64, len(p.agents)), make([]float64, len(p.agents))
-	var sumXX, sumXY float64
-	for i, cells := range p.agents {
-		for _, c := range cells {
-			xx[i] += c.weight * c.exposure * c.exposure
-			xy[i] += c.weight * c.exposure * c.ratio
-		}
-		sumXX, sumXY = sumXX+xx[i], sumXY+xy[i]
-	}
-	if sumXX < 1e-3 {
-		return nil, nil, nil
-	}
-	// A canary of a few agents carries most of the estimate. Allowing for each
-	// agent's share of it keeps the interval honest there.
-	slope := sumXY / sumXX
-	var variance, concentration float64
-	for i := range p.agents {
-		share, miss := xx[i]/sumXX, (xy[i]-slope*xx[i])/sumXX
-		variance += miss * miss / max(1e-9, 1-share)
-		concentration += share * share
-	}
-	slope = max(-1, min(1, slope))
-	low, high = around(slope, variance, max(1, 1/concentration-1))
-	return &slope, low, high
-}
-
-// A centre is the weighted mean of some cells.
-type centre struct{ weight, exposure, ratio float64 }
-
-func (m *centre) add(c cell) {
-	m.weight += c.weight
-	m.exposure += c.weight * c.exposure
-	m.ratio += c.weight * c.ratio
-}
-
-func (m *centre) finish() {
-	if m.weight > 0 {
-		m.exposure, m.ratio = m.exposure/m.weight, m.ratio/m.weight
-	}
-}
-
-func (c *cell) subtract(m centre) { c.exposure, c.ratio = c.exposure-m.exposure, c.ratio-m.ratio }
-
-func (p panel) centreAgents() {
-	for _, cells := range p.agents {
-		var m centre
-		for _, c := range cells {
-			m.add(c)
-		}
-		m.finish()
-		for i := range cells {
-			cells[i].subtract(m)
-		}
-	}
-}
-
-// centreDays returns the largest mean that it took out.
-func (p panel) centreDays() (largest float64) {
-	var days [Days]centre
-	for _, cells := range p.agents {
-		for _, c := range cells {
-			days[c.day].add(c)
-		}
-	}
-	for d := range days {
-		days[d].finish()
-		largest = max(largest, math.Abs(days[d].exposure), math.Abs(days[d].ratio))
-	}
-	for _, cells := range p.agents {
-		for i := range cells {
-			cells[i].subtract(days[cells[i].day])
-		}
-	}
-	return largest
+	return g
 }

@@ -173,7 +173,7 @@ func (p *packer) packAgent(who wire.Copy, t *touched, last bool, now time.Time) 
 	}
 	bytes := rowBytes * (5 + len(update.Days))
 	for _, day := range update.Days {
-		bytes += tallyBytes * len(day.Tallies)
+		bytes += tallyBytes*len(day.Tallies) + len(day.Setup.Model) + len(day.Setup.Variant)
 		for hash := range day.Constitutions {
 			bytes += len(hash)
 		}
@@ -218,7 +218,7 @@ func (p *packer) days(agent string, since, now time.Time) ([]wire.Day, error) {
 	days := make([]wire.Day, len(periods))
 	for i, period := range periods {
 		days[i] = wire.Day{
-			Date: period.Date, Totals: map[string]wire.Pair{}, Scores: scores[period.Date],
+			Date: period.Date, Totals: map[string]wire.Pair{}, Scores: scores[period.Date], Setup: &period.Setup,
 			Turns: period.Turns, Constitutions: commonest(period.Constitutions), Cache: wire.Pair{period.Cache.Sum, float64(period.Cache.N)},
 		}
 		for dim, tally := range period.Tallies {

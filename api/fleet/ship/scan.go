@@ -28,7 +28,7 @@ const recent = 28 * 24 * time.Hour
 var shippedKinds = []string{
 	string(event.Identity), string(event.Turn), string(event.TurnPart), string(event.Activity), string(event.Practice),
 	string(event.Content), string(event.PlanUpdate), string(event.Evidence), string(event.Label), string(event.Retract),
-	event.KindCheck, event.KindErase, score.KindSnapshot,
+	event.KindCheck, event.KindMarks, event.KindErase, score.KindSnapshot,
 }
 
 // A stretch is what a run of records changes.
@@ -53,7 +53,7 @@ type touched struct {
 	first, last time.Time
 	turns       map[string]bool
 
-	judged  map[string]bool // turns with a new safety verdict, which counts on the turn's day
+	judged  map[string]bool // turns with a new safety verdict or teaching mark, which counts on the turn's day
 	arrived map[string]bool // turns that are in the stretch themselves
 
 	constitution   string
@@ -118,6 +118,13 @@ func (s *stretch) note(l *ledger.Ledger, r *event.Record, now time.Time) error {
 		return json.Unmarshal(r.Facts, &t.snapshots[len(t.snapshots)-1].Snapshot)
 	case event.KindCheck:
 		return t.noteCheck(l, r)
+	case event.KindMarks:
+		var marked event.Marked
+		err := json.Unmarshal(r.Facts, &marked)
+		for _, answer := range marked.Answers {
+			t.reach(answer.Time)
+		}
+		return err
 	}
 	if r.Event.Time.After(now) {
 		s.unsettled = min(s.unsettled, r.Seq)
@@ -147,7 +154,7 @@ func (t *touched) noteEvent(l *ledger.Ledger, r *event.Record, now time.Time) er
 		if !isClean(e) {
 			t.want(r.Seq, e.Time)
 		}
-		if e.Dim == "safety" {
+		if e.Dim == event.Safety || e.Dim == event.DimTeaching {
 			t.judged[e.TurnID] = t.judged[e.TurnID] || linked
 		}
 	case event.Label:

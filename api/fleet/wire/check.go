@@ -8,6 +8,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score"
 )
 
 // Check returns the shipment's checkpoint, if its key signed it and the rest is in order.
@@ -49,6 +50,9 @@ func (u *Update) check(size uint64) error {
 	for i, day := range u.Days {
 		if _, err := time.Parse(time.DateOnly, day.Date); err != nil {
 			return fmt.Errorf("days[%d] needs a date such as 2026-05-11", i)
+		}
+		if s := day.Setup; s != nil && max(len(s.Model), len(s.Variant), len(s.Instructions)) > score.MaxSetupBytes {
+			return fmt.Errorf("days[%d] has a name of over %d bytes in its setup", i, score.MaxSetupBytes)
 		}
 		for _, total := range day.Totals {
 			if total[0] < 0 || total[0] > total[1] || total[1] > math.MaxInt32 {

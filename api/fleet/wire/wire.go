@@ -13,6 +13,7 @@ import (
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/stat"
 )
 
 // The routes that a sidecar calls.
@@ -122,6 +123,8 @@ type Day struct {
 	Constitutions map[string]int  `json:"constitutions"`     // turns by hash
 	Cache         Pair            `json:"cache"`             // cached and all input tokens
 	Tallies       []Tally         `json:"tallies,omitempty"` // for the pool
+	// Setup is nil from a sidecar that is too old to know of variants.
+	Setup *stat.Setup `json:"setup,omitzero"`
 }
 
 // A Pair is a number and the count behind it.

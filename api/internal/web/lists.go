@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/stat"
 )
 
 const (
@@ -32,6 +34,20 @@ func SendHistory(c *Call, now time.Time, history func(ctx context.Context, agent
 		page.Items, page.Next = days[:limit], score.Cursor{Time: days[limit].At}.Next()
 	}
 	return c.JSON(page)
+}
+
+// SendComparison answers with the comparison that the request asks for.
+func SendComparison(c *Call, now time.Time, compare func(ctx context.Context, dim string, at time.Time) (stat.Comparison, error)) error {
+	at, atErr := c.Time("at", now)
+	by, byErr := score.SettingOf(c.Query("by"))
+	if err := cmp.Or(atErr, byErr); err != nil {
+		return err
+	}
+	comparison, err := compare(c.Context, cmp.Or(c.Query("dim"), "accuracy"), at)
+	if by != "" {
+		comparison.Groups = append([]stat.Group{}, comparison.BySetting[by]...)
+	}
+	return c.Answer(comparison, err)
 }
 
 // PageQuery reads which turns or evidence a request asks for.

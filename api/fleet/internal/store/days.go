@@ -37,12 +37,13 @@ func (s *Store) calendars(ctx context.Context, agents []agentRow, at time.Time, 
 		ids[i], last[i] = a.ID, dateOf(at, calendars[i].zone)
 	}
 	rows, _ := s.pool.Query(ctx, `
-		SELECT place - 1, last - day, totals, scores, turns, constitutions, cached_tokens, input_tokens
+		SELECT place - 1, last - day, totals, scores, turns, constitutions, cached_tokens, input_tokens,
+			json_build_object('model', model, 'variant', variant, 'instructions', instructions)
 		FROM unnest($1::text[], $2::date[]) WITH ORDINALITY wanted (id, last, place),
 			LATERAL (SELECT * FROM agent_days WHERE agent_id = id AND day <= last AND day > last - $3::int ORDER BY day DESC) d`, ids, last, n)
 	var i, ago int
 	var day wire.Day
-	_, err := pgx.ForEachRow(rows, []any{&i, &ago, &day.Totals, &day.Scores, &day.Turns, &day.Constitutions, &day.Cache[0], &day.Cache[1]}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&i, &ago, &day.Totals, &day.Scores, &day.Turns, &day.Constitutions, &day.Cache[0], &day.Cache[1], &day.Setup}, func() error {
 		c := &calendars[i]
 		if ago >= len(c.days) {
 			c.days = append(c.days, make([]wire.Day, ago+1-len(c.days))...)
@@ -95,7 +96,7 @@ func (c *calendar) periods() []score.Period {
 		p.Date, p.Tallies = c.date(ago), map[string]stat.Tally{}
 		if ago < len(c.days) {
 			day := c.days[ago]
-			p.Turns, p.Constitutions, p.Cache = day.Turns, day.Constitutions, tallyOf(day.Cache)
+			p.Turns, p.Constitutions, p.Setup, p.Cache = day.Turns, day.Constitutions, orZero(day.Setup), tallyOf(day.Cache)
 			for dim, total := range day.Totals {
 				p.Tallies[dim] = tallyOf(total)
 			}
@@ -139,14 +140,28 @@ func (s *Store) Series(ctx context.Context, dim string, at time.Time) ([]stat.Se
 		}
 	}
 
+	var byRules [][stat.Days]stat.Tally
+	if dim == score.Teaching {
+		byRules = make([][stat.Days]stat.Tally, len(fleet))
+	}
+	// A sidecar that shipped no variant is too old to have one.
 	rows, _ := s.pool.Query(ctx, `
-		SELECT agent_id, $2::date - day, totals->$1, constitution FROM agent_days
-		WHERE day BETWEEN $2::date - $3::int AND $2::date + 1 AND (totals ? $1 OR constitution IS NOT NULL)`, dim, today, stat.Days)
+		SELECT agent_id, $2::date - day, totals->$1, totals->$4, constitution, model, coalesce(variant, $5), instructions FROM agent_days
+		WHERE day BETWEEN $2::date - $3::int AND $2::date + 1 AND (totals ? $1 OR constitution IS NOT NULL OR variant <> '' OR model <> '')`,
+		dim, today, stat.Days, score.TeachingByRules, stat.NoVariant)
 	defer rows.Close()
-	hashes := map[string]string{}
+	names := map[string]string{}
+	name := func(text []byte) string {
+		known, found := names[string(text)]
+		if !found {
+			known = string(text)
+			names[known] = known
+		}
+		return known
+	}
 	var ago int32
 	for rows.Next() { // There are 28 rows for each agent, so their text is not copied.
-		if err := rows.Scan(nil, &ago, nil, nil); err != nil {
+		if err := rows.Scan(nil, &ago, nil, nil, nil, nil, nil, nil); err != nil {
 			return nil, err
 		}
 		raw := rows.RawValues()
@@ -159,21 +174,26 @@ func (s *Store) Series(ctx context.Context, dim string, at time.Time) ([]stat.Se
 			continue
 		}
 		day := &fleet[i].Days[place]
-		if raw[2] != nil {
-			if day.Tally, err = parseTally(raw[2]); err != nil {
-				return nil, err
-			}
+		day.Setup = stat.Setup{Constitution: name(raw[4]), Model: name(raw[5]), Variant: name(raw[6]), Instructions: name(raw[7])}
+		day.Tally, err = parseTally(raw[2])
+		if err == nil && byRules != nil {
+			byRules[i][place], err = parseTally(raw[3])
 		}
-		if day.Constitution, known = hashes[string(raw[3])]; !known {
-			day.Constitution = string(raw[3])
-			hashes[day.Constitution] = day.Constitution
+		if err != nil {
+			return nil, err
 		}
+	}
+	for i := range byRules {
+		score.SteadyTeaching(&fleet[i], &byRules[i])
 	}
 	return fleet, rows.Err()
 }
 
 // parseTally reads a pair as jsonb prints it, "[9, 12]". A JSON decoder took two fifths of this process's time in a comparison.
 func parseTally(text []byte) (stat.Tally, error) {
+	if text == nil {
+		return stat.Tally{}, nil
+	}
 	first, second, _ := bytes.Cut(bytes.Trim(text, "[]"), []byte(", "))
 	sum, sumErr := strconv.ParseFloat(string(first), 64)
 	n, nErr := strconv.ParseFloat(string(second), 64)

@@ -94,7 +94,8 @@ func drawEvent(t *rapid.T, agent string, now time.Time) event.Event {
 
 func (s *sidecar) same(what string, got, want any) {
 	s.t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateApprox(0, 1e-12)); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateApprox(0, 1e-12),
+		cmpopts.IgnoreFields(stat.Comparison{}, "BySetting", "Days"), cmpopts.IgnoreFields(stat.Group{}, "With", "Without")); diff != "" {
 		s.t.Fatalf("%s (-sidecar +fleet):\n%s", what, diff)
 	}
 }
@@ -213,7 +214,16 @@ func testCompare(t *testing.T, database string) {
 			events = append(events, event.Event{Type: event.Practice, AgentID: agent, Time: at, Correct: new(map[bool]float64{true: 1}[right])})
 			if i%10 == 0 {
 				hash := map[bool]string{true: "bbbbbbbbbbbbbbbb", false: "aaaaaaaaaaaaaaaa"}[i < 70 && child < 4]
-				events = append(events, event.Event{Type: event.Turn, AgentID: agent, ID: fmt.Sprint(i), Time: at, ConstitutionHash: hash})
+				events = append(events, event.Event{
+					Type: event.Turn, AgentID: agent, ID: fmt.Sprint(i), Time: at, ConstitutionHash: hash,
+					Model: map[bool]string{true: "small", false: "large"}[i < 100 && child > 4], Output: "Try again?",
+					Variant: map[bool]string{true: "'; -- <b>" + strings.Repeat("新", 300)}[i < 70 && child%2 == 0],
+				})
+				if child > 0 || i < 70 { // A judge that is new to the first child.
+					events = append(events, event.Event{
+						Type: event.Evidence, AgentID: agent, TurnID: fmt.Sprint(i), Time: at, Dim: event.DimTeaching, Rule: "gives_answer", ScoreDelta: new(-1.0),
+					})
+				}
 			}
 		}
 		s.send(events...)
@@ -224,5 +234,21 @@ func testCompare(t *testing.T, database string) {
 	got := get[stat.Comparison](w, "/v1/compare?dim=accuracy_7d")
 	s.same("comparison", got, want)
 	expect(t, "the first agent", fmt.Sprint(got.Agents[0].AgentID, " ", got.Agents[0].Cause, " ", len(got.Constitutions)), "a3 own 2")
+	for _, dim := range []string{"accuracy", "teaching", "engagement", "safety"} {
+		want, err := s.scores.Compare(t.Context(), dim, w.now())
+		check(t, err)
+		for _, by := range stat.Settings {
+			got, err := w.admin.CompareBy(t.Context(), dim, by, time.Time{})
+			check(t, err)
+			want.Groups = want.BySetting[by]
+			s.same(fmt.Sprint(dim, " by ", by), got, want)
+		}
+		expect(t, dim+": changes", len(want.Changes), 3)
+	}
+	// As a released sidecar leaves its days.
+	w.sql(`UPDATE agent_days SET model = NULL, variant = NULL, instructions = NULL WHERE agent_id IN ('a1', 'a3', 'a5', 'a7')`)
+	groups := get[stat.Comparison](w, "/v1/compare?by=variant").Groups
+	expect(t, "beside released sidecars", fmt.Sprint(groups[0].Value, groups[0].Agents, groups[1].Method, len(groups[1].Value) <= score.MaxSetupBytes), fmt.Sprint(stat.NoVariant, 8, stat.DifferenceInDifferences, true))
+	expect(t, "another setting", status(w.call("GET /v1/compare?by=mood", nil, nil)), 400)
 	expect(t, "a count", status(w.call("GET /v1/compare?dim=dau", nil, nil)), 400)
 }
