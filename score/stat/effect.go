@@ -12,8 +12,6 @@ const (
 	leastSide, leastOverlap = 3, 2
 	// mostVersions bounds the work that stray values can cause. The most used are kept.
 	mostVersions = 16
-	// leastEffect is above what rounding leaves of no effect.
-	leastEffect = 1e-5
 )
 
 // A Group is what one value of a setting did to a ratio, against the one that it replaced.
@@ -227,7 +225,10 @@ func (r *rollout) group(v *version) Group {
 		g.RawEffect, _, _ = newPanel(r.common, r.setting, old.value, v.value, beside, (*Series).raw).estimate(g.Method)
 		widen(g.Effect, g.RawEffect, g.Low, g.High)
 	}
-	g.BeyondChance = *g.Low > leastEffect || *g.High < -leastEffect
+	// However alike the agents are, so many trials cannot rule out three events more or fewer.
+	least := 3 / float64(p.trials)
+	*g.Low, *g.High = max(-1, min(*g.Low, *g.Effect-least)), min(1, max(*g.High, *g.Effect+least))
+	g.BeyondChance = *g.Low > 0 || *g.High < 0
 	for _, s := range r.common {
 		if s.ran(r.setting, v.value) {
 			s.addTo(&g.With)

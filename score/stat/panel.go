@@ -9,6 +9,7 @@ import (
 type panel struct {
 	agents   [][]cell
 	switches []float64 // the change of each agent that has days under both
+	trials   int       // under the new value
 }
 
 // A cell is one agent's day. exposure is 1 under the new value and 0 under the old.
@@ -36,6 +37,7 @@ func newPanel(fleet []*Series, setting Setting, from, to, rival string, tally fu
 			n := float64(day.N)
 			cells = append(cells, cell{d, n / (1 + sameDay*(n-1)), float64(side), day.ratio()})
 		}
+		p.trials += under[1].N
 		if len(cells) > 1 {
 			p.agents = append(p.agents, slices.Clone(cells))
 		}
