@@ -502,7 +502,7 @@ components:
 
     Comparison:
       type: object
-      required: [dim, at, fleet, agents, constitutions]
+      required: [dim, at, fleet, agents, constitutions, changes]
       properties:
         dim: *string
         at: *time
@@ -556,6 +556,29 @@ components:
               low: *measure
               high: *measure
               warning: *string
+        changes: &groups
+          type: array
+          description: The values, of any setting, that some agent switched to.
+          items:
+            type: object
+            required: [by, value, agents, switched, method, effect, low, high, beyond_chance]
+            properties:
+              by: &setting {type: string, enum: [variant, model, constitution, instructions]}
+              value: *string
+              previous: *string
+              against: {<<: *string, description: "What the other agents ran, if they left previous too."}
+              agents: *count
+              switched: *count
+              began_days_ago: *count
+              method: {type: string, enum: [difference_in_differences, before_after, none]}
+              effect: *measure
+              raw_effect: *measure
+              left_out: *count
+              low: *measure
+              high: *measure
+              beyond_chance: *bool
+              warning: *string
+        groups: {<<: *groups, description: The values of the setting that by names.}
 
     Sample: &sampleSchema {type: object, required: [id, drawn, size], properties: {id: *string, drawn: *time, size: *count, mark: *string}}
     Queue:
@@ -997,7 +1020,7 @@ paths:
       tags: [Scores]
       summary: This week against the three before, and whose change it is
       x-roles: *auditors
-      parameters: [*at, {name: dim, in: query, schema: {type: string, default: accuracy}, description: "A ratio, or safety."}]
+      parameters: [*at, {name: dim, in: query, schema: {type: string, default: accuracy}, description: "A ratio, teaching, or safety."}, {name: by, in: query, schema: *setting}]
       responses:
         "200": {description: The comparison., content: {application/json: {schema: {$ref: "#/components/schemas/Comparison"}}}}
         default: *refused
