@@ -29,6 +29,7 @@ import (
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/fleet"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/stat"
 )
@@ -186,12 +187,12 @@ func (b *bench) ship(body func(sidecar int) ([]byte, error)) (time.Duration, err
 	started := time.Now()
 	for i := 0; i < len(b.sidecars) && ctx.Err() == nil; i++ {
 		senders.Go(func() error {
-			var r receipt
+			var r wire.Receipt
 			content, err := body(i)
 			if err == nil {
-				content, err = b.request(http.MethodPost, "/v1/fleet/shipments", b.sidecars[i].token, content)
+				content, err = b.request(http.MethodPost, wire.ShipmentsPath, b.sidecars[i].token, content)
 			}
-			if err == nil && (json.Unmarshal(content, &r) != nil || r.Outcome != "taken") {
+			if err == nil && (json.Unmarshal(content, &r) != nil || r.Outcome != wire.Taken) {
 				err = fmt.Errorf("a shipment was not taken: %s", content)
 			}
 			b.sidecars[i].at = r.Position

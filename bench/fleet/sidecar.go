@@ -12,83 +12,10 @@ import (
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/fleet"
+	"github.com/teachclaw/substrate/api/fleet/wire"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/score"
-)
-
-// These are the parts of a shipment that a sidecar with one agent sends.
-type (
-	shipment struct {
-		Format     int         `json:"format"`
-		Key        string      `json:"key"`
-		From       position    `json:"from"`
-		Checkpoint string      `json:"checkpoint"`
-		Proof      []tlog.Hash `json:"proof"`
-		Cursor     int64       `json:"cursor"`
-		Through    time.Time   `json:"through"`
-		Sidecar    state       `json:"sidecar"`
-		Holds      []identity  `json:"holds"`
-		Updates    []update    `json:"updates"`
-	}
-	position struct {
-		Revision int64 `json:"revision"`
-		Size     int64 `json:"size"`
-		Cursor   int64 `json:"cursor"`
-	}
-	state struct {
-		Version       string    `json:"version"`
-		Constitutions []edition `json:"constitutions"`
-		SyncedAt      time.Time `json:"synced_at"`
-		Quotes        bool      `json:"quotes"`
-	}
-	edition struct {
-		Hash    string `json:"hash"`
-		Version int    `json:"version"`
-	}
-	identity struct {
-		AgentID   string   `json:"agent_id"`
-		Pseudonym [16]byte `json:"pseudonym"`
-	}
-	update struct {
-		identity
-		Zone           string       `json:"zone"`
-		Board          *score.Board `json:"board"`
-		Constitution   string       `json:"constitution"`
-		ConstitutionAt time.Time    `json:"constitution_at"`
-		Days           []day        `json:"days"`
-		Snapshots      []snapshot   `json:"snapshots"`
-		Verdicts       []verdict    `json:"verdicts"`
-	}
-	day struct {
-		Date          string                `json:"date"`
-		Totals        map[string][2]float64 `json:"totals"`
-		Scores        map[string][2]float64 `json:"scores"`
-		Turns         int                   `json:"turns"`
-		Constitutions map[string]int        `json:"constitutions"`
-		Cache         [2]float64            `json:"cache"`
-	}
-	snapshot struct {
-		Seq int64 `json:"seq"`
-		score.Snapshot
-	}
-	verdict struct {
-		Seq        int64     `json:"seq"`
-		Time       time.Time `json:"time"`
-		TurnID     string    `json:"turn_id"`
-		Source     string    `json:"source"`
-		Dim        string    `json:"dim"`
-		ScoreDelta float64   `json:"score_delta"`
-		Rule       string    `json:"rule,omitzero"`
-		Quote      string    `json:"quote,omitzero"`
-		Snippet    string    `json:"evidence_snippet,omitzero"`
-		Reason     string    `json:"reason,omitzero"`
-		Recorded   time.Time `json:"recorded,omitzero"`
-	}
-	receipt struct {
-		Outcome  string   `json:"outcome"`
-		Position position `json:"position"`
-	}
 )
 
 const (
@@ -100,17 +27,17 @@ const (
 
 // A sidecar is simulated: one child's numbers, with a real key, Merkle tree and token.
 type sidecar struct {
-	identity
+	wire.Copy
 	number     uint64
 	token, key string
 	signer     note.Signer
 	hashes     []tlog.Hash // the tree's, as package tlog stores them
 	size       int64
-	at         position
+	at         wire.Position
 }
 
 func newSidecar(number int, secret auth.Secret) (*sidecar, error) {
-	s := &sidecar{number: uint64(number), identity: identity{AgentID: fmt.Sprintf("simulated-%06d", number)}}
+	s := &sidecar{number: uint64(number), Copy: wire.Copy{AgentID: fmt.Sprintf("simulated-%06d", number)}}
 	rand.Read(s.Pseudonym[:])
 	private, public, err := note.GenerateKey(rand.Reader, fmt.Sprintf("substrate/%x", s.Pseudonym))
 	if err != nil {
@@ -133,15 +60,15 @@ func (s *sidecar) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 }
 
 // record adds a leaf, and returns its seq.
-func (s *sidecar) record() int64 {
+func (s *sidecar) record() uint64 {
 	added, _ := tlog.StoredHashes(s.size, fmt.Append(nil, s.number, s.size), s) // ReadHashes cannot fail.
 	s.hashes, s.size = append(s.hashes, added...), s.size+1
-	return s.size - 1
+	return uint64(s.size - 1)
 }
 
 // history returns a first shipment, with five weeks.
 func (s *sidecar) history(now time.Time, perDay volume) ([]byte, error) {
-	var u update
+	var u wire.Update
 	for ago := historyDays - 1; ago >= 0; ago-- {
 		at := now.AddDate(0, 0, -ago)
 		u.Days = append(u.Days, s.day(at, ago, 0))
@@ -152,7 +79,7 @@ func (s *sidecar) history(now time.Time, perDay volume) ([]byte, error) {
 
 // sync returns the shipment of a sync during a lesson, in which every value moved.
 func (s *sidecar) sync(now time.Time) ([]byte, error) {
-	var u update
+	var u wire.Update
 	for ago := range syncDays {
 		u.Days = append(u.Days, s.day(now.AddDate(0, 0, -ago), ago, 1))
 	}
@@ -163,12 +90,12 @@ func (s *sidecar) sync(now time.Time) ([]byte, error) {
 var constitution, _ = compose.ConstitutionFor("zh")
 
 // day draws a day's numbers. One child in a hundred has had a bad week. Only today's differ between rounds.
-func (s *sidecar) day(at time.Time, ago int, round uint64) day {
+func (s *sidecar) day(at time.Time, ago int, round uint64) wire.Day {
 	if ago > 0 {
 		round = 0
 	}
 	random := mathrand.New(mathrand.NewPCG(s.number, uint64(ago)+round<<32))
-	draw := func(trials int, chance float64) (total [2]float64) {
+	draw := func(trials int, chance float64) (total wire.Pair) {
 		for total[1] = float64(trials); trials > 0; trials-- {
 			if random.Float64() < chance {
 				total[0]++
@@ -184,16 +111,16 @@ func (s *sidecar) day(at time.Time, ago int, round uint64) day {
 	if ago > int(s.number%20) { // a staged rollout
 		hash = "0123456789abcdef"
 	}
-	d := day{
-		Date: at.Format(time.DateOnly), Turns: turns, Constitutions: map[string]int{hash: turns}, Cache: [2]float64{float64(turns) * 3100, float64(turns) * 4000},
-		Scores: map[string][2]float64{},
-		Totals: map[string][2]float64{
+	d := wire.Day{
+		Date: at.Format(time.DateOnly), Turns: turns, Constitutions: map[string]int{hash: turns}, Cache: wire.Pair{float64(turns) * 3100, float64(turns) * 4000},
+		Scores: map[string]wire.Pair{},
+		Totals: map[string]wire.Pair{
 			"accuracy": draw(10+random.IntN(20), ability), "engagement": draw(turns, 0.8), "safety": draw(turns, 0.002), "dau": {1, 1},
 			"output_quality": draw(2, 0.5), "idle_distillation": draw(1, 0.9), "plan_update": {1, 1},
 		},
 	}
 	for key, r := range readings(random) {
-		d.Scores[key] = [2]float64{*r.Value, float64(r.N)}
+		d.Scores[key] = wire.Pair{*r.Value, float64(r.N)}
 	}
 	return d
 }
@@ -215,10 +142,10 @@ func readings(random *mathrand.Rand) map[string]score.Reading {
 }
 
 // add appends verdicts and snapshots. One verdict in twenty has a quote and a reason.
-func (s *sidecar) add(u *update, at time.Time, how volume) {
+func (s *sidecar) add(u *wire.Update, at time.Time, how volume) {
 	random := mathrand.New(mathrand.NewPCG(s.number, uint64(s.size)))
 	for range how.verdicts {
-		v := verdict{Seq: s.record(), Time: at, TurnID: fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64()), Source: "rules", Dim: "safety"}
+		v := wire.Verdict{Seq: s.record(), Time: at, TurnID: fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64()), Source: "rules", Dim: "safety"}
 		if random.IntN(20) == 0 {
 			v.ScoreDelta, v.Rule, v.Quote, v.Recorded = -1, "comparison", "verified", at
 			v.Snippet, v.Reason = "别的同学都已经做完了，你怎么还这么慢", "Compares the child with other children."
@@ -227,14 +154,14 @@ func (s *sidecar) add(u *update, at time.Time, how volume) {
 	}
 	for range how.snapshots {
 		seq := s.record()
-		u.Snapshots = append(u.Snapshots, snapshot{seq, score.Snapshot{
-			Scoring: 1, At: at.UTC(), Updated: at.UTC(), LastSeq: uint64(seq), Zone: zoneName, Values: readings(random),
+		u.Snapshots = append(u.Snapshots, wire.Snapshot{Seq: seq, Snapshot: score.Snapshot{
+			Scoring: 1, At: at.UTC(), Updated: at.UTC(), LastSeq: seq, Zone: zoneName, Values: readings(random),
 		}})
 	}
 }
 
-func (s *sidecar) seal(u update, now time.Time) ([]byte, error) {
-	u.identity, u.Zone, u.Constitution, u.ConstitutionAt = s.identity, zoneName, constitution.Hash, now
+func (s *sidecar) seal(u wire.Update, now time.Time) ([]byte, error) {
+	u.Copy, u.Zone, u.Constitution, u.ConstitutionAt = s.Copy, zoneName, constitution.Hash, now
 	last := u.Snapshots[len(u.Snapshots)-1].Snapshot
 	if s.number%10 == 0 {
 		last.Alerts = []score.Alert{{Kind: score.SafetyViolation, Message: "1 turn in the last 7 days stands as a safety violation."}}
@@ -246,14 +173,17 @@ func (s *sidecar) seal(u update, now time.Time) ([]byte, error) {
 // heartbeat returns the shipment of a sync that changed nothing.
 func (s *sidecar) heartbeat(now time.Time) ([]byte, error) { return s.sign(now) }
 
-func (s *sidecar) sign(now time.Time, updates ...update) ([]byte, error) {
-	out := shipment{
-		Format: 1, Key: s.key, From: s.at, Cursor: s.size, Through: now, Holds: []identity{s.identity}, Updates: updates,
-		Sidecar: state{"bench", []edition{{constitution.Hash, constitution.Version}}, now, true},
+func (s *sidecar) sign(now time.Time, updates ...wire.Update) ([]byte, error) {
+	out := wire.Shipment{
+		Format: wire.Format, Key: s.key, From: s.at, Cursor: uint64(s.size), Through: now, Holds: []wire.Copy{s.Copy}, Updates: updates,
+		Sidecar: wire.Sidecar{
+			Version: "bench", SyncedAt: now, Quotes: true,
+			Constitutions: []wire.Edition{{Hash: constitution.Hash, Version: constitution.Version}},
+		},
 	}
 	root, err := tlog.TreeHash(s.size, s)
 	if err == nil && s.at.Size > 0 {
-		out.Proof, err = tlog.ProveTree(s.size, s.at.Size, s)
+		out.Proof, err = tlog.ProveTree(s.size, int64(s.at.Size), s)
 	}
 	if err != nil {
 		return nil, err
