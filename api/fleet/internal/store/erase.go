@@ -160,7 +160,9 @@ func (c *change) expireText(origin string, before time.Time) {
 	const old = `agent_id = ANY (ARRAY(SELECT agent_id FROM fleet_agents WHERE origin = $1)) AND text_recorded_at < $2`
 	c.exec(`DELETE FROM agent_score_evidence WHERE score_delta > 0 AND `+old, origin, before)
 	c.exec(`UPDATE agent_score_evidence SET evidence_snippet = NULL, reason = NULL, text_recorded_at = NULL WHERE `+old, origin, before)
-	c.exec(`UPDATE fleet_incidents SET quotes = NULL, note = NULL WHERE origin = $1 AND opened_at < $2 AND (quotes IS NOT NULL OR note IS NOT NULL)`, origin, before)
+	// told_at is by the fleet's clock, and is the earlier if the sidecar's was ahead.
+	c.exec(`UPDATE fleet_incidents SET quotes = NULL, note = NULL
+		WHERE origin = $1 AND least(opened_at, told_at) < $2 AND (quotes IS NOT NULL OR note IS NOT NULL)`, origin, before)
 }
 
 // missing says why an agent has no row.

@@ -120,6 +120,9 @@ func (c *change) updateVerdict(id string, pseudonym uuid, v *wire.Verdict) {
 		var recorded *time.Time
 		if v.Snippet+v.Reason != "" {
 			recorded = &v.Recorded
+			if v.Recorded.After(c.now) { // The sidecar's clock was ahead.
+				recorded = &c.now
+			}
 		}
 		c.exec(`
 			INSERT INTO agent_score_evidence AS e (agent_id, time, seq, pseudonym, turn_id, dim, score_delta, source, rule,

@@ -141,6 +141,15 @@ func testExpiry(t *testing.T, database string) {
 	s.send(event.Event{Type: event.Label, AgentID: "mia", TurnID: "june", Violation: new(true)})
 	s.sync()
 	expect(t, "tables that have the words", w.tablesWith("别人"), "[]")
+
+	// Words that were dated half a year ahead last no longer than others.
+	s.ahead.Store(int64(180 * day))
+	s.send(event.Event{Type: event.Evidence, AgentID: "mia", TurnID: "ahead", Time: w.now(), Dim: "safety", ScoreDelta: new(-1.0), Snippet: "别人"})
+	s.ahead.Store(0)
+	s.sync()
+	expect(t, "tables that have the words", w.tablesWith("别人"), "[agent_score_evidence]")
+	w.wait(62 * day)
+	eventually(t, "them to expire", func() bool { return len(w.tablesWith("别人")) == 0 })
 }
 
 func testQuotes(t *testing.T, database string) {

@@ -195,6 +195,7 @@ type sidecar struct {
 	ledger  *ledger.Ledger
 	scores  *score.Keeper
 	shipper *ship.Shipper
+	ahead   atomic.Int64 // how far its clock is from the fleet's
 }
 
 // sidecar opens a new one that ships quotes, with a token of the given name.
@@ -209,7 +210,7 @@ func (w *world) sidecar(name string) *sidecar {
 
 func (s *sidecar) open() {
 	var err error
-	s.ledger, err = ledger.Open(s.dir, ledger.Options{Now: s.now})
+	s.ledger, err = ledger.Open(s.dir, ledger.Options{Now: func() time.Time { return s.now().Add(time.Duration(s.ahead.Load())) }})
 	check(s.t, err)
 	s.scores, err = score.Open(s.ledger, score.Options{Dir: s.dir})
 	check(s.t, err)
