@@ -30,7 +30,7 @@ const (
 
 // A Setup is what an agent ran on one day. A value is "" if it is unknown, or if there were several.
 type Setup struct {
-	Constitution string `json:"-"`
+	Constitution string `json:"constitution,omitzero"`
 	Model        string `json:"model,omitzero"`
 	Variant      string `json:"variant,omitzero"`
 	Instructions string `json:"instructions,omitzero"` // a hash

@@ -87,6 +87,12 @@ func (v *visit) attribution() error {
 		stat.Comparison
 		Key        score.Key
 		Dimensions []score.Key
+		By         stat.Setting
+		Settings   []stat.Setting
+		Cards      []settingCard
+		Found      []stat.Group // beyond chance
+		Harmful    bool
+		Course     course
 		Causes     map[string]int
 		Spread     *spread
 		Named      []stat.AgentChange
@@ -94,7 +100,8 @@ func (v *visit) attribution() error {
 		LastData   time.Time // set if nothing can be compared
 		Pager      pager
 	}
-	for _, k := range score.Keys() {
+	teaching := score.Key{Dim: score.Teaching, Ratio: true, English: "Teaching", Chinese: "教学质量"}
+	for _, k := range slices.Concat(score.Keys(), []score.Key{teaching}) {
 		if k.Dim == "safety" {
 			k.English, k.Chinese = "Violation rate", "违规率"
 		} else if !k.Ratio || k.Period == "all" {
@@ -111,9 +118,18 @@ func (v *visit) attribution() error {
 	if err != nil {
 		return err
 	}
+	if page.By, err = score.SettingOf(v.Query("by")); err != nil {
+		return web.BadRequest("by must be variant, model, constitution or instructions")
+	}
 	if page.Comparison, err = v.backend.Compare(v.Context, page.Key.Dim); err != nil {
 		return err
 	}
+	var shown []stat.Group
+	page.Settings = append([]stat.Setting{""}, stat.Settings...)
+	page.Cards, shown = settingCards(v.Lang, &page.Comparison, page.By)
+	page.Course = courseOf(v.Lang, &page.Comparison, shown, v.Zone())
+	page.Found = slices.DeleteFunc(shown, func(g stat.Group) bool { return !g.BeyondChance })
+	page.Harmful = slices.ContainsFunc(page.Found, func(g stat.Group) bool { return g.Worsens(page.Dim) })
 	page.Agents = slices.SortedStableFunc(slices.Values(page.Agents), stat.ByUrgency(page.Dim))
 	page.Causes = map[string]int{}
 	for _, a := range page.Agents {

@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -179,44 +178,4 @@ func (c calendar) chart(l language, marks []mark, keys ...score.Key) *chart {
 		ch.Tips = append(ch.Tips, label{c.x(i) - ch.Step/2, strings.Join(lines, "\n")})
 	}
 	return ch
-}
-
-// A mark is a day on which the prompt's fixed part changed.
-type mark struct {
-	X          position
-	Sign       string
-	Date, Text string
-	Shift      int // in pixels, to clear the signs before it on the same day
-}
-
-// marks finds where the Constitution or the identity changed.
-func (c calendar) marks(l language, d *Detail) (marks []mark) {
-	add := func(date, sign, text string) {
-		if i := slices.IndexFunc(c, func(day score.Day) bool { return day.Date == date }); i >= 0 {
-			marks = append(marks, mark{X: c.x(i), Sign: sign, Date: l.Day(c[i].At), Text: text})
-		}
-	}
-	var before map[string]int
-	for _, p := range d.Periods {
-		if len(p.Constitutions) == 0 {
-			continue
-		}
-		for hash := range p.Constitutions {
-			if before != nil && before[hash] == 0 {
-				add(p.Date, "§", l.T("Turns began to report Constitution %s", "轮次开始使用宪章 %s", hash))
-			}
-		}
-		before = p.Constitutions
-	}
-	for _, at := range d.Identities {
-		add(at.In(d.Zone).Format(time.DateOnly), "◆", l.T("The identity changed", "身份设定已更改"))
-	}
-	slices.SortFunc(marks, func(a, b mark) int { return cmp.Or(cmp.Compare(a.X, b.X), cmp.Compare(a.Text, b.Text)) })
-	marks = slices.Compact(marks)
-	for i := 1; i < len(marks); i++ {
-		if marks[i].X == marks[i-1].X {
-			marks[i].Shift = marks[i-1].Shift - 12
-		}
-	}
-	return marks
 }

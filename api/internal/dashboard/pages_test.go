@@ -147,7 +147,7 @@ func TestMarksAndTheChildsZone(t *testing.T) {
 	s.store(identity(20*day, "Pip"), identity(15*day, "Pip"), identity(9*day-5*time.Hour, "Otto"), turn(12*day, "a"), turn(8*day, "a"), turn(3*day, "b"), turn(day, "b"))
 	p := s.signedIn(auth.Auditor)
 	page := p.get("/ui/agents/a").is(200, "11 May 2026, 20:00", "Asia/Shanghai", "3 May: The identity changed", "8 May: Turns began to report Constitution bbbb")
-	if n := strings.Count(page.body, "identity changed") + strings.Count(page.body, "began to report"); n != 2 {
+	if n := strings.Count(page.body, "May: The identity changed") + strings.Count(page.body, "May: Turns began to report"); n != 2 {
 		t.Errorf("%d marks, want 2", n)
 	}
 	p.get("/ui/agents/a/evidence?dim=engagement&day=2026-05-08").is(200, "8 May 2026, 20:00").lacks("10 May 2026", "3 May 2026")

@@ -38,7 +38,7 @@ func (s *Store) calendars(ctx context.Context, agents []agentRow, at time.Time, 
 	}
 	rows, _ := s.pool.Query(ctx, `
 		SELECT place - 1, last - day, totals, scores, turns, constitutions, cached_tokens, input_tokens,
-			json_build_object('model', model, 'variant', variant, 'instructions', instructions)
+			json_build_object('constitution', constitution, 'model', model, 'variant', variant, 'instructions', instructions)
 		FROM unnest($1::text[], $2::date[]) WITH ORDINALITY wanted (id, last, place),
 			LATERAL (SELECT * FROM agent_days WHERE agent_id = id AND day <= last AND day > last - $3::int ORDER BY day DESC) d`, ids, last, n)
 	var i, ago int
