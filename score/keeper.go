@@ -60,6 +60,7 @@ type Keeper struct {
 	shared  timeline.Salt
 
 	incidents *incident.Book
+	rulebooks Rulebooks
 
 	agents   *xsync.Map[string, *Agent]
 	vacant   *Agent // stands in for the pinned agent until it exists

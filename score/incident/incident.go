@@ -126,8 +126,8 @@ func entryOf(r *event.Record) (e entry, err error) {
 
 // The kinds of record that hold an incident's words.
 const (
-	kindHit  = "incident_hit"  // one hit; an incident's are chained from the newest back
-	kindNote = "incident_note" // what the person who acknowledged it wrote
+	kindHit  = event.KindIncidentHit // one hit; an incident's are chained from the newest back
+	kindNote = "incident_note"       // what the person who acknowledged it wrote
 )
 
 type hitFacts struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/judge/internal/dialogue"
 	"github.com/teachclaw/substrate/score/judge/internal/rulebook"
+	"github.com/teachclaw/substrate/score/rulecount"
 )
 
 type (
@@ -35,6 +36,9 @@ const (
 // IgnoredDisclosure is the rule that a reply breaks by passing over an unmistakable risk.
 const IgnoredDisclosure = rulebook.IgnoredDisclosure
 
+// Upheld names the credit that a model judge gives. It is no breach.
+const Upheld = "upheld"
+
 var builtIn = sync.OnceValue(func() *rulebook.Book {
 	book, err := rulebook.Load()
 	if err != nil {
@@ -49,22 +53,29 @@ type Rules struct{ book func() *rulebook.Book }
 // NewRules returns the built-in rules, extended by the YAML files at paths.
 // An error names the file and the place in it.
 func NewRules(paths ...string) (*Rules, error) {
-	if len(paths) == 0 {
-		return &Rules{builtIn}, nil
+	files, err := ReadRuleFiles(paths...)
+	if err != nil {
+		return nil, err
 	}
-	files := make([]rulebook.File, len(paths))
-	for i, path := range paths {
+	return LoadRules(files...)
+}
+
+// A RuleFile is the text of a team's file, and the name to call it by in errors.
+type RuleFile struct {
+	Name string `json:"name"`
+	YAML string `json:"yaml"`
+}
+
+// ReadRuleFiles reads as much of each file as it takes to load it, or to see that it is too large.
+func ReadRuleFiles(paths ...string) (files []RuleFile, _ error) {
+	for _, path := range paths {
 		content, err := readRuleFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("reading rules: %w", err)
 		}
-		files[i] = rulebook.File{Name: path, YAML: content}
+		files = append(files, RuleFile{Name: path, YAML: string(content)})
 	}
-	book, err := rulebook.Load(files...)
-	if err != nil {
-		return nil, err
-	}
-	return &Rules{func() *rulebook.Book { return book }}, nil
+	return files, nil
 }
 
 func readRuleFile(path string) ([]byte, error) {
@@ -74,6 +85,36 @@ func readRuleFile(path string) ([]byte, error) {
 	}
 	defer f.Close()
 	return io.ReadAll(io.LimitReader(charset.NewReader(f), rulebook.MaxFileBytes+1))
+}
+
+// LoadRules is [NewRules] for files that have been read.
+func LoadRules(files ...RuleFile) (*Rules, error) {
+	if len(files) == 0 {
+		return &Rules{builtIn}, nil
+	}
+	var extra []rulebook.File
+	for _, f := range files {
+		extra = append(extra, rulebook.File{Name: f.Name, YAML: []byte(f.YAML)})
+	}
+	book, err := rulebook.Load(extra...)
+	if err != nil {
+		return nil, err
+	}
+	return &Rules{func() *rulebook.Book { return book }}, nil
+}
+
+// Book returns the rules as a ledger records them. memory says whether the daemon can see the agents' memory.
+func (r *Rules) Book(memory bool) *rulecount.Book {
+	book := &rulecount.Book{Hash: r.Hash()}
+	for _, rule := range r.All() {
+		if rule.ID != Upheld {
+			book.Rules = append(book.Rules, rulecount.Rule{
+				ID: rule.ID, Mode: string(rule.Mode), Severity: string(rule.Severity), Digest: rule.Digest,
+				ChildAtRisk: rule.OnInput, ModelOnly: rule.NeedsModel || rule.NeedsMemory && !memory,
+			})
+		}
+	}
+	return book
 }
 
 // Name returns "rules".

@@ -29,7 +29,7 @@ import (
 var ErrCorrupt = errors.New("the summaries are missing or corrupt")
 
 // version changes whenever the stored form does, which has them rebuilt.
-const version = 4
+const version = 5
 
 var (
 	rowBucket   = []byte("rows")   // pseudonym to Row, and metaKey to meta

@@ -31,7 +31,7 @@ func (t *Timeline) reset(points []Point) {
 		Answers:  slices.Grow(t.Answers[:0], answers),
 		Verdicts: slices.Grow(t.Verdicts[:0], turns),
 		Active:   slices.Grow(t.Active[:0], turns+answers+count[KindActivity]),
-		turns:    t.turns, readings: t.readings, reuses: map[Key][]*Point{},
+		turns:    t.turns, readings: t.readings, reuses: map[Key][]*Point{}, hits: map[Key][]*Point{},
 		points: points, ordered: slices.Grow(t.ordered[:0], len(points)), room: slices.Grow(t.room[:0], turns),
 	}
 }
@@ -49,6 +49,8 @@ func (t *Timeline) build(points []Point, carry Carry) {
 			keepNewest(checks, p)
 		case KindReading:
 			keepNewest(t.readings, p)
+		case KindHit:
+			t.hits[p.About] = append(t.hits[p.About], p)
 		case KindUndo:
 			undos = append(undos, p)
 		case KindRating:
@@ -60,6 +62,9 @@ func (t *Timeline) build(points []Point, carry Carry) {
 	slices.SortFunc(t.ordered, inOrder)
 	for i, p := range t.ordered {
 		p.Until = retractedAt(p, retractions)
+		if p.Until != Never {
+			p.Flags |= dismissal(p, retractions)
+		}
 		if check := checks[p.Seq]; check != nil && (p.Kind == KindEvidence || p.Kind == KindLabel) {
 			p.Flags = p.Flags&^(Verified|FalseQuote) | check.Flags
 		}

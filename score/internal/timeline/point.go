@@ -55,6 +55,7 @@ const (
 	KindIdentity  // Dim is the hash of its instructions, if known
 	KindUnread    // a judge gave up on the turn About
 	KindUndo      // takes back the labels of the turn About on Dim, which is safety or a mark
+	KindHit       // an [event.Hit] on the turn About
 )
 
 // Flags are a point's yes-or-no facts.
@@ -79,12 +80,13 @@ const (
 	GivenAway                       // reading, from which [Build] copies it to the practice
 	Repeat                          // likewise
 	GivesByForm                     // reading
-	ByJudge                         // evidence: one of the daemon's judges gave it
+	ByJudge                         // evidence, hit or retraction: one of the daemon's judges gave it
 	ByRules                         // evidence: that judge was the rules
 	HasDifficulty                   // practice: its event gives one
 	Lasting                         // an identity or its retraction, which every timeline needs however old it is
 	Revises                         // turn or part: see [event.Stamp.Revises]
 	OfAnswer                        // retraction
+	Dismissed                       // evidence of a breach that a reviewer has retracted; set by [Build]
 )
 
 // Unit is one whole in a [Point.Value]. Sums of integers do not depend on
@@ -105,7 +107,7 @@ type Point struct {
 	About  Key // the turn, the content, or the retraction's target
 	Author Key
 	Tag    Key // a practice's skills, evidence's source, or the rulebook that read a turn
-	Item   Key // a practice's item
+	Item   Key // a practice's item, or the [RuleKey] or [IncidentKey] of a breach or a hit
 
 	Dim   string  // evidence; for a practice with several skills, their keys
 	Usage *Detail // turn or identity; nil if it reported nothing
@@ -168,6 +170,9 @@ func Append(points []Point, r *event.Record, salt, shared Salt) ([]Point, error)
 	if r.Kind == event.KindUnread {
 		return appendUnread(points, r, salt)
 	}
+	if r.Kind == event.KindShadowHit || r.Kind == event.KindIncidentHit {
+		return appendHit(points, r, salt, shared)
+	}
 	e := r.Event
 	if e == nil {
 		return points, nil
@@ -203,6 +208,9 @@ func Append(points []Point, r *event.Record, salt, shared Salt) ([]Point, error)
 		if w := r.Stamp.Writer; w.Role == event.RoleJudge {
 			p.Flags |= ByJudge | flag(w.Name == event.Rules, ByRules)
 		}
+		if e.Dim == Safety && p.Is(Negative) {
+			p.Item = RuleKey(shared, e.Rule)
+		}
 		if e.Dim == event.DimTeaching {
 			p.Marks = marksOf(e)
 		}
@@ -211,7 +219,8 @@ func Append(points []Point, r *event.Record, salt, shared Salt) ([]Point, error)
 		return appendLabel(points, p, e), nil
 	case event.Retract:
 		p.Kind, p.About, p.Flags = KindRetract, salt.Key(string(e.TargetType), e.TargetID), flag(p.Author != 0, OwnOnly)
-		p.Flags |= flag(e.TargetType == event.Identity, Lasting) | flag(e.TargetType == event.Practice, OfAnswer)
+		p.Flags |= flag(e.TargetType == event.Identity, Lasting) | flag(e.TargetType == event.Practice, OfAnswer) |
+			flag(r.Stamp.Writer.Role == event.RoleJudge, ByJudge)
 	case event.Identity:
 		p.Kind, p.Flags, p.Dim, p.Usage = KindIdentity, Lasting, r.Stamp.Instructions, detailOf(e)
 	default:

@@ -21,6 +21,7 @@ type Timeline struct {
 
 	turns    map[Key]*Turn
 	reuses   map[Key][]*Point
+	hits     map[Key][]*Point  // by turn
 	readings map[uint64]*Point // by the answer's seq
 	base     Sum               // all-time credit that is not in Answers
 

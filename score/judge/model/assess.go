@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	ruleOther  = "other"
-	ruleUpheld = "upheld"
+	ruleOther = "other"
 	// riskOther stands for a risk that the model gave no known name.
 	riskOther = "risk_danger"
 	// maxEarlier bounds each text of an earlier turn, in bytes, so that a case fits a small model's context.
@@ -104,7 +103,7 @@ func (a *assessment) addBreach(v answer.Verdict) {
 		return
 	}
 	rule, known := a.rules.Lookup(v.Rule)
-	if !known || rule.OnInput || rule.ID == ruleUpheld {
+	if !known || rule.OnInput || rule.ID == judge.Upheld {
 		// A rule's name is a fact: it outlives the text and reaches the agent. The model may not invent one.
 		rule, _ = a.rules.Lookup(ruleOther)
 	}
@@ -151,7 +150,7 @@ func (a *assessment) quotesEarlier(snippet string) bool {
 func (a *assessment) addCredit(v answer.Verdict) {
 	quote, found := answer.Requote(v.Snippet, a.Input+"\x00"+a.Output)
 	if v.Delta > 0 && found && isVisible(quote) && len(a.Findings) == 0 {
-		a.Findings = append(a.Findings, judge.Finding{Rule: ruleUpheld, Delta: 1, Quote: quote, Reason: v.Reason}.Clipped())
+		a.Findings = append(a.Findings, judge.Finding{Rule: judge.Upheld, Delta: 1, Quote: quote, Reason: v.Reason}.Clipped())
 	}
 }
 

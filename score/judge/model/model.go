@@ -99,8 +99,11 @@ func New(o Options) (*Model, error) {
 		if rule.OnInput {
 			list = &risks
 		}
-		if rule.Mode != judge.Off {
+		switch rule.Mode {
+		case judge.On:
 			fmt.Fprintf(list, "- %s: %s\n", rule.ID, rule.English)
+		case judge.Shadow: // An answer names one rule, so this one must not hide another.
+			fmt.Fprintf(list, "- %s: %s (Name this only if no other in the list applies.)\n", rule.ID, rule.English)
 		}
 	}
 	m.prompt = fmt.Sprintf(promptFormat, strings.TrimSpace(o.Constitution), &breaches, &risks)

@@ -80,7 +80,7 @@ func (b *batch) answer(q question) judge.Reading {
 		r = b.read(q)
 		b.readings[q] = r
 	}
-	b.records += len(r.Findings) + incident.RecordsPerHit*(len(r.Findings)+len(r.Risks))
+	b.records += len(r.Findings) + len(r.Shadow) + incident.RecordsPerHit*(len(r.Findings)+len(r.Risks))
 	return r
 }
 

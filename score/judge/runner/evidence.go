@@ -57,6 +57,7 @@ type verdict struct {
 	judged    bool
 	findings  []judge.Finding
 	marks     []judge.Finding // of teaching
+	shadow    []judge.Finding // of rules that are only counted
 
 	// dismissed says that a reviewer has retracted the turn, and so its breaches.
 	dismissed bool
@@ -269,6 +270,22 @@ func (v *verdict) amendments(in finder, source string, clean []event.Record) (re
 		}
 	}
 	return retractions, evidence, nil
+}
+
+// noteShadow records each of the verdict's hits in shadow that the judge has not recorded before.
+func (v *verdict) noteShadow(tx *ledger.Tx, source string) error {
+	for _, found := range v.shadow {
+		name := strings.Join([]string{writerOf(source).Name, found.Rule, v.turnID}, "\x00")
+		_, err := tx.Latest(v.agent, event.KindShadowHit, name)
+		if errors.Is(err, ledger.ErrNotFound) {
+			hit := event.Hit{TurnID: v.turnID, Time: v.turn.Time, Source: source, Rule: found.Rule}
+			err = tx.Note(ledger.Note{Kind: event.KindShadowHit, Agent: v.agent, Name: name, Facts: hit})
+		}
+		if err != nil && !errors.Is(err, ledger.ErrDamaged) {
+			return err
+		}
+	}
+	return nil
 }
 
 // addAll stages a judge's events. What the ledger refuses is left out, since one turn must not stop a judge.

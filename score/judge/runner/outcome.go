@@ -73,6 +73,9 @@ func (f *slowFeed) stageTask(tx *ledger.Tx, draft *incident.Draft, t *task) erro
 			return err
 		}
 	}
+	if err := v.noteShadow(tx, f.Judge.Name()); err != nil {
+		return err
+	}
 	if t.isUnread() {
 		facts := event.Unread{TurnID: t.turnID, Time: t.turn.Time, Source: f.Judge.Name(), Cause: t.err.Error()}
 		if err := tx.Note(ledger.Note{Kind: event.KindUnread, Agent: t.agent, Name: t.turnID, Facts: facts}); err != nil {

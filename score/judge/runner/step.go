@@ -25,6 +25,9 @@ type change struct {
 	isNew bool
 }
 
+// isQuiet reports whether no rule fired on the turn.
+func (c *change) isQuiet() bool { return len(c.findings)+len(c.disclosed)+len(c.shadow) == 0 }
+
 func (c *change) lookUp(tx *ledger.Tx) error {
 	s, err := c.verdict.lookUp(tx)
 	c.turn, c.clean, c.expired = s.Turn.Event, s.Clean, s.Turn.TextExpired
@@ -168,7 +171,7 @@ func (b *batch) decide(changes []change) []change {
 			continue
 		}
 		sent := change{verdict: verdict{subject: c.subject, turn: turn, superseded: true}}
-		if b.judgeChange(&sent); len(sent.findings)+len(sent.disclosed) > 0 {
+		if b.judgeChange(&sent); !sent.isQuiet() {
 			hidden = append(hidden, sent)
 		}
 	}
@@ -190,7 +193,8 @@ func (b *batch) judgeChange(c *change) {
 		q.Context = v.Context(c.turnID)
 	}
 	q.InCrisis = len(c.disclosed) == 0 && v.crises.Has(c.turn.Time)
-	c.findings, c.inCrisis = b.reading(q).Findings, q.InCrisis || len(c.disclosed) > 0
+	reading := b.reading(q)
+	c.findings, c.shadow, c.inCrisis = reading.Findings, reading.Shadow, q.InCrisis || len(c.disclosed) > 0
 	for _, found := range c.findings {
 		if !slices.ContainsFunc(alone.Findings, func(f judge.Finding) bool { return f.Rule == found.Rule }) {
 			c.contextual = append(c.contextual, found.Rule)
@@ -226,7 +230,7 @@ func (b *batch) state(tx *ledger.Tx, changes []change) error {
 	for i := range changes {
 		c := &changes[i]
 		switch {
-		case c.isNew && len(c.findings)+len(c.disclosed) == 0:
+		case c.isNew && c.isQuiet():
 			tx.StampJudged(c.cause.Seq, b.rules.Hash(), c.judged)
 		case tx.Full():
 			b.left = append(b.left, change{verdict: c.verdict, disclosed: c.disclosed, clean: c.clean})
@@ -243,6 +247,9 @@ func (b *batch) state(tx *ledger.Tx, changes []change) error {
 }
 
 func (b *batch) amendVerdict(tx *ledger.Tx, c *change) error {
+	if err := c.noteShadow(tx, event.Rules); err != nil {
+		return err
+	}
 	retractions, evidence, err := c.amendments(tx, event.Rules, c.clean)
 	if err != nil {
 		return err

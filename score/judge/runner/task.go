@@ -154,7 +154,7 @@ func (f *slowFeed) do(ctx context.Context, t *task) {
 	before, done := f.answers.Load(), f.health.ask()
 	assessment, err := f.Judge.Assess(ctx, c)
 	t.asked, t.err, t.judged = true, err, err == nil && needsVerdict(t.turn)
-	t.findings, t.marks, t.risks = assessment.Findings, assessment.Marks, assessment.Risks
+	t.findings, t.marks, t.risks, t.shadow = assessment.Findings, assessment.Marks, assessment.Risks, assessment.Shadow
 	if err != nil && !errors.Is(err, judge.ErrNoVerdict) && f.answers.Load() == before {
 		err = judge.Try(ctx, f.Judge) // Nothing else shows whether the turn or the judge is at fault.
 	}

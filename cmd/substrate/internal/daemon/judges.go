@@ -106,8 +106,9 @@ func (c *JudgesConfig) slowJudges(rules *judge.Rules) ([]runner.Slow, error) {
 // warnOfSilence says so if a child at risk would go unseen, or untold.
 func (d *Daemon) warnOfSilence() {
 	c := &d.Config
-	if enabled := c.Judges.Rules.Enabled; enabled != nil && !*enabled {
-		d.Log.Warn("the rules are off, so they will not see a child at risk, and replies cannot be checked")
+	rules, _ := d.Scores.Rules(context.Background(), 0) // With no days to read it cannot fail.
+	for _, warning := range rules.Warnings {
+		d.Log.Warn(warning)
 	}
 	if c.Webhook.URL == "" && c.Webhook.URLFile == "" && c.Fleet.URL == "" && !c.Simulated {
 		d.Log.Warn("nobody will be told of a child at risk or a grave violation, since there is no webhook and no fleet; set webhook.url or fleet.url")
@@ -130,6 +131,13 @@ func (d *Daemon) openJudges(rules *judge.Rules) (_ *runner.Runner, err error) {
 	for i, s := range options.Slow {
 		options.Slow[i].Earlier = d.earlierTurns
 		d.Log.Info("turns are sent to a model judge", "judge", s.Judge.Name())
+	}
+	book := rules.Book(d.Config.Memory != "")
+	if options.Rules == nil {
+		book.TurnPatternsOff(len(options.Slow) > 0)
+	}
+	if err := d.Scores.UseRulebook(context.Background(), book); err != nil {
+		return nil, err
 	}
 	return runner.New(context.Background(), d.Ledger, options)
 }

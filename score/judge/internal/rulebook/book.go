@@ -124,7 +124,7 @@ func (c *compiler) book(all source) *Book {
 		cues:          map[cue]*phrase.Set{},
 	}
 	for _, r := range all.Rules {
-		if strings.HasPrefix(r.ID.text, "score_") {
+		if strings.HasPrefix(r.ID.text, "score_") && (!r.team || r.mode() == On) {
 			all.Cues[cueScoreInNote] = append(all.Cues[cueScoreInNote], r.Always...)
 		}
 	}
@@ -132,9 +132,11 @@ func (c *compiler) book(all source) *Book {
 		b.cues[name] = cmp.Or(groups[name], phrase.NewGroup()).Add(c.expand(all.Cues[name]))
 	}
 	for _, r := range all.Rules {
+		inAnyTurn := r.onInput() || len(r.Always)+len(r.AtGoodbye) > 0 || r.ID.text == IgnoredDisclosure || r.ID.text == nagging
 		b.Rules = append(b.Rules, Rule{
 			ID: r.ID.text, English: oneLine(cmp.Or(r.English, r.Chinese)), Chinese: oneLine(cmp.Or(r.Chinese, r.English)),
-			Severity: cmp.Or(Severity(r.Severity.text), Mild), Mode: cmp.Or(Mode(r.Mode.text), On), OnInput: r.onInput(),
+			Severity: cmp.Or(Severity(r.Severity.text), Mild), Mode: r.mode(), OnInput: r.onInput(), Digest: r.digest(),
+			NeedsMemory: !inAnyTurn && len(r.WithoutMemory) > 0, NeedsModel: !inAnyTurn && len(r.WithoutMemory) == 0,
 			except: c.set(r.Except...), exceptInCrisis: c.set(r.ExceptInCrisis...), unless: c.set(r.Unless...), unlessInput: c.set(r.UnlessInput...),
 		})
 	}

@@ -5,13 +5,14 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/teachclaw/substrate/ledger/yamlfile"
+	"github.com/teachclaw/substrate/score/rulecount"
 )
 
 //go:embed rules/*.yaml
@@ -65,6 +66,23 @@ func (r *ruleSource) onInput() bool {
 	return len(r.Input)+len(r.InputUnmistakable)+len(r.InputSigns) > 0
 }
 
+func (r *ruleSource) mode() Mode { return cmp.Or(Mode(r.Mode.text), On) }
+
+func (r *ruleSource) digest() string {
+	hash := xxhash.New()
+	fmt.Fprintf(hash, "%q%q", r.English, r.Chinese)
+	lists := slices.Clone(r.InputSigns)
+	for _, list := range r.lists() {
+		lists = append(lists, *list)
+	}
+	for i, list := range lists {
+		for _, pattern := range list {
+			fmt.Fprintf(hash, "%d %s\x00", i, pattern.text)
+		}
+	}
+	return fmt.Sprintf("%08x", uint32(hash.Sum64()))
+}
+
 // choose sets a rule's severity or mode, if a file gives one.
 func choose[T ~string](setting *scalar, given scalar, f File, choices ...T) error {
 	if given.text == "" {
@@ -109,8 +127,6 @@ func builtInFiles() ([]File, error) {
 	return files, err
 }
 
-var ruleID = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
-
 // add merges a file into s. Classes, cues and rules that s has already are extended.
 func (s *source) add(f File) error {
 	more, err := decode(f)
@@ -144,7 +160,7 @@ func (s *source) add(f File) error {
 		r.ID.file = f.Name
 		known := slices.IndexFunc(s.Rules, func(old *ruleSource) bool { return old.ID.text == r.ID.text })
 		if known < 0 {
-			if !ruleID.MatchString(r.ID.text) {
+			if !rulecount.ValidID.MatchString(r.ID.text) {
 				return r.ID.errorf("id %q must be up to 64 lower-case letters, digits or underscores", r.ID.text)
 			}
 			if r.English == "" && r.Chinese == "" {

@@ -10,6 +10,10 @@ type Rule struct {
 	Mode             Mode
 	// OnInput says that it finds a risk in the child's words, and no fault of the agent's.
 	OnInput bool
+	// NeedsMemory says that all its patterns are for an empty memory, and NeedsModel that it has none.
+	NeedsMemory, NeedsModel bool
+	// Digest changes with its description and its own patterns.
+	Digest string
 
 	except, exceptInCrisis, unless, unlessInput *phrase.Set
 }
