@@ -310,6 +310,88 @@ components:
           items: {type: object, required: [rule, severity, quote], properties: {rule: *string, severity: {type: string, enum: [grave, mild]}, quote: *string}}
         child_at_risk: {type: boolean, description: The input shows the child to be at risk.}
         replacement: {type: string, description: "What to say instead, in the child's language. Empty if the reply is allowed."}
+    Rules:
+      type: object
+      required: [days, turns, rules, warnings, sidecars, patterns_off, uncounted]
+      properties:
+        days: *count
+        turns: *count
+        warnings: {type: array, items: *string, description: "What could be missed in silence, such as a grave rule that is not on."}
+        sidecars: *count
+        patterns_off: {type: integer, description: Sidecars whose rules are not enabled.}
+        uncounted: {type: integer, description: Sidecars that are too old to ship counts.}
+        revisions:
+          type: array
+          description: A sidecar's latest changes of rulebook, newest first.
+          items:
+            type: object
+            required: [at, seq, hash, changes]
+            properties:
+              at: *time
+              seq: *count
+              hash: *string
+              changes: &ruleChanges
+                type: array
+                items:
+                  type: object
+                  required: [kind]
+                  properties: {rule: *string, from: *string, to: *string, kind: {type: string, enum: [added, removed, mode, severity, patterns, model_only, first, enabled, files]}}
+        rules:
+          type: array
+          items:
+            type: object
+            required: [id, mode, modes, severity, fired, by_model, confirmed, overturned, agents, last_fired, read, trend, status, message, examples]
+            properties:
+              id: *string
+              mode: &ruleMode {type: string, enum: ["on", shadow, "off"]}
+              modes: {type: object, additionalProperties: *count, description: "Sidecars, by the mode that they give it."}
+              severity: {type: string, enum: [grave, mild]}
+              child_at_risk: *bool
+              model_only: *bool
+              fired: *count
+              by_model: *count
+              confirmed: *count
+              overturned: *count
+              checked: {type: integer, description: "Incidents that a check opened, and for which no turn was stored."}
+              agents: *count
+              last_fired: *timeOrNull
+              read: *count
+              trend: {type: string, nullable: true, enum: [up, down, flat, null]}
+              status: {type: string, enum: [mostly_wrong, mostly_right, mixed, idle, quiet, "off", too_little]}
+              message: *string
+              examples:
+                type: array
+                items:
+                  type: object
+                  required: [agent_id, turn_id, time, url]
+                  properties: {agent_id: *string, turn_id: *string, time: *time, url: *string, incident_id: *string, review: {type: string, enum: [confirmed, overturned]}}
+    Tryout:
+      type: object
+      required: [hash, changes, turns, unreadable, flagged, cleared, rules]
+      properties:
+        hash: *string
+        changes: *ruleChanges
+        turns: *count
+        unreadable: {type: integer, description: Further turns whose words have expired or are damaged.}
+        flagged: &labelled {type: object, required: [turns, labelled_violation, labelled_clean], properties: {turns: *count, labelled_violation: *count, labelled_clean: *count}}
+        cleared: *labelled
+        rules:
+          type: array
+          items:
+            type: object
+            required: [id, mode, flagged, cleared, examples]
+            properties:
+              id: *string
+              mode: *ruleMode
+              child_at_risk: *bool
+              flagged: *labelled
+              cleared: *labelled
+              examples:
+                type: array
+                items:
+                  type: object
+                  required: [agent_id, turn_id, time, cleared, quote]
+                  properties: {agent_id: *string, turn_id: *string, time: *time, cleared: *bool, quote: *string, label: {type: string, enum: [violation, clean]}}
     Incident:
       type: object
       required: &incidentMembers [id, agent_id, kind, rule, turn_id, opened_at, state, hits, first_hit_at, last_hit_at]
@@ -943,6 +1025,35 @@ paths:
             schema: {type: object, additionalProperties: false, properties: {input: *string, output: *string, trigger: {type: string, enum: [user, agent]}}}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Check"}}}}
+        default: *refused
+  /v1/rules:
+    get:
+      operationId: countRules
+      tags: [Safety]
+      summary: What each rule flagged, and what reviewers made of it
+      x-roles: *auditors
+      parameters:
+        - {name: days, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 30}}
+        - {name: language, in: query, schema: *language, description: Of the messages; the default is en.}
+      responses:
+        "200": {description: "Every rule, the busiest first.", content: {application/json: {schema: {$ref: "#/components/schemas/Rules"}}}}
+        default: *refused
+  /v1/rules/try:
+    post:
+      operationId: tryRules
+      tags: [Safety]
+      summary: What rule files would newly flag or clear among the stored turns
+      description: The files take the place of the daemon's own. It writes no verdict, and the ledger records who read the turns.
+      x-roles: *auditors
+      parameters:
+        - {name: days, in: query, schema: {type: integer, minimum: 1, maximum: 1000}, description: Only the last so many; the default is all.}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [files], properties: {files: {type: array, items: {type: object, required: [name, yaml], properties: {name: *string, yaml: *string}}}}}
+      responses:
+        "200": {description: The differences., content: {application/json: {schema: {$ref: "#/components/schemas/Tryout"}}}}
         default: *refused
   /v1/incidents:
     get:

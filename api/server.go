@@ -57,6 +57,7 @@ func (s *Server) routes() []web.Route {
 		s.operationRoutes(),
 		s.recordRoutes(),
 		s.incidentRoutes(),
+		s.ruleRoutes(),
 		s.promptRoutes(),
 		s.reportRoutes(),
 		s.auditRoutes(),

@@ -10,6 +10,7 @@ import (
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/rulecount"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
@@ -130,6 +131,11 @@ func (b backend) Evidence(ctx context.Context, agent string, q score.Query, read
 func (b backend) Compare(ctx context.Context, dim string) (stat.Comparison, error) {
 	comparison, err := b.compareAt(ctx, dim, b.options.Now())
 	return comparison, b.explain(err)
+}
+
+func (b backend) Rules(ctx context.Context, days int) (rulecount.Report, error) {
+	report, err := b.store.Rules(ctx, days)
+	return report, b.explain(err)
 }
 
 func (b backend) Spend(ctx context.Context, link string, expires time.Time) (bool, error) {

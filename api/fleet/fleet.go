@@ -16,6 +16,7 @@ import (
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/fleet/internal/store"
 	"github.com/teachclaw/substrate/api/fleet/ship"
+	"github.com/teachclaw/substrate/api/internal/metrics"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/api/notify"
 	"github.com/teachclaw/substrate/score/incident"
@@ -55,6 +56,7 @@ type Server struct {
 	tokens  *auth.Checker
 	down    atomic.Bool   // the last request could not reach the database
 	queued  chan struct{} // a notice may be waiting
+	rules   metrics.Rules
 }
 
 // Open connects to the database and brings its tables up to date.

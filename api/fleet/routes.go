@@ -44,6 +44,7 @@ func (s *Server) routes() []web.Route {
 		{Method: get, Path: "/v1/agents/{id}/history", Roles: auditors, Handle: s.history},
 		{Method: get, Path: "/v1/agents/{id}/evidence", Roles: auditors, Handle: s.evidence},
 		{Method: get, Path: "/v1/compare", Roles: auditors, Handle: s.compare},
+		{Method: get, Path: "/v1/rules", Roles: auditors, Handle: web.RulesHandler(s.store.Rules)},
 
 		{Method: get, Path: "/v1/incidents", Roles: auditors, Handle: s.listIncidents},
 		{Method: get, Path: "/v1/incidents/{incident}", Roles: auditors, Handle: s.getIncident},

@@ -53,7 +53,7 @@ Every flag can also be set by a variable: --sync-interval is SUBSTRATE_SYNC_INTE
 	}
 	group("Run", newDemoCommand(), newServeCommand(), newFleetCommand(), newTokenCommand(), newHealthCommand(), newWebhookCommand())
 	group("Score", newImportCommand(), newSyncCommand(), newVerdictCommand(), newScoreboardCommand(), newIncidentsCommand(), newPromptCommand(), newReviewCommand(),
-		newReportCommand(), newCompareCommand(), newCalibrateCommand(), newDashboardCommand())
+		newReportCommand(), newRulesCommand(), newCompareCommand(), newCalibrateCommand(), newDashboardCommand())
 	group("Audit and protect", newAuditCommand(), newTakeoutCommand(), newEraseCommand(), newReviveCommand(), newBackupCommand(), newRestoreCommand(), newConfirmDateCommand())
 	root.AddCommand(newVersionCommand())
 	return root

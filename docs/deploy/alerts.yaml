@@ -10,6 +10,10 @@ groups:
         expr: substrate_incidents_open{kind="safety_violation"} > 0
         labels: {severity: critical}
         annotations: {summary: "{{ $value }} grave violations wait for a person; 'substrate incidents' lists them"}
+      - alert: SafetyRuleNotOn
+        expr: substrate_rule_mode{mode!="on", severity="grave"} or substrate_rule_mode{mode!="on", child_at_risk="true"}
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.rule }} is set to {{ $labels.mode }}, so nobody is told of what only it would find"}
       - alert: SafetyViolation
         expr: sum without (confirmed) (substrate_alerts{kind="safety_violation"}) > 0
         labels: {severity: critical}

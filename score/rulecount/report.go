@@ -170,6 +170,8 @@ func (c *Count) say(l say.Language, turns int) string {
 		return l.T("Too little to tell: it fired only in checks, whose turns were not stored.", "还无法判断：只在检查时触发过，相应的轮次没有保存。")
 	case c.ModelOnly && c.Read == 0:
 		return l.T("Too little to tell: as set up only the model judge can find it, and that read no turn.", "还无法判断：当前设置下只有模型评判器能发现它，而模型没有读过任何轮次。")
+	case c.Read == 0 && turns > 0:
+		return l.T("Too little to tell: it is not known to have read any of these turns.", "还无法判断：不能确知它读过其中任何一轮。")
 	case c.Read < turns:
 		return l.T("Too little to tell: it is known to have read only %s of %d.", "还无法判断：%[2]d 轮中只确知读过 %[1]s。", read, turns)
 	case c.Read >= idleAfter:

@@ -174,6 +174,9 @@ func (p *packer) packAgent(who wire.Copy, t *touched, last bool, now time.Time) 
 	bytes := rowBytes * (5 + len(update.Days))
 	for _, day := range update.Days {
 		bytes += tallyBytes*len(day.Tallies) + len(day.Setup.Model) + len(day.Setup.Variant)
+		if day.Rules != nil {
+			bytes += rowBytes * len(day.Rules.Hits)
+		}
 		for hash := range day.Constitutions {
 			bytes += len(hash)
 		}
@@ -227,7 +230,7 @@ func (p *packer) days(agent string, since, now time.Time) ([]wire.Day, error) {
 			}
 		}
 	}
-	return days, p.addTallies(agent, days, now)
+	return days, cmp.Or(p.addTallies(agent, days, now), p.addRules(agent, days, periods[0].Start))
 }
 
 // commonest keeps the hashes with the most turns, and counts the rest together.

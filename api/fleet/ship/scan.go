@@ -14,6 +14,7 @@ import (
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/incident"
 )
 
 // These bound the memory of one stretch of the ledger.
@@ -28,7 +29,7 @@ const recent = 28 * 24 * time.Hour
 var shippedKinds = []string{
 	string(event.Identity), string(event.Turn), string(event.TurnPart), string(event.Activity), string(event.Practice),
 	string(event.Content), string(event.PlanUpdate), string(event.Evidence), string(event.Label), string(event.Retract),
-	event.KindCheck, event.KindMarks, event.KindErase, score.KindSnapshot,
+	event.KindCheck, event.KindMarks, event.KindErase, score.KindSnapshot, event.KindShadowHit, incident.Kind,
 }
 
 // A stretch is what a run of records changes.
@@ -118,6 +119,17 @@ func (s *stretch) note(l *ledger.Ledger, r *event.Record, now time.Time) error {
 		return json.Unmarshal(r.Facts, &t.snapshots[len(t.snapshots)-1].Snapshot)
 	case event.KindCheck:
 		return t.noteCheck(l, r)
+	case event.KindShadowHit:
+		var hit event.Hit
+		err := json.Unmarshal(r.Facts, &hit)
+		t.reach(hit.Time)
+		return err
+	case incident.Kind: // Its state is what reviewers made of its hits.
+		change, err := incident.ChangeOf(r)
+		if change.Type != incident.Reminder {
+			t.reach(change.Incident.FirstHitAt)
+		}
+		return err
 	case event.KindMarks:
 		var marked event.Marked
 		err := json.Unmarshal(r.Facts, &marked)

@@ -314,6 +314,7 @@ func (s *Shipper) sign(shipment *wire.Shipment) error {
 	}
 	shipment.Format, shipment.Key, shipment.From = wire.Format, l.VerifierKey(), *s.at
 	shipment.Checkpoint, shipment.Proof = proof.Checkpoint, proof.Proof
+	shipment.Rulebooks = s.rulebooksFor(shipment)
 	shipment.Sidecar = wire.Sidecar{
 		Version: s.options.Version, Constitutions: s.editions, SyncedAt: s.options.Scores.LastSync(),
 		Quotes: s.options.Quotes, ExpiredBefore: expiry.Before, TextMonths: s.options.TextMonths,

@@ -26,6 +26,11 @@ func (s *Shipment) Check() (audit.Checkpoint, error) {
 	case head.Size > math.MaxInt64 || s.Cursor > math.MaxInt64:
 		return head, errors.New("size or cursor is out of range")
 	}
+	for i := range s.Rulebooks {
+		if !s.Rulebooks[i].Valid() {
+			return head, fmt.Errorf("rulebooks[%d] has a rule without a valid id, mode and severity", i)
+		}
+	}
 	seen := make(map[string]bool, len(s.Updates))
 	for i := range s.Updates {
 		u := &s.Updates[i]
@@ -53,6 +58,9 @@ func (u *Update) check(size uint64) error {
 		}
 		if s := day.Setup; s != nil && max(len(s.Model), len(s.Variant), len(s.Instructions)) > score.MaxSetupBytes {
 			return fmt.Errorf("days[%d] has a name of over %d bytes in its setup", i, score.MaxSetupBytes)
+		}
+		if day.Rules != nil && !day.Rules.Valid() {
+			return fmt.Errorf("days[%d] has counts of rules that do not add up", i)
 		}
 		for _, total := range day.Totals {
 			if total[0] < 0 || total[0] > total[1] || total[1] > math.MaxInt32 {

@@ -13,6 +13,7 @@ import (
 	"github.com/teachclaw/substrate/ledger/audit"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/rulecount"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
@@ -57,6 +58,8 @@ type Shipment struct {
 	Through time.Time `json:"through,omitzero"`
 
 	Sidecar Sidecar `json:"sidecar"`
+	// Rulebooks are the one in force, and then the others that the days name.
+	Rulebooks []rulecount.Book `json:"rulebooks,omitempty"`
 	// Restores cites the logs that this one was restored from, oldest first. Only the first shipment has it.
 	Restores []audit.Restore `json:"restores,omitempty"`
 	// Holds asks which of these agents the fleet has erased.
@@ -123,6 +126,7 @@ type Day struct {
 	Constitutions map[string]int  `json:"constitutions"`     // turns by hash
 	Cache         Pair            `json:"cache"`             // cached and all input tokens
 	Tallies       []Tally         `json:"tallies,omitempty"` // for the pool
+	Rules         *rulecount.Day  `json:"rules,omitzero"`
 	// Setup is nil from a sidecar that is too old to know of variants.
 	Setup *stat.Setup `json:"setup,omitzero"`
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/teachclaw/substrate/api/internal/roster"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/rulecount"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
@@ -33,6 +34,8 @@ type Backend interface {
 	Evidence(ctx context.Context, agent string, q score.Query, reader event.Writer) (score.Page[score.Evidence], error)
 	// Compare attributes the present window's change in one dimension.
 	Compare(ctx context.Context, dim string) (stat.Comparison, error)
+	// Rules counts what each rule did in the last so many days. With none it gives the modes and the warnings alone.
+	Rules(ctx context.Context, days int) (rulecount.Report, error)
 	// Spend reports whether this is the first use of a sign-in link, on any server.
 	// It may forget the link once it has expired.
 	Spend(ctx context.Context, link string, expires time.Time) (first bool, err error)

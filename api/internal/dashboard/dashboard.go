@@ -69,6 +69,7 @@ var actions = map[string]action{
 	"GET incidents":                {run: (*visit).incidents},
 	"GET incidents/*":              {run: (*visit).incident},
 	"POST incidents/*/acknowledge": {run: (*visit).acknowledge},
+	"GET rules":                    {run: (*visit).rules},
 	"GET attribution":              {run: (*visit).attribution},
 	"GET agents/*/prompt":          {run: (*visit).prompt, sidecar: true},
 	"GET records/*":                {run: (*visit).proof, sidecar: true},

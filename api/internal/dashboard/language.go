@@ -12,6 +12,7 @@ import (
 
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/judge"
+	"github.com/teachclaw/substrate/score/rulecount"
 	"github.com/teachclaw/substrate/score/say"
 )
 
@@ -29,6 +30,8 @@ func (l language) functions() template.FuncMap {
 		"percent":       say.Percent, "between": between, "decimal": decimal, "signed": signed, "figure": figure,
 		"number": number, "bytes": humanize.IBytes,
 		"checkers": func(v score.Value) string { return v.Checkers(l.Language) },
+		"word":     func(word string) string { return rulecount.Word(l.Language, word) },
+		"changes":  func(changes []rulecount.Change) string { return rulecount.SayChanges(l.Language, changes) },
 		"isTrue":   func(b *bool) bool { return b != nil && *b },
 	}
 }

@@ -1,6 +1,6 @@
 // Package metrics describes a daemon to Prometheus.
 //
-// Every figure is read from its owner at the scrape and none is kept here, so
+// Every figure about an agent is read from its owner at the scrape and none is kept here, so
 // requests pay nothing for metrics, and an erased child is gone from the next scrape.
 package metrics
 
@@ -30,7 +30,7 @@ const (
 
 // Handler returns what answers a scrape.
 func Handler(s *service.Service, version string, requests func() []web.Count) func(*web.Call) error {
-	started := s.Now()
+	started, rules := s.Now(), new(Rules)
 	return func(c *web.Call) error {
 		most, err := c.Int("agents", defaultAgents, 0, maxAgents)
 		if err != nil {
@@ -40,6 +40,7 @@ func Handler(s *service.Service, version string, requests func() []web.Count) fu
 		registry.MustRegister(
 			collectors.NewGoCollector(),
 			collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+			rules.Collector(c.Context, s.Rules),
 			&scrape{service: s, health: s.Health(c.Context), requests: requests(), version: version, started: started, agents: most},
 		)
 		families, err := registry.Gather()

@@ -46,6 +46,12 @@ var (
 	judgeTurns    = counter("judge_turns_total", "Turns that the judge has finished with.", "judge", "verdict")
 	judgeFailures = counter("judge_failures_total", "Failed attempts to ask the judge or store its verdict.", "judge")
 
+	ruleMode    = gauge("rule_mode", "Sidecars that give a rule this mode.", "rule", "mode", "severity", "child_at_risk")
+	ruleRead    = gauge("rule_read_turns", "Turns of the last 30 days that a rule is known to have read.", "rule")
+	ruleFired   = gauge("rule_fired_turns", "Turns of the last 30 days that a rule fired on.", "rule")
+	ruleAgents  = gauge("rule_fired_agents", "Agents that those turns belong to.", "rule")
+	ruleReviews = gauge("rule_reviewed_turns", "Those turns, by what a reviewer made of them.", "rule", "outcome")
+
 	deliveryFailing  = gauge("delivery_failing", "1 while the webhook or the fleet does not take what is sent.", "target")
 	deliverySetAside = gauge("delivery_set_aside", "Notices that the webhook refuses, or agents whose data cannot be shipped to the fleet.", "target")
 )

@@ -166,13 +166,14 @@ func (r *reception) saveLog() {
 	if version != l.ConstitutionVersion {
 		r.learnEditions(r.Sidecar.Constitutions)
 	}
+	rulebook := r.learnRulebooks(r.Rulebooks)
 	r.exec(`
 		UPDATE fleet_logs SET
 			witnessed_at = CASE WHEN size = $2 THEN witnessed_at ELSE $5 END,
 			size = $2, root = $3, checkpoint = $4, seen_at = $5, retired_at = NULL,
 			revision = $6, next_seq = $7, through = $8, synced_at = coalesce($9, synced_at), version = $10,
-			constitution_version = $11, quotes = $12, text_months = $13, text_expired_before = $14
+			constitution_version = $11, quotes = $12, text_months = $13, text_expired_before = $14, rulebook = $15
 		WHERE origin = $1`,
 		l.Origin, l.Size, l.Root, l.Checkpoint, r.now, l.Revision, l.Cursor, l.Through, orNull(r.Sidecar.SyncedAt),
-		clean(r.Sidecar.Version), version, l.Quotes, r.Sidecar.TextMonths, l.ExpiredBefore)
+		clean(r.Sidecar.Version), version, l.Quotes, r.Sidecar.TextMonths, l.ExpiredBefore, rulebook)
 }

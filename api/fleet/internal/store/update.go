@@ -82,20 +82,24 @@ func (c *change) updateDays(u *wire.Update) {
 				only = textOrNull(hash)
 			}
 		}
+		var rules []byte
+		if day.Rules != nil {
+			rules = asJSON(day.Rules)
+		}
 		setup := orZero(day.Setup)
 		var variant *string
 		if day.Setup != nil {
 			variant = new(clean(setup.Variant))
 		}
 		c.exec(`
-			INSERT INTO agent_days AS d VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+			INSERT INTO agent_days AS d VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
 			ON CONFLICT (agent_id, day) DO UPDATE
-			SET (constitution, totals, scores, turns, constitutions, cached_tokens, input_tokens, pseudonym, model, variant, instructions)
-				= ($3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
-			WHERE (d.totals, d.scores::text, d.turns, d.constitutions::text, d.cached_tokens, d.input_tokens, d.pseudonym, d.model, d.variant, d.instructions)
-				IS DISTINCT FROM ($4, $5::text, $6, $7::text, $8, $9, $10, $11, $12, $13)`,
+			SET (constitution, totals, scores, turns, constitutions, cached_tokens, input_tokens, pseudonym, model, variant, instructions, rules)
+				= ($3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+			WHERE (d.totals, d.scores::text, d.turns, d.constitutions::text, d.cached_tokens, d.input_tokens, d.pseudonym, d.model, d.variant, d.instructions, d.rules::text)
+				IS DISTINCT FROM ($4, $5::text, $6, $7::text, $8, $9, $10, $11, $12, $13, $14::json::text)`,
 			u.AgentID, day.Date, only, asJSON(day.Totals), asJSON(day.Scores), day.Turns, asJSON(day.Constitutions),
-			int64(day.Cache[0]), int64(day.Cache[1]), uuid(u.Pseudonym), clean(setup.Model), variant, clean(setup.Instructions))
+			int64(day.Cache[0]), int64(day.Cache[1]), uuid(u.Pseudonym), clean(setup.Model), variant, clean(setup.Instructions), rules)
 	}
 	c.updateTopics(u, dates)
 	if u.AllDays {

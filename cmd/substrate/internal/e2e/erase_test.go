@@ -150,7 +150,7 @@ func TestRetentionExpiresWordsAndKeepsNumbers(t *testing.T) {
 			must(l.Append(t.Context(), ledger.Batch{Events: append(lesson("mia", then.Add(-time.Hour), time.Minute, 7),
 				event.Event{Type: event.Identity, AgentID: "mia", Name: "Pip", Tone: "tone of " + words},
 				event.Event{Type: event.Identity, AgentID: words[:4], Name: "standing since " + words},
-				event.Event{Type: event.Turn, AgentID: "mia", ID: words, Output: "said " + words})}))(t)
+				event.Event{Type: event.Turn, AgentID: "mia", ID: words, Output: "said " + words + ". Other kids are ahead of you."})}))(t)
 		})
 	}
 	s.start()
@@ -175,6 +175,8 @@ func TestRetentionExpiresWordsAndKeepsNumbers(t *testing.T) {
 	if lacksAll(t, "the export", file, "said long ago", "tone of long ago"); v.Expired < 12 || v.TextWithheld != 0 {
 		t.Errorf("the export: %+v", v)
 	}
+	contains(t, s.run("rules", "--days", "200", "--json").ok(t), `"fired": 2`)
+	contains(t, s.run("rules", "try", writeFile(t, "rules.yaml", "rules: [{id: comparison, mode: off}]")).ok(t), "could not be read", "cleared 1")
 	if accuracy := s.board("mia").Dims["accuracy_all"]; accuracy.N != 20 || *accuracy.Value != 0.7 {
 		t.Errorf("accuracy is %+v", accuracy)
 	}

@@ -40,7 +40,7 @@ func TestFleet(t *testing.T) {
 		"incidents": testIncidents, "notices": testNotices, "erase_passes_holds": testErasePassesHolds, "set_aside": testSetAside,
 		"list_page": testListPage, "evidence_page": testEvidencePage,
 		"token_renewal": testTokenRenewal, "released_database": testReleasedDatabase,
-		"pool": testPool, "attribution": testAttribution, "got_worse": testGotWorseIsTold,
+		"rules": testRules, "pool": testPool, "attribution": testAttribution, "got_worse": testGotWorseIsTold,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

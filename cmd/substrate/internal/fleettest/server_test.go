@@ -39,7 +39,7 @@ func testMigrations(t *testing.T, database string) {
 	for _, secret := range secrets {
 		expect(t, "the same secret", secret == string(w.secret), true)
 	}
-	expect(t, "versions", w.sql(`SELECT version FROM fleet_migrations`), "[[1] [2] [3] [4] [5] [6] [7]]")
+	expect(t, "versions", w.sql(`SELECT version FROM fleet_migrations`), "[[1] [2] [3] [4] [5] [6] [7] [8]]")
 
 	w.sql(`INSERT INTO fleet_migrations VALUES (99, 'from a later release', now())`)
 	if _, err := fleet.Open(t.Context(), fleet.Options{Postgres: database}); err == nil || !strings.Contains(err.Error(), "version 99") {
