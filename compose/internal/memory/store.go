@@ -58,7 +58,8 @@ type folder struct {
 	agent    string
 	location location
 	current  atomic.Pointer[Snapshot]
-	readAt   atomic.Int64 // a Duration since the store started
+	stamps   atomic.Pointer[stamps] // stored after current
+	readAt   atomic.Int64           // a Duration since the store started
 	watched  atomic.Bool
 	queued   atomic.Bool
 
@@ -125,14 +126,14 @@ func (s *Store) Snapshot(agent string, fresh bool) *Snapshot {
 	}
 	age, watched := time.Since(s.started)-time.Duration(f.readAt.Load()), f.watched.Load()
 	switch {
-	case fresh, f.current.Load() == nil, !watched && age > maxUnwatchedAge:
+	case fresh && !f.stamps.Load().hold(), f.current.Load() == nil, !watched && age > maxUnwatchedAge:
 		s.load(f)
 	case age > recheckWatched, !watched && age > recheckUnwatched:
 		s.watcher.queue(f)
 	}
 	snapshot := f.current.Load()
 	if snapshot == nil { // dropped before its first load
-		return s.read(agent, func(string) {})
+		snapshot, _ = s.read(agent, func(string) {})
 	}
 	if !snapshot.served.Load() {
 		snapshot.served.Store(true)
@@ -218,10 +219,11 @@ func (s *Store) hold(agent string) *folder {
 	return f
 }
 
-func (s *Store) read(agent string, enter func(dir string)) *Snapshot {
+func (s *Store) read(agent string, enter func(dir string)) (*Snapshot, stamps) {
 	t := s.open(agent, enter)
 	defer t.close()
-	return t.snapshot(s.budget)
+	snapshot := t.snapshot(s.budget)
+	return snapshot, t.stamps
 }
 
 // load reads f from disk and publishes what it finds.
@@ -234,7 +236,7 @@ func (s *Store) load(f *folder) {
 	}
 	began, watched := time.Since(s.started), true
 	var dirs []string
-	next := s.read(f.agent, func(dir string) {
+	next, stamps := s.read(f.agent, func(dir string) {
 		watched = s.watcher.watch(dir) && watched
 		dirs = append(dirs, dir)
 	})
@@ -252,6 +254,7 @@ func (s *Store) load(f *folder) {
 		s.held.Add(int64(next.size()))
 		f.current.Store(next)
 	}
+	f.stamps.Store(&stamps)
 	f.watched.Store(watched)
 	f.readAt.Store(int64(began))
 }

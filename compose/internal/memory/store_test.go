@@ -293,3 +293,40 @@ func TestHeldBytesAreBounded(t *testing.T) {
 }
 
 func revealsNothing(_, _ string) bool { return false }
+
+func TestAFreshReadSeesEveryChangeAndRereadsForNoOther(t *testing.T) {
+	s, dir := open(t, roomy)
+	write(t, dir, "a.md", "one")
+	write(t, dir, "deep/b.md", "two")
+	must(t, s.Close()) // Only the stamps can tell.
+	name := filepath.Join(dir, "a.md")
+	for _, step := range []struct {
+		change func()
+		want   string
+	}{
+		{change: func() { write(t, dir, "a.md", "One") }, want: "a.md=One deep/b.md=two"},
+		{change: func() {
+			before, _ := os.Stat(name)
+			write(t, dir, "a.md", "ONE")
+			must(t, os.Chtimes(name, before.ModTime(), before.ModTime()))
+		}, want: "a.md=ONE deep/b.md=two"},
+		{change: func() { write(t, dir, "deep/c.md", "new") }, want: "a.md=ONE deep/b.md=two deep/c.md=new"},
+		{change: func() { must(t, os.Link(name, filepath.Join(t.TempDir(), "other"))) }, want: "deep/b.md=two deep/c.md=new"},
+		{change: func() { must(t, os.Rename(filepath.Dir(dir), filepath.Dir(dir)+"2")) }, want: ""},
+		{change: func() { write(t, dir, "a.md", "back") }, want: "a.md=back"},
+	} {
+		s.Snapshot("a", true)
+		f, _ := s.folders.Load("a")
+		for f.stamps.Load().unsure {
+			time.Sleep(settle / 2)
+			s.Snapshot("a", true)
+		}
+		if !f.stamps.Load().hold() {
+			t.Error("an unchanged folder would be read again")
+		}
+		step.change()
+		if got := describe(s.Snapshot("a", true)); got != step.want {
+			t.Errorf("got %q, want %q", got, step.want)
+		}
+	}
+}

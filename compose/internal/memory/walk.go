@@ -60,6 +60,9 @@ type tree struct {
 	paths   []string // in the prompt's order
 	skipped []Skip
 
+	dir    string
+	stamps stamps // of all that was read
+
 	enter            func(dir string)
 	entries, folders int
 
@@ -75,7 +78,8 @@ type parsedNote struct {
 
 // openTree lists the notes at l. It calls enter with each directory on the way, before reading it.
 func openTree(l location, enter func(dir string)) *tree {
-	t := &tree{enter: enter}
+	t := &tree{enter: enter, dir: filepath.Join(l.base, l.below)}
+	t.stamps.add(t.dir)
 	enter(l.base)
 	root, err := os.OpenRoot(l.base)
 	dir := l.base
@@ -166,6 +170,7 @@ func (t *tree) listChild(parent *os.Root, dir, rel string, depth int) {
 		t.skip(rel, TooMany)
 		return
 	}
+	t.stamps.add(dir)
 	child, err := descend(parent, path.Base(rel))
 	if err != nil {
 		t.skip(rel, err)
@@ -198,6 +203,7 @@ func (t *tree) skip(name string, err error) {
 		if !known {
 			reason = Unreadable
 		}
+		t.stamps.unsure = t.stamps.unsure || reason == Unreadable // It may pass by itself.
 		t.skipped = append(t.skipped, Skip{name, reason})
 	}
 }
@@ -205,6 +211,7 @@ func (t *tree) skip(name string, err error) {
 // read returns a note's text. Of a file longer than twice reach bytes it returns
 // that much from each end, joined, and whole is false.
 func (t *tree) read(name string, reach int64) (text string, info fs.FileInfo, whole bool, err error) {
+	t.stamps.add(filepath.Join(t.dir, name))
 	file, err := t.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return "", nil, false, err
