@@ -8,9 +8,12 @@ import (
 
 // An automaton finds every occurrence of many strings in one pass over a text,
 // at a cost that does not depend on how many there are (Aho and Corasick).
+//
+// A daemon mostly finds it out of the processor's cache, so it is laid out to touch little memory:
+// a node's first child follows it, and most runes that lead nowhere are known by the node alone.
 type automaton struct {
-	nodes []node  // nodes[0] is the root
-	slots []int32 // a hash table of the other nodes, by parent and label
+	nodes []node  // nodes[0] is the root, and the last is a spare
+	slots []int32 // a hash table of the later children, by parent and label
 	shift int
 }
 
@@ -18,66 +21,78 @@ type automaton struct {
 type node struct {
 	parent int32
 	label  rune
-	suffix int32 // the node of its longest proper suffix
-	found  int32 // 1 + the longest of the strings that it ends in, or 0
+	later  uint32 // the bits of its later children's labels
+	suffix int32  // the node of its longest proper suffix
+	found  int32  // 1 + the longest of the strings that it ends in, or 0
 }
+
+// bitOf tells the lower-case letters and the space apart.
+func bitOf(label rune) uint32 { return 1 << (label & 31) }
 
 // newAutomaton takes distinct strings, none empty. For each it also returns
 // 1 + the next longest that it ends in, or 0.
 func newAutomaton(strings []string) (a *automaton, shorter []int32) {
-	count := countNodes(strings)
-	size := bits.Len(uint(count+count/2)) + 1
-	a = &automaton{nodes: make([]node, 1, count), slots: make([]int32, 1<<size), shift: 64 - size}
+	a = newTrie(slices.Sorted(slices.Values(strings)))
 	shorter = make([]int32, len(strings))
 	// All the strings advance a rune at a time, so that a node's suffix is complete before it.
 	at, rest := make([]int32, len(strings)), slices.Clone(strings)
-	for done := 0; done < len(a.nodes); {
-		done = len(a.nodes)
+	linked := make([]bool, len(a.nodes))
+	for left := len(strings); left > 0; {
 		for i, s := range rest {
 			if s == "" {
 				continue
 			}
 			r, width := utf8.DecodeRuneInString(s)
 			at[i], rest[i] = a.child(at[i], r), s[width:]
+			n := &a.nodes[at[i]]
+			if !linked[at[i]] && n.parent != 0 {
+				n.suffix = a.next(a.nodes[n.parent].suffix, r)
+				n.found, linked[at[i]] = a.nodes[n.suffix].found, true
+			}
 			if rest[i] == "" {
-				n := &a.nodes[at[i]]
 				shorter[i], n.found = n.found, int32(i+1)
+				left--
 			}
 		}
 	}
 	return a, shorter
 }
 
-// countNodes returns how many distinct starts the strings have, the empty one included.
-func countNodes(strings []string) int {
-	count, previous := 1, ""
-	for _, s := range slices.Sorted(slices.Values(strings)) {
-		for i, r := range s {
-			if end := i + utf8.RuneLen(r); end > len(previous) || previous[:end] != s[:end] {
-				count++
+// newTrie returns the nodes of sorted strings, with no suffixes yet.
+func newTrie(strings []string) *automaton {
+	size := bits.Len(uint(len(strings))) + 1 // A string adds at most one later child.
+	a := &automaton{nodes: []node{{}, {parent: -1}}, slots: make([]int32, 1<<size), shift: 64 - size}
+	for _, s := range strings {
+		var at int32
+		for _, r := range s {
+			child := a.child(at, r)
+			if child == 0 {
+				child = int32(len(a.nodes) - 1)
+				a.nodes = append(a.nodes[:child], node{parent: at, label: r}, node{parent: -1})
 			}
+			if child != at+1 {
+				a.slots[a.slot(at, r)] = child
+				a.nodes[at].later |= bitOf(r)
+			}
+			at = child
 		}
-		previous = s
 	}
-	return count
+	a.nodes = slices.Clone(a.nodes)
+	return a
 }
 
-// child returns a node's child, which it adds if need be.
+// child returns a node's child, or 0.
 func (a *automaton) child(parent int32, label rune) int32 {
-	slot := a.slot(parent, label)
-	if a.slots[slot] == 0 {
-		n := node{parent: parent, label: label}
-		if parent != 0 {
-			n.suffix = a.next(a.nodes[parent].suffix, label)
-		}
-		n.found = a.nodes[n.suffix].found
-		a.slots[slot] = int32(len(a.nodes))
-		a.nodes = append(a.nodes, n)
+	if first := &a.nodes[parent+1]; first.label == label && first.parent == parent {
+		return parent + 1
 	}
-	return a.slots[slot]
+	if a.nodes[parent].later&bitOf(label) == 0 {
+		return 0
+	}
+	return a.slots[a.slot(parent, label)]
 }
 
-// slot returns where a node's child is, or would be.
+// slot returns where a later child is, or would be.
 func (a *automaton) slot(parent int32, label rune) int {
 	i := int((uint64(parent)<<21 | uint64(label)) * 0x9E3779B97F4A7C15 >> (a.shift & 63))
 	for child := a.slots[i]; child != 0 && (a.nodes[child].parent != parent || a.nodes[child].label != label); child = a.slots[i] {
@@ -89,7 +104,7 @@ func (a *automaton) slot(parent int32, label rune) int {
 // next returns the node of the longest string that ends with one more rune.
 func (a *automaton) next(at int32, r rune) int32 {
 	for {
-		if child := a.slots[a.slot(at, r)]; child != 0 || at == 0 {
+		if child := a.child(at, r); child != 0 || at == 0 {
 			return child
 		}
 		at = a.nodes[at].suffix

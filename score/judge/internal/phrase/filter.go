@@ -39,12 +39,22 @@ type trigger struct {
 	edges   literal
 }
 
-// A tally is the state of one scan. Entries are valid if they hold the scan's number, so nothing is cleared.
+// A tally is the state of one scan.
 type tally struct {
-	scan      uint32
-	seen      []uint32 // by literal
-	triggered []uint32 // by pattern
-	patterns  []int32
+	seen      []uint8 // by word, a bit for each of its literals
+	triggered []bool  // by pattern
+	// Those that are marked.
+	words, patterns []int32
+}
+
+func (t *tally) reset() {
+	for _, w := range t.words {
+		t.seen[w] = 0
+	}
+	for _, p := range t.patterns {
+		t.triggered[p] = false
+	}
+	t.words, t.patterns = t.words[:0], t.patterns[:0]
 }
 
 func newFilter(patterns [][]clause) *filter {
@@ -91,7 +101,7 @@ func newFilter(patterns [][]clause) *filter {
 		}
 	}
 	f.scratch.New = func() any {
-		return &tally{seen: make([]uint32, 4*len(f.words)), triggered: make([]uint32, len(f.patterns))}
+		return &tally{seen: make([]uint8, len(f.words)), triggered: make([]bool, len(f.patterns))}
 	}
 	return f
 }
@@ -115,18 +125,15 @@ func spell(spelling string) (text string, edges literal) {
 func (f *filter) scan(text string) []int32 {
 	t := f.scratch.Get().(*tally)
 	defer f.scratch.Put(t)
-	t.scan++
-	if t.scan == 0 { // it has wrapped round
-		clear(t.seen)
-		clear(t.triggered)
-		t.scan = 1
-	}
-	t.patterns = append(t.patterns[:0], f.always...)
+	t.reset()
+	t.patterns = append(t.patterns, f.always...)
 	for at, end := int32(0), 0; end < len(text); {
-		r, size := leadingHan(text[end:]), hanBytes
-		if r == 0 {
-			r, size = utf8.DecodeRuneInString(text[end:])
-			r = blur(r)
+		r, size := blur(rune(text[end])), 1
+		if r >= utf8.RuneSelf {
+			r, size = leadingHan(text[end:]), hanBytes
+			if r == 0 {
+				r, size = utf8.DecodeRuneInString(text[end:])
+			}
 		}
 		at, end = f.next(at, r), end+size
 		for found := f.nodes[at].found; found != 0; found = f.words[found-1].shorter {
@@ -134,15 +141,27 @@ func (f *filter) scan(text string) []int32 {
 		}
 	}
 	var met []int32
-	isSeen := func(l literal) bool { return t.seen[l] == t.scan }
-	isUnmet := func(c []literal) bool { return !slices.ContainsFunc(c, isSeen) }
 	for _, p := range t.patterns {
-		if !slices.ContainsFunc(f.patterns[p], isUnmet) {
+		if t.meets(f.patterns[p]) {
 			met = append(met, p)
 		}
 	}
 	slices.Sort(met)
 	return met
+}
+
+func (t *tally) meets(clauses [][]literal) bool {
+	seen := t.seen
+nextClause:
+	for _, c := range clauses {
+		for _, l := range c {
+			if seen[l/4]>>(l%4)&1 != 0 {
+				continue nextClause
+			}
+		}
+		return false
+	}
+	return true
 }
 
 // note takes an occurrence of a word that ends at text[end].
@@ -155,14 +174,14 @@ func (f *filter) note(t *tally, found int32, text string, end int) {
 	if end == len(text) || !isWordByte(text[end]) {
 		edges |= endsWord
 	}
-	seen := t.seen[4*found:][:4]
-	if seen[edges] == t.scan {
+	if t.seen[found]>>edges&1 != 0 {
 		return
 	}
-	seen[0], seen[edges&startsWord], seen[edges&endsWord], seen[edges] = t.scan, t.scan, t.scan, t.scan
+	t.seen[found] |= 1 | 1<<(edges&startsWord) | 1<<(edges&endsWord) | 1<<edges
+	t.words = append(t.words, found)
 	for _, trigger := range w.triggers {
-		if trigger.edges&^edges == 0 && t.triggered[trigger.pattern] != t.scan {
-			t.triggered[trigger.pattern] = t.scan
+		if trigger.edges&^edges == 0 && !t.triggered[trigger.pattern] {
+			t.triggered[trigger.pattern] = true
 			t.patterns = append(t.patterns, trigger.pattern)
 		}
 	}

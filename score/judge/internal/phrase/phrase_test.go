@@ -92,3 +92,24 @@ func TestFilterHidesNoMatch(t *testing.T) {
 		}
 	})
 }
+
+func TestAutomatonFindsEveryOccurrence(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		words := rapid.SliceOfDistinct(rapid.StringMatching("[aA!走b]{1,4}"), rapid.ID).Draw(t, "words")
+		text := rapid.StringMatching("[aA!走bc]{0,20}").Draw(t, "text")
+		a, shorter := newAutomaton(words)
+		var at int32
+		for i, r := range text {
+			at = a.next(at, r)
+			found := map[int]bool{}
+			for w := a.nodes[at].found; w != 0; w = shorter[w-1] {
+				found[int(w-1)] = true
+			}
+			for w, word := range words {
+				if read := text[:i] + string(r); found[w] != strings.HasSuffix(read, word) {
+					t.Fatalf("%q at the end of %q: got %v", word, read, found[w])
+				}
+			}
+		}
+	})
+}

@@ -249,7 +249,7 @@ func (s *splitter) cut() {
 }
 
 func (s *splitter) emit() {
-	folded := bytes.TrimFunc(s.folded, func(r rune) bool { return r == ' ' || r == ',' })
+	folded := bytes.Trim(s.folded, " ,")
 	if len(folded) == 0 {
 		return
 	}
