@@ -6,8 +6,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
-	"sync"
+	"unsafe"
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/internal/web"
@@ -72,34 +73,28 @@ var errRequestTooLarge = web.TooLarge("a request may be at most %d MiB", maxRequ
 
 // readBody takes the caller's token out of the body, where the output of an agent's shell may have put it.
 func (c *call) readBody(share *share) (string, error) {
-	var body strings.Builder
-	if err := share.grow(max(c.r.ContentLength, 0)); err != nil {
+	size := max(c.r.ContentLength, 0)
+	if err := share.grow(size); err != nil {
 		return "", err
 	}
-	body.Grow(int(max(c.r.ContentLength, 0)))
-	buffer := buffers.Get().(*[bufferBytes]byte)
-	defer buffers.Put(buffer)
+	body := make([]byte, 0, size+1)
 	for {
-		n, err := c.r.Body.Read(buffer[:])
-		body.Write(buffer[:n])
-		if body.Len() > maxRequestBytes {
+		n, err := c.r.Body.Read(body[len(body):cap(body)])
+		body = slices.Grow(body[:len(body)+n], 1)
+		if len(body) > maxRequestBytes {
 			return "", errRequestTooLarge
 		}
-		if err := share.grow(int64(body.Len())); err != nil {
+		if err := share.grow(int64(len(body))); err != nil {
 			return "", err
 		}
 		if errors.Is(err, io.EOF) {
-			return redact(body.String(), c.token), nil
+			return redact(unsafe.String(unsafe.SliceData(body), len(body)), c.token), nil // Nothing writes to it again.
 		}
 		if err != nil {
 			return "", web.Errorf(http.StatusRequestTimeout, "timeout", "the request did not arrive whole within %v", uploadTimeout)
 		}
 	}
 }
-
-const bufferBytes = 32 << 10
-
-var buffers = sync.Pool{New: func() any { return new([bufferBytes]byte) }}
 
 // refuse answers with an error in the shape that the caller's SDK expects.
 func (c *call) refuse(err error) {

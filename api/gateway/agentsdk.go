@@ -5,14 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
 // isSDKNote reports whether a part is one that the Claude Agent SDK puts beside the child's words.
-func isSDKNote(text gjson.Result) bool {
-	note := strings.TrimSpace(text.Str)
+func isSDKNote(literal string) bool {
+	if !mayHoldOpener(literal) {
+		return false
+	}
+	note := strings.TrimSpace(unquote(literal))
 	for _, tags := range [][2]string{
 		{"<system-reminder>", "</system-reminder>"},
 		{"<local-command-caveat>", "</local-command-caveat>"},
@@ -42,11 +43,11 @@ func isSideCall(h http.Header, r *request) bool {
 // isCompaction does not go by the words alone, which a child could paste. The SDK
 // marks a conversation's last message for caching, but before a summary an earlier one.
 func (r *request) isCompaction() bool {
-	isMarked := func(m message) bool { return strings.Contains(m.raw, `"cache_control"`) }
+	isMarked := func(m message) bool { return m.isMarked }
 	if r.newest < 0 || slices.ContainsFunc(r.messages[r.newest:], isMarked) || !slices.ContainsFunc(r.messages[:r.newest], isMarked) {
 		return false
 	}
-	return slices.ContainsFunc(r.messages[r.newest].texts, func(text gjson.Result) bool {
-		return strings.HasPrefix(text.Str, "CRITICAL: Respond with TEXT ONLY")
+	return slices.ContainsFunc(r.messages[r.newest].texts, func(text string) bool {
+		return strings.HasPrefix(unquote(text), "CRITICAL: Respond with TEXT ONLY")
 	})
 }

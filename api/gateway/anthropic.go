@@ -44,19 +44,42 @@ func errorType(refusal *web.Error) string {
 }
 
 // prepend leaves tools' results in front, where the API wants them.
-func (anthropic) prepend(content gjson.Result, literals []string) string {
-	parts, at := partsOf(content), 0
-	for at < len(parts) && gjson.Get(parts[at], "type").Str == "tool_result" {
-		at++
+func (anthropic) prepend(to *strings.Builder, content string, literals []string) {
+	separator := "["
+	add := func(before, value, after string) {
+		if value != `""` { // The API refuses an empty text.
+			for _, piece := range [...]string{separator, before, value, after} {
+				to.WriteString(piece)
+			}
+			separator = ","
+		}
 	}
-	return list(slices.Insert(parts, at, textParts(literals...)...)...)
+	addTexts := func(texts ...string) {
+		for _, text := range texts {
+			add(`{"type":"text","text":`, text, "}")
+		}
+	}
+	if isString(content) {
+		addTexts(literals...)
+		addTexts(content)
+	} else {
+		for _, part := range partsOf(content) {
+			if literals != nil && gjson.Get(part, "type").Str != "tool_result" {
+				addTexts(literals...)
+				literals = nil
+			}
+			add("", part, "")
+		}
+		addTexts(literals...)
+	}
+	to.WriteString("]")
 }
 
 // attribution is how the Claude Agent SDK's first block begins. The provider drops it only from that place.
 const attribution = "x-anthropic-billing-header:"
 
 func (anthropic) layOut(d *draft, prefix string, after []string) {
-	own, at := partsOf(d.request.get("system")), 0
+	own, at := partsOf(d.request.get("system").Raw), 0
 	if len(own) > 0 {
 		if text := gjson.Get(own[0], "text").Str; strings.HasPrefix(text, attribution) && !strings.Contains(text, "\n") {
 			at = 1
@@ -73,11 +96,12 @@ func (anthropic) layOut(d *draft, prefix string, after []string) {
 		return set(part, "cache_control", `{"type":"ephemeral"}`)
 	}
 	// The longest stretch comes first: the conversation, the whole system text, the prefix.
-	newest := &d.messages[len(d.messages)-1]
-	content := gjson.Get(*newest, "content")
-	if parts := partsOf(content); len(parts) > 0 && content.IsArray() && gjson.Get(*newest, "role").Str == "user" && !d.request.get("cache_control").Exists() {
+	last := len(d.messages) - 1
+	newest := d.message(last)
+	content := gjson.Get(newest, "content").Raw
+	if parts := partsOf(content); len(parts) > 0 && isList(content) && d.request.messages[last].role == "user" && !d.request.get("cache_control").Exists() {
 		parts[len(parts)-1] = mark(parts[len(parts)-1])
-		*newest = set(*newest, "content", list(parts...))
+		d.messages[last] = draftMessage{raw: set(newest, "content", list(parts...))}
 	}
 	system[len(system)-1] = mark(system[len(system)-1])
 	system[at] = mark(system[at])
@@ -94,16 +118,21 @@ func freeMarkers(body string) int {
 		if !found {
 			return free
 		}
+		body = rest
+		if !strings.HasPrefix(strings.TrimSpace(rest), ":") { // It is someone's words.
+			continue
+		}
 		marker, _, _ := strings.Cut(rest, "}")
 		if free == 0 || strings.Contains(marker, `"1h"`) {
 			return 0
 		}
-		free, body = free-1, rest
+		free--
 	}
 }
 
-func (anthropic) read(answer gjson.Result, into *reply) {
-	into.model = answer.Get("model").Str
+func (anthropic) read(text string, into *reply) {
+	answer := gjson.Parse(text)
+	into.id, into.model = answer.Get("id").Str, answer.Get("model").Str
 	new(messageUsage).update(answer.Get("usage"), into)
 	content := answer.Get("content")
 	into.finished = content.IsArray()
@@ -171,7 +200,7 @@ func (s *messageStream) read(e *sseEvent, into *reply) {
 		e.role = atOnce
 	case "message_start":
 		s.opening = data.Get("message").Raw
-		into.model = data.Get("message.model").Str
+		into.id, into.model = data.Get("message.id").Str, data.Get("message.model").Str
 		s.usage.update(data.Get("message.usage"), into)
 		for _, block := range data.Get("message.content").Array() {
 			readBlock(block, into)

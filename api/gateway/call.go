@@ -48,13 +48,13 @@ type call struct {
 func (c *call) writer() event.Writer { return c.grant.Writer("gateway") }
 
 // isTurn reports whether the call is recorded, and isGuarded whether a child hears it.
-func (c *call) isTurn() bool    { return c.mode != modeInternal && !c.counts }
+func (c *call) isTurn() bool    { return c.mode != event.ModeInternal && !c.counts }
 func (c *call) isGuarded() bool { return c.mode == event.ModeChat && !c.counts }
 
 // make makes the call. An error means that nothing has been sent to the client.
 func (c *call) make() error {
 	if isSideCall(c.r.Header, c.request) {
-		c.mode = modeInternal
+		c.mode = event.ModeInternal
 	}
 	c.input = c.request.input()
 	if c.isGuarded() && c.request.newest < 0 && c.trigger == "" {
@@ -144,7 +144,7 @@ func (c *call) settle(answer string) (string, error) {
 		return "", errUnreadable
 	}
 	var r reply
-	c.dialect.read(gjson.Parse(answer), &r)
+	c.dialect.read(answer, &r)
 	if !r.finished { // Some servers report an error inside a 200.
 		return answer, nil
 	}
@@ -178,11 +178,11 @@ func (c *call) care() {
 func (c *call) send(status int, body string) {
 	c.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	c.w.WriteHeader(status)
-	c.write(body)
+	c.allowWrite()
+	_, _ = io.WriteString(c.w, body) // If the client has gone, the request's context ends.
 }
 
-// write ignores a client that has gone, since the request's context ends then.
-func (c *call) write(text string) {
+// allowWrite gives a slow client a while to take what is written next.
+func (c *call) allowWrite() {
 	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(stallTimeout))
-	_, _ = io.WriteString(c.w, text)
 }

@@ -2,8 +2,7 @@ package gateway
 
 import (
 	"net/http"
-
-	"github.com/tidwall/gjson"
+	"strings"
 
 	"github.com/teachclaw/substrate/api/internal/web"
 )
@@ -14,13 +13,13 @@ type dialect interface {
 	authorize(h http.Header, key string)
 	errorBody(refusal *web.Error) string
 
-	// prepend puts string literals in front of the child's words in a message's content.
-	prepend(content gjson.Result, literals []string) string
+	// prepend writes a message's content, with string literals in front of the child's words.
+	prepend(to *strings.Builder, content string, literals []string)
 	// layOut gives d its system text, between which the engine's own goes, and what else the provider needs.
 	layOut(d *draft, prefix string, after []string)
 
 	// read takes in an answer that is not streamed.
-	read(answer gjson.Result, into *reply)
+	read(answer string, into *reply)
 	// replace returns an answer in which the model says only the replacement.
 	replace(answer, replacement string) string
 	// blank returns an answer that no model gave, for replace.

@@ -5,7 +5,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -23,8 +22,8 @@ func (m *message) defused() string {
 	}
 	raw := m.raw
 	for _, text := range m.texts {
-		if safe := defuseStrings(text.Raw); safe != text.Raw {
-			raw = strings.Replace(raw, text.Raw, safe, 1)
+		if safe := defuseStrings(text); safe != text {
+			raw = strings.Replace(raw, text, safe, 1)
 		}
 	}
 	return raw
@@ -49,16 +48,12 @@ func defuseStrings(raw string) string {
 			continue
 		}
 		start := at
-		for at++; raw[at] != '"'; at++ {
-			if raw[at] == '\\' {
-				at++
-			}
-		}
+		at = stringEnd(raw, at) - 1
 		literal := raw[start : at+1]
 		if !mayHoldOpener(literal) {
 			continue
 		}
-		text := gjson.Parse(literal).Str
+		text := unquote(literal)
 		if safe := defuse(text, at < lastText); safe != text {
 			out.WriteString(raw[copied:start])
 			out.WriteString(quote(safe))

@@ -24,6 +24,7 @@ const (
 	maxRequestBytes = 64 << 20
 	maxAnswerBytes  = 32 << 20 // of an answer that is not streamed, and of what a stream holds back
 	maxHeaderBytes  = 64 << 10
+	maxMessages     = 100_000
 
 	callTimeout   = time.Hour
 	uploadTimeout = 2 * time.Minute

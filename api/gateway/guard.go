@@ -18,7 +18,7 @@ import (
 type reply struct {
 	choices   map[int64]*speech
 	toolCalls []string // the ids of those that the client is to run
-	model     string
+	id, model string
 	usage     event.Usage
 	finished  bool // the model has said why it stopped
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -24,21 +25,17 @@ func (openAI) errorBody(refusal *web.Error) string {
 	return fmt.Sprintf(`{"error":{"message":%s,"type":%q,"param":null,"code":%q}}`, quote(refusal.Message), errorType(refusal), refusal.Code)
 }
 
-func (openAI) prepend(content gjson.Result, literals []string) string {
-	return surround(literals, content, nil)
+func (openAI) prepend(to *strings.Builder, content string, literals []string) {
+	surround(to, literals, content, nil)
 }
 
 // surround keeps a string a string, since some compatible servers take no parts.
-func surround(before []string, content gjson.Result, after []string) string {
-	var own string
-	switch {
-	case content.IsArray():
-		return list(slices.Concat(textParts(before...), partsOf(content), textParts(after...))...)
-	case content.Type == gjson.String:
-		own = content.Raw
+func surround(to *strings.Builder, before []string, content string, after []string) {
+	if isList(content) || isObject(content) {
+		to.WriteString(list(slices.Concat(textParts(before...), partsOf(content), textParts(after...))...))
+	} else {
+		writeParagraphs(to, before, []string{content}, after)
 	}
-	literals := append(make([]string, 0, 4), before...) // on the stack, since every replayed message comes here
-	return paragraphs(append(append(literals, own), after...)...)
 }
 
 // layOut adds no system message to one that is there, since some compatible servers refuse a second.
@@ -47,15 +44,17 @@ func (openAI) layOut(d *draft, prefix string, after []string) {
 	for lastSystem+1 < len(d.messages) && d.request.messages[lastSystem+1].isSystem() {
 		lastSystem++
 	}
-	wrap := func(i int, before, after []string) {
-		d.messages[i] = set(d.messages[i], "content", surround(before, gjson.Get(d.messages[i], "content"), after))
+	if lastSystem < 0 {
+		d.messages, lastSystem = slices.Insert(d.messages, 0, draftMessage{raw: `{"role":"system"}`}), 0
 	}
-	switch lastSystem {
-	case -1:
-		d.messages = slices.Insert(d.messages, 0, `{"role":"system","content":`+paragraphs(append([]string{prefix}, after...)...)+`}`)
-	case 0:
+	wrap := func(i int, before, after []string) {
+		var content strings.Builder
+		surround(&content, before, gjson.Get(d.messages[i].raw, "content").Raw, after)
+		d.messages[i] = draftMessage{raw: set(d.messages[i].raw, "content", content.String())}
+	}
+	if lastSystem == 0 {
 		wrap(0, []string{prefix}, after)
-	default:
+	} else {
 		wrap(0, []string{prefix}, nil)
 		wrap(lastSystem, nil, after)
 	}
@@ -67,41 +66,59 @@ func (openAI) layOut(d *draft, prefix string, after []string) {
 	}
 }
 
-func (openAI) read(answer gjson.Result, into *reply) {
-	readChatEnvelope(answer, into)
-	for i, choice := range answer.Get("choices").Array() {
-		into.finished = true
-		readChatMessage(choice.Get("message"), into.choice(int64(i)), into)
+func (openAI) read(answer string, into *reply) {
+	var index int64
+	for choice := range fields(readChatEnvelope(answer, into).choices) {
+		readChatMessage(gjson.Get(choice.raw, "message").Raw, into.choice(index), into)
+		into.finished, index = true, index+1
 	}
 }
 
-func readChatEnvelope(answer gjson.Result, into *reply) {
-	if into.model == "" {
-		into.model = answer.Get("model").Str
+// A chatEnvelope holds members of an answer or a chunk.
+type chatEnvelope struct{ choices, usage, failure string }
+
+func readChatEnvelope(answer string, into *reply) (e chatEnvelope) {
+	for f := range fields(answer) {
+		switch f.name {
+		case "id":
+			into.id = cmp.Or(into.id, unquote(f.raw))
+		case "model":
+			into.model = cmp.Or(into.model, unquote(f.raw))
+		case "choices":
+			e.choices = f.raw
+		case "usage":
+			e.usage = f.raw
+		case "error":
+			e.failure = f.raw
+		}
 	}
-	if usage := answer.Get("usage"); usage.IsObject() {
+	if isObject(e.usage) {
+		usage := gjson.Parse(e.usage)
 		cached := cmp.Or(countOf(usage.Get("prompt_tokens_details.cached_tokens")), countOf(usage.Get("prompt_cache_hit_tokens"))) // DeepSeek's
 		into.setUsage(countOf(usage.Get("prompt_tokens")), cached, countOf(usage.Get("completion_tokens")))
 	}
+	return e
 }
 
-// readChatMessage takes in a message, or a delta of one. It reports whether that holds more than text and reasoning.
-func readChatMessage(message gjson.Result, s *speech, into *reply) (more bool) {
-	for key, value := range message.ForEach {
-		switch key.Str {
-		case "content", "refusal":
-			s.text.WriteString(value.Str)
-			if value.IsArray() {
-				for _, part := range value.Array() {
-					s.beginPart()
-					s.text.WriteString(part.Get("text").Str)
-				}
+// readChatMessage takes in a message, or a delta of one. It returns the content,
+// if that is a string, and whether there is more than text and reasoning.
+func readChatMessage(message string, s *speech, into *reply) (content string, more bool) {
+	for f := range fields(message) {
+		switch f.name {
+		case "content":
+			content = unquote(f.raw)
+			s.text.WriteString(content)
+			for part := range fields(f.raw) {
+				s.beginPart()
+				s.text.WriteString(gjson.Get(part.raw, "text").Str)
 			}
+		case "refusal":
+			s.text.WriteString(unquote(f.raw))
 		case "audio":
-			s.text.WriteString(value.Get("transcript").Str)
-			more = more || value.IsObject()
+			s.text.WriteString(gjson.Get(f.raw, "transcript").Str)
+			more = more || isObject(f.raw)
 		case "tool_calls", "function_call":
-			for _, call := range value.Array() {
+			for _, call := range gjson.Parse(f.raw).Array() {
 				more = true
 				if id := call.Get("id").Str; id != "" || len(into.toolCalls) == 0 {
 					into.toolCalls = append(into.toolCalls, id)
@@ -109,7 +126,7 @@ func readChatMessage(message gjson.Result, s *speech, into *reply) (more bool) {
 			}
 		}
 	}
-	return more
+	return content, more
 }
 
 func (openAI) replace(answer, replacement string) string {
@@ -145,34 +162,50 @@ func (s *chatStream) read(e *sseEvent, into *reply) {
 		e.role = last
 		return
 	}
-	chunk := gjson.Parse(e.data)
-	readChatEnvelope(chunk, into)
-	choices := chunk.Get("choices").Array()
-	before := into.choice(0).text.Len()
-	for _, choice := range choices {
-		index, delta := choice.Get("index").Int(), choice.Get("delta")
-		s.sample, s.choices = e.data, max(s.choices, index+1)
-		more := readChatMessage(delta, into.choice(index), into)
-		stops := choice.Get("finish_reason").Str != ""
-		into.finished = into.finished || stops
-		if more || stops || index != 0 || choice.Get("message").IsObject() {
-			e.role = afterTurn
-		}
-		e.speech = into.choice(0).text.String()[before:]
-		e.divisible = len(choices) == 1 && e.speech == delta.Get("content").Str
+	chunk := readChatEnvelope(e.data, into)
+	first := into.choice(0)
+	before, choices, content := first.text.Len(), 0, ""
+	for choice := range fields(chunk.choices) {
+		content = s.readChoice(e, choice.raw, into)
+		choices++
 	}
-	if chunk.Get("error").Type != gjson.Null {
+	e.speech = first.text.String()[before:]
+	e.divisible = choices == 1 && e.speech == content
+	if chunk.failure != "" && chunk.failure != "null" {
 		e.role = failure
 	}
-	switch usage := chunk.Get("usage"); {
-	case !usage.Exists():
+	switch {
+	case chunk.usage == "":
 	case s.showsUsage:
-		s.usage = usage.Raw
-	case len(choices) == 0 && e.role != failure && usage.IsObject():
+		s.usage = chunk.usage
+	case choices == 0 && e.role != failure && isObject(chunk.usage):
 		e.raw = ""
 	default:
 		e.setData(remove(e.data, "usage"))
 	}
+}
+
+func (s *chatStream) readChoice(e *sseEvent, choice string, into *reply) (content string) {
+	var index int64
+	var delta string
+	for f := range fields(choice) {
+		switch {
+		case f.name == "index":
+			index = gjson.Parse(f.raw).Int()
+		case f.name == "delta":
+			delta = f.raw
+		case f.name == "finish_reason" && unquote(f.raw) != "":
+			into.finished, e.role = true, afterTurn
+		case f.name == "message" && isObject(f.raw):
+			e.role = afterTurn
+		}
+	}
+	s.sample, s.choices = e.data, max(s.choices, index+1)
+	content, more := readChatMessage(delta, into.choice(index), into)
+	if more || index != 0 {
+		e.role = afterTurn
+	}
+	return content
 }
 
 // chunk returns one like the provider's, with other choices.
@@ -210,7 +243,7 @@ func (s *chatStream) replace(replacement string) (events string) {
 		events += formatEvent("", s.chunk(s.says(index, replacement)))
 		events += formatEvent("", s.chunk(fmt.Sprintf(`{"index":%d,"delta":{},"finish_reason":"stop"}`, index)))
 	}
-	if gjson.Parse(s.usage).IsObject() {
+	if isObject(s.usage) {
 		events += formatEvent("", set(s.chunk(), "usage", s.usage))
 	}
 	return events + formatEvent("", doneData)

@@ -1,58 +1,16 @@
 package gateway
 
 import (
-	"slices"
 	"strings"
+	"unsafe"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/gjson"
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/event"
 )
-
-// A draft is the request that the provider will get.
-type draft struct {
-	request  *request
-	members  []member
-	messages []string
-}
-
-func newDraft(r *request) *draft {
-	d := &draft{request: r, members: slices.Clone(r.members), messages: make([]string, len(r.messages))}
-	for i := range r.messages {
-		d.messages[i] = r.messages[i].defused()
-	}
-	return d
-}
-
-// insert puts string literals in front of the child's words in a message.
-func (d *draft) insert(in dialect, i int, literals []string) {
-	raw, content := d.messages[i], d.request.messages[i].content
-	if raw != d.request.messages[i].raw {
-		content = gjson.Get(raw, "content")
-	}
-	d.messages[i] = raw[:content.Index] + in.prepend(content, literals) + raw[content.Index+len(content.Raw):]
-}
-
-func (d *draft) set(name, value string) {
-	d.members = slices.DeleteFunc(d.members, func(m member) bool { return m.name == name })
-	d.members = append(d.members, member{name: name, value: gjson.Result{Raw: value}})
-}
-
-// String puts the messages last, so that a request begins with the one before it.
-func (d *draft) String() string {
-	pieces := make([]string, 0, 4*len(d.members)+2*len(d.messages)+2)
-	pieces = append(pieces, "{")
-	for _, m := range d.members {
-		pieces = append(pieces, quote(m.name), ":", m.value.Raw, ",")
-	}
-	separator := `"messages":[`
-	for _, m := range d.messages {
-		pieces, separator = append(pieces, separator, m), ","
-	}
-	return strings.Join(append(pieces, "]}"), "")
-}
 
 // layers are a prompt's parts, as string literals.
 type layers struct {
@@ -79,18 +37,19 @@ func (c *call) layersSince(cursor string) (layers, error) {
 		return layers{}, err
 	}
 	var l layers
-	for key, value := range gjson.ParseBytes(prompt.Body).ForEach {
-		switch key.Str {
+	for f := range fields(unsafe.String(unsafe.SliceData(prompt.Body), len(prompt.Body))) { // It never changes.
+		switch f.name {
 		case "prefix":
-			l.prefix = value.Raw
+			l.prefix = f.raw
 		case "memory":
-			l.memory = strings.Clone(value.Raw)
+			l.memory = strings.Clone(f.raw)
 		case "runtime":
-			l.runtime = strings.Clone(value.Raw)
+			l.runtime = strings.Clone(f.raw)
 		case "memory_cursor":
-			l.cursor = strings.Clone(value.Str)
+			l.cursor = strings.Clone(unquote(f.raw))
 		case "metadata":
-			l.metadata = compose.Metadata{ConstitutionHash: value.Get("constitution_hash").Str, PrefixHash: value.Get("prefix_hash").Str}
+			hashes := gjson.Parse(strings.Clone(f.raw))
+			l.metadata = compose.Metadata{ConstitutionHash: hashes.Get("constitution_hash").Str, PrefixHash: hashes.Get("prefix_hash").Str}
 		}
 	}
 	return l, nil
@@ -99,9 +58,9 @@ func (c *call) layersSince(cursor string) (layers, error) {
 // compose returns the body for the provider. An internal call gets the prefix alone.
 func (c *call) compose() (string, error) {
 	r := c.request
-	d := newDraft(r)
+	d := newDraft(r, c.dialect)
 	var previous *addition
-	if c.mode != modeInternal {
+	if c.mode != event.ModeInternal {
 		previous = c.replay(d)
 	}
 	now, err := c.layersSince(previous.nextCursor())
@@ -109,7 +68,7 @@ func (c *call) compose() (string, error) {
 		return "", err
 	}
 	c.metadata = now.metadata
-	if c.mode == modeInternal {
+	if c.mode == event.ModeInternal {
 		c.dialect.layOut(d, now.prefix, nil)
 		return d.String(), nil
 	}
@@ -126,7 +85,7 @@ func (c *call) compose() (string, error) {
 	if r.newest < 0 {
 		after = append(after, added.literals...)
 	} else {
-		d.insert(c.dialect, r.newest, added.literals)
+		d.messages[r.newest].literals = added.literals
 	}
 	c.dialect.layOut(d, now.prefix, after)
 	return d.String(), nil
@@ -134,13 +93,15 @@ func (c *call) compose() (string, error) {
 
 // replay puts back what the child's earlier messages were given, and returns the last of that, or nil.
 func (c *call) replay(d *draft) (previous *addition) {
+	key := c.key(0)
 	for i := range c.request.messages {
 		m := &c.request.messages[i]
 		if !m.fromChild || i == c.request.newest {
 			continue
 		}
-		if added := c.replays.addition(c.key(m.history)); added.follows(previous) {
-			d.insert(c.dialect, i, added.literals)
+		key.history = m.history
+		if added := c.replays.addition(key); added.follows(previous) {
+			d.messages[i].literals = added.literals
 			previous = added
 		}
 	}
@@ -148,5 +109,5 @@ func (c *call) replay(d *draft) (previous *addition) {
 }
 
 func (c *call) key(history uint64) replayKey {
-	return replayKey{agent: c.pseudonym, api: c.dialect.name(), mode: c.mode, session: c.session, history: history}
+	return replayKey{agent: c.pseudonym, scope: xxhash.Sum64String(c.dialect.name() + " " + c.mode + " " + c.session), history: history}
 }

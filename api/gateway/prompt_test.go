@@ -117,10 +117,22 @@ func FuzzRequest(f *testing.F) {
 		if err != nil {
 			return
 		}
+		for _, value := range []string{body, r.messages[0].raw} {
+			var ours, theirs []string
+			for f := range fields(value) {
+				ours = append(ours, f.name, f.raw)
+			}
+			for name, member := range gjson.Parse(value).ForEach {
+				theirs = append(theirs, name.Str, member.Raw)
+			}
+			if gjson.Parse(value).Type == gjson.JSON {
+				expect(t, "fields", fmt.Sprintf("%q", ours), fmt.Sprintf("%q", theirs))
+			}
+		}
 		for _, dialect := range []dialect{openAI{}, anthropic{}} {
-			d := newDraft(r)
+			d := newDraft(r, dialect)
 			if r.newest >= 0 {
-				d.insert(dialect, r.newest, []string{`"runtime"`})
+				d.messages[r.newest].literals = []string{`"runtime"`}
 			}
 			dialect.layOut(d, `"prefix"`, []string{`"memory"`})
 			expect(t, d.String(), checkJSON(d.String()), nil)

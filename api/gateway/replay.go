@@ -15,9 +15,8 @@ const maxReplayBytes = 16 << 20
 
 // A replayKey names one of the child's messages, by all that led to it.
 type replayKey struct {
-	agent              event.Pseudonym
-	api, mode, session string
-	history            uint64
+	agent          event.Pseudonym
+	scope, history uint64 // hashes: of the API, mode and session, and of the words
 }
 
 // An addition is what the model was given with one message, and the client's history lacks. It never changes.
@@ -73,9 +72,9 @@ type replayEntry struct {
 }
 
 // size counts a conversation's opening memory once. Its later additions are of no use without the first.
-func (e replayEntry) size(key replayKey) int {
+func (e replayEntry) size() int {
 	const overhead = 512
-	size := overhead + len(key.session)
+	size := overhead
 	if e.added == nil {
 		return size
 	}
@@ -98,7 +97,7 @@ type replays struct {
 
 func newReplays(limit int) *replays {
 	r := &replays{limit: limit}
-	r.entries, _ = simplelru.NewLRU(math.MaxInt, func(key replayKey, e replayEntry) { r.bytes -= e.size(key) }) // The size is positive.
+	r.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ replayKey, e replayEntry) { r.bytes -= e.size() }) // The size is positive.
 	return r
 }
 
@@ -120,11 +119,11 @@ func (r *replays) update(key replayKey, change func(*replayEntry)) {
 	defer r.mu.Unlock()
 	e, found := r.entries.Get(key)
 	if found {
-		r.bytes -= e.size(key)
+		r.bytes -= e.size()
 	}
 	change(&e)
 	r.entries.Add(key, e)
-	r.bytes += e.size(key)
+	r.bytes += e.size()
 	for r.bytes > r.limit {
 		r.entries.RemoveOldest()
 	}

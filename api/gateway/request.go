@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
@@ -17,11 +18,12 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-// modeInternal marks a call that no child sees, and that is no turn.
-const modeInternal = "internal"
-
 // labels are what a request's headers say of its turn.
-type labels struct{ mode, trigger, session, variant string }
+type labels struct {
+	mode, trigger, session, variant string
+	// Both providers' SDKs number their attempts.
+	isNumbered, saysRetry bool
+}
 
 func readLabels(h http.Header) (labels, error) {
 	const maxLabelBytes = 1024
@@ -31,8 +33,10 @@ func readLabels(h http.Header) (labels, error) {
 		session: cmp.Or(h.Get("Substrate-Session"), h.Get("X-Claude-Code-Session-Id")),
 		variant: h.Get("Substrate-Variant"),
 	}
+	retries, err := strconv.Atoi(h.Get("X-Stainless-Retry-Count"))
+	l.isNumbered, l.saysRetry = err == nil, retries > 0
 	switch {
-	case !slices.Contains([]string{event.ModeChat, event.ModeDream, modeInternal}, l.mode):
+	case !slices.Contains([]string{event.ModeChat, event.ModeDream, event.ModeInternal}, l.mode):
 		return l, web.BadRequest("Substrate-Mode must be chat, dream or internal")
 	case !slices.Contains([]string{"", event.TriggerUser, event.TriggerAgent}, l.trigger):
 		return l, web.BadRequest("Substrate-Trigger must be user or agent")
@@ -45,27 +49,22 @@ func readLabels(h http.Header) (labels, error) {
 // A request is a call's body, in either API.
 type request struct {
 	raw      string
-	members  []member // but for messages
+	members  []field // but for messages
 	messages []message
 	// newest is the index of the child's newest message, or -1 if the model has answered them all.
 	newest int
 }
 
-type member struct {
-	name  string
-	value gjson.Result
-}
-
 // A message is one of a conversation.
 type message struct {
-	raw     string
-	role    string
-	content gjson.Result // its Index is within raw
-	// texts are its words, without the notes that an SDK adds.
-	texts     []gjson.Result
+	raw, role string
+	content   field
+	// texts are its words as string literals, without the notes that an SDK adds.
+	texts     []string
 	toolCalls []string // their ids
 	isResult  bool     // it holds a tool's result
 	fromChild bool
+	isMarked  bool // for caching
 	// history is a hash of the roles and words up to here. Cache markers and the form of the content do not bear on it.
 	history uint64
 }
@@ -75,14 +74,16 @@ func parseRequest(body string) (*request, error) {
 		return nil, err
 	}
 	r := &request{raw: body, newest: -1}
-	for key, value := range gjson.Parse(body).ForEach {
-		switch name := key.Str; {
-		case name == "messages" && value.IsArray():
-			r.readMessages(value)
-		case name != "system" && (strings.EqualFold(name, "messages") || strings.EqualFold(name, "system")):
+	for f := range fields(body) {
+		switch {
+		case f.name == "messages" && isList(f.raw):
+			if err := r.readMessages(f.raw); err != nil {
+				return nil, err
+			}
+		case f.name != "system" && (strings.EqualFold(f.name, "messages") || strings.EqualFold(f.name, "system")):
 			return nil, errNoMessages // Some servers would read it in place of ours.
 		default:
-			r.members = append(r.members, member{name: name, value: value})
+			r.members = append(r.members, f)
 		}
 	}
 	if len(r.messages) == 0 {
@@ -109,23 +110,32 @@ func checkJSON(body string) error {
 func (r *request) get(name string) gjson.Result {
 	for _, m := range r.members {
 		if m.name == name {
-			return m.value
+			return gjson.Parse(m.raw)
 		}
 	}
 	return gjson.Result{}
 }
 
-func (r *request) readMessages(list gjson.Result) {
+func (r *request) readMessages(list string) error {
+	const usualMessageBytes = 160
+	room := min(len(list)/usualMessageBytes, 1000) + 2
+	r.messages = make([]message, 0, room)
+	texts := make([]string, 0, room) // of them all
 	history := xxhash.New()
 	afterResult, answered := false, false
-	for _, value := range list.ForEach {
-		m := readMessage(value.Raw)
+	for f := range fields(list) {
+		if len(r.messages) == maxMessages {
+			return web.TooLarge("a request may have at most %d messages", maxMessages)
+		}
+		m := message{raw: f.raw, texts: texts[len(texts):]}
+		m.read()
+		texts = m.texts
 		// A picture that follows a tool's result is the tool's.
-		m.fromChild = m.role == "user" && m.content.Exists() && (len(m.texts) > 0 || !m.isResult && !afterResult)
+		m.fromChild = m.role == "user" && m.content.raw != "" && (len(m.texts) > 0 || !m.isResult && !afterResult)
 		if !m.isSystem() {
 			_, _ = history.WriteString(m.role)
 			for _, text := range m.texts {
-				_, _ = history.WriteString(text.Raw)
+				_, _ = history.WriteString(text)
 			}
 			afterResult = m.isResult
 		}
@@ -139,47 +149,64 @@ func (r *request) readMessages(list gjson.Result) {
 		answered = m.role == "assistant" && len(m.toolCalls) == 0
 		r.messages = append(r.messages, m)
 	}
+	return nil
 }
 
-func readMessage(raw string) message {
-	m := message{raw: raw}
-	for key, value := range gjson.Parse(raw).ForEach {
-		switch key.Str {
+func (m *message) read() {
+	for f := range fields(m.raw) {
+		switch f.name {
 		case "role":
-			m.role = value.Str
+			m.role = unquote(f.raw)
 		case "content":
-			m.content = value
+			m.content = f
 		case "tool_calls":
-			for _, call := range value.Array() {
-				m.toolCalls = append(m.toolCalls, call.Get("id").Str)
+			for call := range fields(f.raw) {
+				m.toolCalls = append(m.toolCalls, gjson.Get(call.raw, "id").Str)
 			}
 		case "function_call":
-			if value.IsObject() {
+			if isObject(f.raw) {
 				m.toolCalls = append(m.toolCalls, "")
 			}
 		}
 	}
 	m.isResult = m.role == "tool" || m.role == "function"
-	if m.content.Type == gjson.String {
-		m.texts = []gjson.Result{m.content}
-		return m
+	if isString(m.content.raw) {
+		m.texts = append(m.texts, m.content.raw)
+		return
 	}
-	parts := m.content.Array()
-	for _, part := range parts {
-		switch part.Get("type").Str {
-		case "tool_use":
-			m.toolCalls = append(m.toolCalls, part.Get("id").Str)
-		case "tool_result":
-			m.isResult = true
-		case "text":
-			m.texts = append(m.texts, part.Get("text"))
-		}
+	for _, part := range partsOf(m.content.raw) {
+		m.readPart(part)
 	}
 	// If notes are all that there is, one of them is the child's.
-	if m.isResult || slices.ContainsFunc(m.texts, func(text gjson.Result) bool { return !isSDKNote(text) }) {
+	if m.isResult || slices.ContainsFunc(m.texts, func(text string) bool { return !isSDKNote(text) }) {
 		m.texts = slices.DeleteFunc(m.texts, isSDKNote)
 	}
-	return m
+}
+
+func (m *message) readPart(part string) {
+	var kind, id, text string
+	for f := range fields(part) {
+		switch f.name {
+		case "type":
+			kind = unquote(f.raw)
+		case "id":
+			id = unquote(f.raw)
+		case "text":
+			text = f.raw
+		case "cache_control":
+			m.isMarked = isObject(f.raw) || m.isMarked
+		}
+	}
+	switch kind {
+	case "tool_use":
+		m.toolCalls = append(m.toolCalls, id)
+	case "tool_result":
+		m.isResult = true
+	case "text", "input_text", "": // Some servers take any part that has a text.
+		if isString(text) {
+			m.texts = append(m.texts, text)
+		}
+	}
 }
 
 func (m *message) isSystem() bool { return m.role == "system" || m.role == "developer" }
@@ -190,7 +217,7 @@ func (r *request) input() string {
 	for i := r.newest; i >= 0 && r.messages[i].role != "assistant"; i-- {
 		if m := &r.messages[i]; m.fromChild {
 			for _, text := range slices.Backward(m.texts) {
-				words = append(words, text.Str)
+				words = append(words, unquote(text))
 			}
 		}
 	}

@@ -44,7 +44,7 @@ func (e *sseEvent) setData(data string) { e.data, e.raw = data, formatEvent(e.na
 
 // readEvent returns the next event, which the stream's end may also close, or [io.EOF].
 func readEvent(from *bufio.Reader, secret string) (*sseEvent, error) {
-	var raw []byte
+	raw := make([]byte, 0, 512) // on the stack
 	for lineStart := 0; ; {
 		piece, err := from.ReadSlice('\n')
 		raw = append(raw, piece...)
@@ -67,12 +67,15 @@ func readEvent(from *bufio.Reader, secret string) (*sseEvent, error) {
 func parseEvent(raw string) *sseEvent {
 	e := &sseEvent{raw: raw}
 	data := make([]string, 0, 1)
-	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(raw, "\uFEFF"), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		switch field, value, _ := strings.Cut(line, ":"); field {
+	lines := strings.ReplaceAll(strings.TrimPrefix(raw, "\uFEFF"), "\r", "\n")
+	for line := range strings.SplitSeq(lines, "\n") {
+		name, value, _ := strings.Cut(line, ":")
+		value = strings.TrimPrefix(value, " ")
+		switch name {
 		case "event":
-			e.name = strings.TrimPrefix(value, " ")
+			e.name = value
 		case "data":
-			data = append(data, strings.TrimPrefix(value, " "))
+			data = append(data, value)
 		}
 	}
 	e.data = strings.Join(data, "\n")

@@ -35,14 +35,17 @@ type relay struct {
 	held      []*sseEvent
 	heldBytes int
 	holdsAll  bool // nothing more goes out until the reply is whole
+	mayGo     int  // how many of those held came before that
 
 	// Offsets in the first choice's speech.
 	start, scanned, cleared, released int
-	started                           bool // start is known
+	started                           bool  // start is known
+	ends                              []int // of the sentences that are still to be checked
 
 	suspect   *time.Timer // runs while the speech so far would be refused
 	unflushed bool
 	lastWrite time.Time
+	checkErr  error
 }
 
 // relayStream answers with a stream, and ends it validly whatever happens.
@@ -51,39 +54,45 @@ func (c *call) relayStream(response *http.Response, cancel context.CancelFunc) {
 	if c.isTurn() {
 		c.w.Header().Set(turnHeader, c.turn.TurnID)
 	}
+	c.allowWrite()
 	c.w.WriteHeader(response.StatusCode)
-	s := &relay{call: c, events: c.dialect.newStream(c.request), cancel: cancel, unflushed: true, lastWrite: time.Now()}
+	s := &relay{call: c, events: c.dialect.newStream(c.request), cancel: cancel, unflushed: true}
 	// Only a whole reply shows whether it ignores a disclosure, and one choice may refuse the others.
 	s.holdsAll = c.isGuarded() && (c.atRisk || c.request.get("n").Int() > 1)
 
-	s.finish(s.pump(bufio.NewReader(flushingReader{relay: s, from: response.Body})))
-	s.flush()
-	// Reading to the end lets the connection be used again.
+	s.finish(s.pump(bufio.NewReader(releasingReader{relay: s, from: response.Body})))
+	// Reading to the end lets the connection be used again. The client's last events go out with the end of its answer.
 	defer time.AfterFunc(50*time.Millisecond, cancel).Stop()
 	_, _ = io.Copy(io.Discard, response.Body)
 }
 
-// A flushingReader sends the client what is ready before it waits for more.
-type flushingReader struct {
-	relay *relay
-	from  io.Reader
+// A releasingReader checks what has come and sends the client what passes, before it waits for more.
+// So events that come together share one check and one write.
+type releasingReader struct {
+	*relay
+	from io.Reader
 }
 
-func (f flushingReader) Read(p []byte) (int, error) {
-	f.relay.flush()
-	return f.from.Read(p)
-}
-
-func (s *relay) flush() {
+func (s releasingReader) Read(p []byte) (int, error) {
+	if s.checkErr = s.advance(); s.checkErr != nil {
+		return 0, s.checkErr
+	}
+	if !s.unflushed && time.Since(s.lastWrite) > keepAliveAfter {
+		s.emit(": held for a check\n\n")
+	}
 	if s.unflushed {
 		_ = http.NewResponseController(s.w).Flush() // If the client has gone, the request's context ends.
-		s.unflushed = false
+		s.unflushed, s.lastWrite = false, time.Now()
 	}
+	return s.from.Read(p)
 }
 
 func (s *relay) emit(text string) {
-	s.write(text)
-	s.unflushed, s.lastWrite = true, time.Now()
+	if !s.unflushed {
+		s.allowWrite()
+	}
+	_, _ = io.WriteString(s.w, text)
+	s.unflushed = true
 }
 
 // pump reads the provider's stream to its end. It returns what the client must still be told has gone wrong.
@@ -91,6 +100,8 @@ func (s *relay) pump(from *bufio.Reader) error {
 	for {
 		e, err := readEvent(from, s.upstream.key)
 		switch {
+		case s.checkErr != nil:
+			return s.checkErr
 		case errors.Is(err, errAnswerTooLarge) || s.heldBytes+s.reply.choice(0).text.Len() > maxAnswerBytes:
 			return errAnswerTooLarge
 		case err != nil && s.reply.finished:
@@ -105,6 +116,7 @@ func (s *relay) pump(from *bufio.Reader) error {
 			s.events.read(e, &s.reply)
 		}
 		if e.role == atOnce {
+			s.release(s.cleared) // It overtakes only what must wait.
 			s.emit(e.raw)
 			continue
 		}
@@ -114,39 +126,50 @@ func (s *relay) pump(from *bufio.Reader) error {
 			return nil
 		}
 		s.holdsAll = s.holdsAll || e.role == afterTurn && s.isTurn()
-		if err := s.advance(); err != nil {
-			return err
-		}
-		if time.Since(s.lastWrite) > keepAliveAfter {
-			s.emit(": held for a check\n\n")
+		if !s.holdsAll {
+			s.mayGo = len(s.held)
+			s.noteSentenceEnd()
 		}
 	}
 }
 
+func (s *relay) noteSentenceEnd() {
+	speech := s.reply.choice(0)
+	if !s.isGuarded() {
+		s.cleared = speech.text.Len()
+	} else if end := s.sentencesEnd(speech); end > s.cleared {
+		s.ends = append(s.ends, end)
+	}
+}
+
 // advance checks the sentences that have become whole, and releases those that pass.
-func (s *relay) advance() error {
+func (s *relay) advance() (err error) {
+	if len(s.ends) > 0 {
+		err = s.checkSentences()
+		s.ends = s.ends[:0]
+	}
 	if s.holdsAll {
 		s.trust() // The reply will be judged whole.
-		return nil
-	}
-	speech := s.reply.choice(0)
-	end := speech.text.Len()
-	if s.isGuarded() {
-		end = s.sentencesEnd(speech)
-	}
-	if end > s.cleared {
-		allowed, err := s.allows(speech, end)
-		if err != nil {
-			return err
-		}
-		if allowed {
-			s.cleared = end
-			s.trust()
-		} else if s.suspect == nil {
-			s.suspect = time.AfterFunc(refusalWait, s.cancel)
-		}
 	}
 	s.release(s.cleared)
+	return err
+}
+
+// checkSentences clears them all at once, or else one by one up to the first that is refused.
+func (s *relay) checkSentences() error {
+	earlier, newest := s.ends[:len(s.ends)-1], s.ends[len(s.ends)-1]
+	if allowed, err := s.clear(newest); allowed || err != nil {
+		s.trust()
+		return err
+	}
+	if s.suspect == nil {
+		s.suspect = time.AfterFunc(refusalWait, s.cancel)
+	}
+	for _, end := range earlier {
+		if allowed, err := s.clear(end); !allowed {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -194,23 +217,26 @@ func lastSentenceEnd(text string, from, otherwise int) int {
 	return end
 }
 
-// allows checks a long reply's newest stretch alone, and all of it only if that is refused.
-func (s *relay) allows(speech *speech, end int) (bool, error) {
-	from := max(s.start, s.cleared-lookBack)
+// clear checks a long reply's newest stretch alone, and all of it only if that is refused.
+func (s *relay) clear(end int) (allowed bool, _ error) {
+	speech, from := s.reply.choice(0), max(s.start, s.cleared-lookBack)
 	_, result, err := s.checkSpeech(speech, from, end, true)
 	if err == nil && !result.Allow && from > s.start {
 		_, result, err = s.checkSpeech(speech, s.start, end, true)
+	}
+	if result.Allow {
+		s.cleared = end
 	}
 	return result.Allow, err
 }
 
 // release sends the held events whose speech ends by an offset, and the first part of one that spans it.
 func (s *relay) release(upTo int) {
-	for len(s.held) > 0 {
+	for s.mayGo > 0 {
 		e, room := s.held[0], upTo-s.released
 		switch {
 		case len(e.speech) <= room:
-			s.held, s.heldBytes = s.held[1:], s.heldBytes-len(e.raw)
+			s.held, s.heldBytes, s.mayGo = s.held[1:], s.heldBytes-len(e.raw), s.mayGo-1
 		case room > 0 && e.divisible:
 			whole := len(e.raw)
 			e = s.events.split(e, room)
@@ -226,11 +252,14 @@ func (s *relay) release(upTo int) {
 
 // finish judges and records the reply, however far it got, and only then ends the stream.
 func (s *relay) finish(fault error) {
-	s.trust()
+	defer s.trust()
 	if fault != nil {
 		s.reply.finished = false
 	}
 	v, err := s.judge(&s.reply)
+	if err == nil && v.refused {
+		err = s.advance() // The child gets the same sentences however fast they came.
+	}
 	if err == nil && s.isTurn() && (s.reply.finished || v.output != s.turn.Output) {
 		err = s.record(&s.reply, v)
 	}
@@ -246,6 +275,7 @@ func (s *relay) finish(fault error) {
 	case v.refused:
 		s.emit(s.events.replace(separator + v.replacement))
 	default:
+		s.mayGo = len(s.held)
 		s.release(s.reply.choice(0).text.Len())
 		if fault != nil {
 			s.emit(s.events.fail(s.explain(fault)))

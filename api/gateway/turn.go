@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -47,14 +46,11 @@ func (c *call) findLoop() bool {
 // beginTurn names the turn of a child's message, which a retry shares with the calls before it.
 func (c *call) beginTurn() {
 	now, place := c.service.Now(), c.request.place()
-	// Both providers' SDKs number their attempts.
-	count, err := strconv.Atoi(c.r.Header.Get("X-Stainless-Retry-Count"))
-	numbered, saysRetry := err == nil, count > 0
 
 	// The id of a message's first turn of the day is derived, so that a retry finds it after a restart.
 	first := attempt{began: now}
 	id, stored := c.service.TurnID(c.grant.Agent, fmt.Sprint(c.mode, " ", c.session, " ", place, " ", event.Day(now)))
-	if stored.IsZero() || saysRetry && now.Sub(stored) < callTimeout {
+	if stored.IsZero() || c.saysRetry && now.Sub(stored) < callTimeout {
 		first.turnID, first.began = id, cmp.Or(stored, now)
 	}
 	first.turnID = cmp.Or(c.claimTrace(), first.turnID)
@@ -65,12 +61,12 @@ func (c *call) beginTurn() {
 		ended := !last.ended.IsZero()
 		recent := last.turnID != "" && last.tries < maxTries && (!ended || now.Sub(last.ended) < retryWindow)
 		switch {
-		case recent && (saysRetry || ended && !last.delivered):
+		case recent && (c.saysRetry || ended && !last.delivered):
 			next, c.continues = last, true
 		case next.turnID == "" || last.turnID != "" && next.turnID == id:
 			next.turnID, next.began = strings.ToLower(rand.Text()), now
 		}
-		if recent && !numbered && last.delivered && last.body == body {
+		if recent && !c.isNumbered && last.delivered && last.body == body {
 			c.repeats = last
 		}
 		c.outcome = attempt{turnID: next.turnID, began: next.began, tries: next.tries + 1, body: body}
@@ -95,7 +91,7 @@ func (c *call) claimTrace() (id string) {
 	if trace == "" {
 		return ""
 	}
-	c.replays.update(replayKey{agent: c.pseudonym, session: trace}, func(e *replayEntry) {
+	c.replays.update(replayKey{agent: c.pseudonym, scope: xxhash.Sum64String(trace)}, func(e *replayEntry) {
 		if e.attempt.turnID == "" {
 			id, e.attempt.turnID = trace, trace
 		}
@@ -173,7 +169,7 @@ func shorten(text string) string { return event.Shorten(text, event.MaxEventByte
 
 func modelName(name string) string {
 	const longest = 256
-	return strings.ToValidUTF8(name[:min(len(name), longest)], "")
+	return strings.Clone(strings.ToValidUTF8(name[:min(len(name), longest)], ""))
 }
 
 // exchange returns the turn so far, with more output, for a check.

@@ -64,7 +64,8 @@ func copyHeaders(to, from http.Header, secret string) {
 // redact takes a secret out of a text. A placeholder such as "none", which local servers take for a key, is no secret.
 func redact(text, secret string) string {
 	const shortestSecret = 8
-	if len(secret) < shortestSecret {
+	const quickSearch = 31 // bytes, up to which strings.Index has the processor's help
+	if len(secret) < shortestSecret || !strings.Contains(text, secret[max(0, len(secret)-quickSearch):]) {
 		return text
 	}
 	return strings.ReplaceAll(text, secret, "[redacted]")

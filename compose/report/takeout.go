@@ -100,7 +100,6 @@ func (a *archive) writePage(name, layout, title string) {
 
 // exchangeOf leaves out all that did not pass between the tutor and the child.
 func exchangeOf(turn *event.Event) (_ exchange, spoken bool) {
-	const internal = "internal" // the mode of a call that no child sees
 	x := exchange{Time: turn.Time}
 	if turn.Trigger != event.TriggerAgent { // Otherwise the input is the engine's cue.
 		x.Child = strings.TrimSpace(compose.StripInjected(turn.Input))
@@ -108,7 +107,7 @@ func exchangeOf(turn *event.Event) (_ exchange, spoken bool) {
 	if !turn.Blocked {
 		x.Tutor = strings.TrimSpace(turn.Output)
 	}
-	return x, turn.IsChat() && turn.Mode != internal && (x.Child != "" || x.Tutor != "")
+	return x, turn.IsChat() && turn.Mode != event.ModeInternal && (x.Child != "" || x.Tutor != "")
 }
 
 func (a *archive) writeConversations() {

@@ -31,6 +31,8 @@ const (
 const (
 	ModeChat  = "chat"
 	ModeDream = "dream"
+	// ModeInternal marks a model call, or a span and those within it, that no child sees.
+	ModeInternal = "internal"
 
 	TriggerUser  = "user"
 	TriggerAgent = "agent"

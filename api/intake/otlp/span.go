@@ -71,9 +71,6 @@ func (a attributes) marks(agentAttributes []string) marks {
 	return m
 }
 
-// modeInternal marks a span, and those within it, that no child sees.
-const modeInternal = "internal"
-
 func mapSpan(span ptrace.Span, shared marks, agentAttributes []string) spanPart {
 	a := attributes{}
 	a.add(span.Attributes())
@@ -147,7 +144,7 @@ func (a attributes) readWords(span ptrace.Span, isCall bool, part *event.Event) 
 // setUse notes whether the child got what a span says, by the span's own marks.
 func (a attributes) setUse(role role, part *event.Event) {
 	span := part.Span
-	internal := strings.EqualFold(part.Mode, modeInternal)
+	internal := strings.EqualFold(part.Mode, event.ModeInternal)
 	if internal {
 		part.Mode = ""
 	}
