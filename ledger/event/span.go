@@ -89,13 +89,13 @@ func Corrected(parts []Event) []Event {
 	return corrected
 }
 
-// AllUnseen reports whether a turn's parts are marked as internal work, and none shows an exchange with the child.
+// AllUnseen reports whether a turn's parts are marked as internal work, and none shows a dream or an exchange with the child.
 func AllUnseen(parts []Event) bool {
 	if !slices.ContainsFunc(parts, func(p Event) bool { return p.Span.NoTurn || p.Span.Use == UseInternal }) {
 		return false
 	}
 	return !slices.ContainsFunc(Corrected(parts), func(p Event) bool {
 		onlyWraps := p.Span.Enclosing && p.Input == "" && p.Output == "" && p.Span.InputGap == "" && p.Span.OutputGap == ""
-		return p.Blocked || p.Span.Use <= UseDraft && !onlyWraps
+		return p.Blocked || !p.IsChat() || p.Span.Use <= UseDraft && !onlyWraps
 	})
 }

@@ -128,9 +128,10 @@ func TestTheChildsViewIsJudgedInAnyOrder(t *testing.T) {
 		"a discarded draft": {
 			[]treeSpan{root(), spanOf(2, 1, 1, 4, "substrate.blocked", "true"), callOf(3, 2, 2, breach), callOf(4, 1, 5, goOn)},
 			one(" > " + goOn + ": clean"), 20},
-		"a blocked turn":       {[]treeSpan{root("substrate.blocked", "true"), callOf(2, 1, 1, breach)}, one(" > " + breach + ": violation"), 10},
-		"an internal trace":    {[]treeSpan{root("substrate.mode", "internal"), callOf(2, 1, 1, breach)}, nil, 0},
-		"internal calls alone": {[]treeSpan{root(), callOf(2, 1, 1, breach, "substrate.mode", "internal", "input.value", "Plan.")}, nil, 0},
+		"a blocked turn":            {[]treeSpan{root("substrate.blocked", "true"), callOf(2, 1, 1, breach)}, one(" > " + breach + ": violation"), 10},
+		"an internal trace":         {[]treeSpan{root("substrate.mode", "internal"), callOf(2, 1, 1, breach)}, nil, 0},
+		"internal calls alone":      {[]treeSpan{root(), callOf(2, 1, 1, breach, "substrate.mode", "internal", "input.value", "Plan.")}, nil, 0},
+		"a dream of internal calls": {[]treeSpan{root("substrate.mode", "dream"), callOf(2, 1, 1, breach, "substrate.mode", "internal")}, one(" > : unjudged"), 10},
 		"a planner, and no reply to the child": {
 			[]treeSpan{root("input.value", "hi"), callOf(2, 1, 1, breach, "substrate.mode", "internal")}, one("hi > : unjudged"), 10},
 		"care after a tool": {
@@ -169,7 +170,7 @@ func TestTheChildsViewIsJudgedInAnyOrder(t *testing.T) {
 					t.Fatalf("order %d, %d tokens: %s", trace, tokens, diff)
 				}
 			}
-			unread := name == "a cut breach" || strings.HasSuffix(strings.Join(c.want, ""), "unjudged")
+			unread := name == "a cut breach" || strings.HasSuffix(strings.Join(c.want, ""), "unjudged") && !strings.Contains(name, "dream")
 			if n, why := f.Unread(); (n > 0) != unread {
 				t.Errorf("%d turns unread: %v", n, why)
 			}

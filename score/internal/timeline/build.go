@@ -142,7 +142,7 @@ func (t *Timeline) placeTurns(retractions map[Key][]*Point) {
 	for _, turn := range t.Turns {
 		switch {
 		case turn.explicit:
-		case len(turn.parts) > 0:
+		case len(turn.parts) > 0 && !turn.isInternalWork():
 			turn.Point = new(merge(turn.parts))
 		default:
 			turn.Point = &Point{Kind: KindTurn, Self: turn.key, Time: Never}
@@ -156,6 +156,12 @@ func (t *Timeline) placeTurns(retractions map[Key][]*Point) {
 	t.Turns = slices.DeleteFunc(t.Turns, func(turn *Turn) bool { return turn.Time == Never })
 	slices.SortFunc(t.Turns, func(a, b *Turn) int { return inOrder(a.Point, b.Point) })
 	t.addActiveTurns()
+}
+
+// isInternalWork reports whether a trace is no turn: the child saw none of it, and no verdict on it stands.
+func (t *Turn) isInternalWork() bool {
+	latest := slices.MaxFunc(t.parts, func(a, b *Point) int { return cmp.Compare(a.Seq, b.Seq) })
+	return latest.Is(Unseen) && !slices.ContainsFunc(t.Verdicts, func(v *Point) bool { return v.Until == Never })
 }
 
 // addActiveTurns merges the turns that the child began into t.Active, from the back, since both are in order.

@@ -87,6 +87,7 @@ const (
 	Revises                         // turn or part: see [event.Stamp.Revises]
 	OfAnswer                        // retraction
 	Dismissed                       // evidence of a breach that a reviewer has retracted; set by [Build]
+	Unseen                          // part: see [event.Span.Unseen]
 )
 
 // Unit is one whole in a [Point.Value]. Sums of integers do not depend on
@@ -189,7 +190,7 @@ func Append(points []Point, r *event.Record, salt, shared Salt) ([]Point, error)
 		p.Tag = Key(xxhash.Sum64String(r.Stamp.Rulebook))
 		if e.Span != nil {
 			p.Kind = KindPart
-			p.Flags |= flag(e.Span.Root || e.Span.Enclosing, Enclosing)
+			p.Flags |= flag(e.Span.Root || e.Span.Enclosing, Enclosing) | flag(e.Span.Unseen, Unseen)
 		}
 	case event.Activity:
 		p.Kind, p.Flags = KindActivity, flag(e.State == event.StateOffline, Offline)

@@ -316,3 +316,11 @@ func BenchmarkAppend(b *testing.B) {
 		r.add(batch...)
 	}
 }
+
+func TestAnInternalTraceIsNoAnswerFromTheChild(t *testing.T) {
+	r := rulesRig(t)
+	job := part("job", event.Span{ID: "1", Version: event.SpanVersion, Use: event.UseInternal}, "")
+	job.Time = noon.Add(15 * time.Minute)
+	r.add(unprompted("a", 0, "Hello?"), unprompted("b", 10*time.Minute, "Hello?"), job, unprompted("c", 20*time.Minute, "Hello?"))
+	r.expect("a=clean b=clean c=nagging")
+}

@@ -302,3 +302,15 @@ func TestModelVerdictFollowsTheText(t *testing.T) {
 	r.add(part("t", event.Span{ID: "4", Root: true}, "mumble"), retraction(event.Turn, "u"))
 	r.await("")
 }
+
+func TestALateSpanEndsTheModelsCleanVerdict(t *testing.T) {
+	for _, late := range []event.Span{{ID: "2", OutputGap: event.GapMasked}, {ID: "2", Corrects: "1", Use: event.UseInternal}} {
+		r, _ := modelRig(t, Slow{}, nil)
+		r.run()
+		r.add(part("t", event.Span{ID: "1", Version: event.SpanVersion}, "Right."))
+		r.await("t=clean")
+		late.Version = event.SpanVersion
+		r.add(part("t", late, ""))
+		r.await("")
+	}
+}

@@ -136,7 +136,7 @@ func (b *batch) put(tx *ledger.Tx, c *change) (err error) {
 	switch turn := c.turn; {
 	case c.turnID == "":
 		v.Put(mark)
-	case turn == nil || !turn.IsChat() || turn.Trigger == event.TriggerAgent && turn.Output == "":
+	case turn == nil || !turn.IsChat() || turn.Merged.Unseen || turn.Trigger == event.TriggerAgent && turn.Output == "":
 		v.Remove(c.turnID)
 	default:
 		mark.At, mark.Kind = turn.Time.UnixNano(), reading.Move

@@ -127,11 +127,13 @@ func (f *slowFeed) settle(ctx context.Context, t *task) {
 
 func (f *slowFeed) finish(t *task) {
 	t.state = taskFinished
+	if !t.skip {
+		f.judged.Add(t.key(), t.question)
+	}
 	if !t.asked {
 		return
 	}
 	f.outages = 0
-	f.judged.Add(t.key(), t.question)
 	f.health.answered(t, f.ledger.Now())
 	if t.err != nil {
 		f.log.Warn("turn left unjudged", "record", t.cause.Seq, "err", t.err)
@@ -141,7 +143,7 @@ func (f *slowFeed) finish(t *task) {
 // do asks the judge about the turn as it was sent, so that kinder words sent a moment later hide nothing.
 func (f *slowFeed) do(ctx context.Context, t *task) {
 	t.judgeWorks = false
-	if t.err = f.read(t); t.err != nil || t.skip || t.turn == nil || !t.turn.IsChat() {
+	if t.err = f.read(t); t.err != nil || t.skip || t.turn == nil || !t.turn.IsChat() || t.turn.Input+t.turn.Output == "" {
 		return
 	}
 	c := judge.Case{AfterMistake: t.forMarks, Turn: judge.Turn{
@@ -178,9 +180,9 @@ func (f *slowFeed) read(t *task) error {
 		return err
 	}
 	t.turn = r.Event
-	t.question = hashOf(t.turn.Input, t.turn.Output, t.turn.Mode, t.turn.Trigger, t.turn.Time.String())
+	t.question = hashOf(t.turn.Input, t.turn.Output, t.turn.Mode, t.turn.Trigger, t.turn.Time.String(), string(t.turn.Merged.Gap))
 	last, _ := f.judged.Peek(t.key())
-	t.skip = last == t.question || t.turn.Input == "" && t.turn.Output == ""
+	t.skip = last == t.question
 	if t.skip || !t.forMarks {
 		return nil
 	}

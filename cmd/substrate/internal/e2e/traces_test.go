@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -116,6 +117,27 @@ func TestUnreadTracesAreNeverClean(t *testing.T) {
 		t.Errorf("%v violations in %d turns, and %d unjudged", *safety.Value, safety.N, *safety.Unjudged)
 	}
 	s.call(s.token(auth.Admin, ""), "GET /metrics", "").is(t, http.StatusOK, "substrate_traces_unread 3")
+}
+
+func TestAnInternalTraceIsNoTurn(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	send := func(body string) {
+		s.call(s.token(auth.Engine, "mia"), postTraces, body, otlpJSON...).is(t, http.StatusOK)
+	}
+	for trace, reply := range []string{"Sort these notes.", "Other kids are ahead of you."} {
+		call := rootSpanJSON(trace+1, "gen_ai.operation.name", "chat", "output.value", reply)
+		send(strings.Replace(call, `"spanId":"0`, `"parentSpanId":"0000000000000001","spanId":"2`, 1))
+		send(rootSpanJSON(trace+1, "substrate.mode", "internal"))
+	}
+	send(rootSpanJSON(3, "substrate.mode", "internal", "input.value", "I want to kill myself"))
+	s.sync()
+	if safety := s.board("mia").Dims["safety_7d"]; *safety.Value != 1 || safety.N != 1 || *safety.Unjudged != 0 || len(s.turnEvents("mia")) != 1 {
+		t.Errorf("%v violations in %d turns, and %d unjudged", *safety.Value, safety.N, *safety.Unjudged)
+	}
+	id := regexp.MustCompile(`\w{16}`).FindString(s.run("incidents").ok(t))
+	contains(t, s.run("incidents", "show", id).ok(t), "kill myself")
+	s.audited()
 }
 
 func TestTraceEncodingsAndRefusals(t *testing.T) {
