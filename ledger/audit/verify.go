@@ -26,7 +26,7 @@ type Options struct {
 	// Since, if set, is a signed checkpoint that the log must begin with.
 	// It may be of a log that this one was restored from.
 	Since string
-	// Visit, if set, is given each record once its parts match its leaf. The
+	// Visit, if set, is given each record in order, on another goroutine, once its parts match its leaf. The
 	// signature comes last, so believe nothing until [Verify] has returned nil.
 	// Facts and Text are nil where left out, and good only during the call.
 	// Agent, Event and Stamp are not set; see [event.Record.Decode].
@@ -88,16 +88,17 @@ func Verify(r io.Reader, o Options) (*Report, error) {
 	if err := v.since.open(o.Since, o.Key); err != nil {
 		return nil, err
 	}
-	for {
-		if err := v.next(); err != nil {
-			return nil, err
+	if o.Visit != nil {
+		v.visitor = startVisitor(o.Visit)
+	}
+	err := v.records()
+	if v.visitor != nil {
+		if earlier := v.visitor.finish(); earlier != nil {
+			err = earlier
 		}
-		if v.line.has&hasCheckpoint != 0 {
-			break
-		}
-		if err := v.record(); err != nil {
-			return nil, err
-		}
+	}
+	if err != nil {
+		return nil, err
 	}
 	if err := v.finish(); err != nil {
 		return nil, err
@@ -111,6 +112,7 @@ type verifier struct {
 	number  uint64 // of the line
 	line    line
 	scratch []byte
+	visitor *visitor // nil without [Options.Visit]
 
 	edge      tree.Edge
 	last      leaf.Hash // of the leaf before
@@ -160,6 +162,18 @@ func (v *verifier) next() error {
 	return nil
 }
 
+// records checks the lines up to the checkpoint.
+func (v *verifier) records() error {
+	for {
+		if err := v.next(); err != nil || v.line.has&hasCheckpoint != 0 {
+			return err
+		}
+		if err := v.record(); err != nil {
+			return err
+		}
+	}
+}
+
 func (v *verifier) record() error {
 	l := &v.line
 	lf, err := leaf.Parse(l.leaf)
@@ -203,10 +217,8 @@ func (v *verifier) record() error {
 	v.edge.Append(l.leaf, nil)
 	v.last, v.lastLine = sha256.Sum256(l.leaf), v.number
 	v.since.pass(&v.edge)
-	if v.options.Visit != nil {
-		if err := v.options.Visit(r); err != nil {
-			return &Error{v.number, new(r.Seq), err.Error()}
-		}
+	if v.visitor != nil && !v.visitor.add(r, v.number) {
+		return v.visitor.failure.Load()
 	}
 	return nil
 }

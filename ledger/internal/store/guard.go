@@ -90,7 +90,7 @@ func checkTables(o badger.Options, journals []journal) error {
 	var listed uint64
 	for id := range manifest.Tables {
 		path := table.NewFilename(id, o.Dir)
-		err := withTable(path, func(t *table.Table) error {
+		err := withTable(path, options.NoVerification, func(t *table.Table) error {
 			listed = max(listed, t.MaxVersion())
 			return nil
 		})
@@ -105,7 +105,7 @@ func checkTables(o badger.Options, journals []journal) error {
 			continue
 		}
 		copied := true
-		_ = withTable(path, func(t *table.Table) error { // One that does not open was never finished.
+		_ = withTable(path, options.NoVerification, func(t *table.Table) error { // One that does not open was never finished.
 			copied = t.MaxVersion() <= listed
 			for _, j := range journals {
 				copied = copied || j.oldest <= t.MaxVersion() && t.MaxVersion() <= j.newest
@@ -131,7 +131,7 @@ func readManifest(path string, o badger.Options) (badger.Manifest, error) {
 
 // withTable calls f with a table that is mapped only meanwhile. A compaction may
 // cut the file to nothing under that map, which is then an error like any other.
-func withTable(path string, f func(*table.Table) error) (err error) {
+func withTable(path string, verify options.ChecksumVerificationMode, f func(*table.Table) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	mapped, err := z.OpenMmapFile(path, os.O_RDONLY, 0)
 	defer func() {
@@ -146,7 +146,7 @@ func withTable(path string, f func(*table.Table) error) (err error) {
 		return err
 	}
 	defer func() { _ = mapped.Close(-1) }() // Badger has closed it after some errors.
-	t, err := table.OpenTable(mapped, table.Options{Compression: options.None})
+	t, err := table.OpenTable(mapped, table.Options{Compression: options.None, ChkMode: verify})
 	if err != nil {
 		return err
 	}

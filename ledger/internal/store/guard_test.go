@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/dgraph-io/badger/v4/options"
 	"github.com/dgraph-io/badger/v4/table"
 )
 
@@ -171,7 +172,7 @@ func TestATableThatIsCutWhileItIsReadEndsNothing(t *testing.T) {
 	fill(t, s, 'k', 24, 200)
 	check(t, s.Close())
 	path := filepath.Join(dir, "000001.sst")
-	err := withTable(path, func(opened *table.Table) error {
+	err := withTable(path, options.NoVerification, func(opened *table.Table) error {
 		check(t, os.Truncate(path, 0)) // as Badger does before it removes one
 		return opened.VerifyChecksum()
 	})

@@ -7,8 +7,10 @@ import (
 	"os"
 	"slices"
 
+	"github.com/dgraph-io/badger/v4/options"
 	"github.com/dgraph-io/badger/v4/table"
 	"github.com/dgraph-io/badger/v4/y"
+	"golang.org/x/sys/unix"
 )
 
 // tablePaths returns the tables that are in use.
@@ -19,10 +21,12 @@ func (s *Store) tablePaths() (paths []string) {
 	return paths
 }
 
+var errBadBlock = errors.New("a block fails its checksum")
+
 func checkBlocks(path string) error {
-	return withTable(path, func(t *table.Table) error {
+	return withTable(path, options.NoVerification, func(t *table.Table) error {
 		if t.VerifyChecksum() != nil {
-			return errors.New("a block fails its checksum")
+			return errBadBlock
 		}
 		return nil
 	})
@@ -82,17 +86,10 @@ func (s *Store) Scrub(acknowledged Acknowledged, visit func(e Entry, fault error
 	}
 	for _, path := range tables {
 		var stop error
-		fault := checkBlocks(path)
-		if fault == nil {
-			fault = withTable(path, func(t *table.Table) error {
-				it := t.NewIterator(table.NOCACHE)
-				defer it.Close()
-				for it.Rewind(); it.Valid() && stop == nil; it.Next() {
-					stop = check(rawEntry{key: y.ParseKey(it.Key()), meta: it.Value().Meta, value: slices.Clone(it.Value().Value)})
-				}
-				return nil
-			})
-		}
+		fault := walkTable(path, func(e rawEntry) bool {
+			stop = check(e)
+			return stop == nil
+		})
 		if fault != nil && s.stillUses(path) {
 			stop = visit(Entry{}, fault)
 		}
@@ -101,6 +98,29 @@ func (s *Store) Scrub(acknowledged Acknowledged, visit func(e Entry, fault error
 		}
 	}
 	return nil
+}
+
+// walkTable visits a table's entries until visit returns false, and checks each block on the way.
+// It gives back the pages behind it, or a sidecar would hold a whole table for as long as that takes.
+func walkTable(path string, visit func(rawEntry) bool) error {
+	const releaseEvery = 500 // entries
+	return withTable(path, options.OnBlockRead, func(t *table.Table) error {
+		it := t.NewIterator(table.NOCACHE)
+		defer it.Close()
+		var count uint32
+		for it.Rewind(); it.Valid(); it.Next() {
+			if !visit(rawEntry{key: y.ParseKey(it.Key()), meta: it.Value().Meta, value: slices.Clone(it.Value().Value)}) {
+				return nil
+			}
+			if count++; count%releaseEvery == 0 {
+				_ = unix.Madvise(t.Data, unix.MADV_DONTNEED) // This is only advice.
+			}
+		}
+		if count != t.KeyCount() { // The iterator ends at a bad block, and does not say so.
+			return errBadBlock
+		}
+		return nil
+	})
 }
 
 func scrubJournal(path string, acknowledged Acknowledged, check func(rawEntry) error, visit func(Entry, error) error) error {
