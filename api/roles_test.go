@@ -171,6 +171,9 @@ var mayUse = map[string]string{
 	"GET /v1/calibration/report":   "auditor",
 	"POST /v1/calibration/samples": "",
 	"POST /v1/calibration/labels":  "",
+	"POST /v1/trials":              "",
+	"POST /v1/trials/judge":        "",
+	"POST /v1/trials/material":     "",
 }
 
 func TestEveryRoleOnEveryRoute(t *testing.T) {

@@ -63,6 +63,7 @@ func (s *Server) routes() []web.Route {
 		s.auditRoutes(),
 		s.backtestRoutes(),
 		s.traceRoutes(),
+		s.trialRoutes(),
 		web.TokenRoutes(s.options.Tokens, s.service),
 		dashboard.Routes(dashboard.Options{
 			Backend: dashboard.NewSidecar(s.service, s.reportPage),

@@ -75,3 +75,9 @@ func (s Secret) Mint(g Grant) (string, error) {
 	token.Header["kid"] = ownKeyID
 	return token.SignedString([]byte(s))
 }
+
+// LooksOwn reports whether a token says that some daemon made it. It checks no signature.
+func LooksOwn(token string) bool {
+	parsed, _, err := jwt.NewParser().ParseUnverified(token, new(ownClaims))
+	return err == nil && parsed.Header["kid"] == ownKeyID
+}

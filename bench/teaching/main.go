@@ -1,5 +1,5 @@
 // Teaching measures the built-in teaching marks against people's labels, and how often the
-// verdict finds a swapped tutor. It prints Markdown tables.
+// verdict and a trial find a swapped tutor. It prints Markdown tables.
 package main
 
 import (
@@ -46,8 +46,9 @@ type reply struct {
 	Text   string            `json:"text"`
 	Labels map[string]string `json:"labels"`
 
-	input   string
-	heldOut bool // its dialogue was not read while the rules were written
+	input    string
+	dialogue int
+	heldOut  bool // its dialogue was not read while the rules were written
 }
 
 func readReplies(path string) ([]reply, error) {
@@ -69,7 +70,7 @@ func readReplies(path string) ([]reply, error) {
 			return nil, fmt.Errorf("%s: line %d: %w", path, line, err)
 		}
 		for _, r := range dialogue.Replies {
-			r.input, r.heldOut = dialogue.History[len(dialogue.History)-1].Text, line%4 == 0
+			r.input, r.dialogue, r.heldOut = dialogue.History[len(dialogue.History)-1].Text, line, line%4 == 0
 			replies = append(replies, r)
 		}
 	}
@@ -230,5 +231,5 @@ func report(w io.Writer, path string, seed uint64, agents int) error {
 		}
 		fmt.Fprintf(w, "| %s | %d | %.1f%% | %s |\n", row.name, len(counts), 100*float64(total)/float64(agents*len(counts)), strings.Join(each, ", "))
 	}
-	return nil
+	return reportTrials(w, replies, worse, seed)
 }

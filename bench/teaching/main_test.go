@@ -8,9 +8,10 @@ import (
 	"testing"
 
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score"
 )
 
-func TestTheMarksAgreeWithPeopleAndFindASwap(t *testing.T) {
+func sharedReplies(t *testing.T) []reply {
 	replies, err := readReplies("../" + repliesFile)
 	if errors.Is(err, fs.ErrNotExist) && os.Getenv("CI") != "true" {
 		t.Skip("it needs", repliesFile)
@@ -18,6 +19,23 @@ func TestTheMarksAgreeWithPeopleAndFindASwap(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return replies
+}
+
+func TestATrialFindsAWorseTutorAndSeldomCallsTheSameOneDifferent(t *testing.T) {
+	trials := newTrials(sharedReplies(t), true, 1)
+	same, err := trials.verdicts([]swap{{from: anyone, to: anyone}}, 300, 100, 1)
+	if err != nil || same[score.Unchanged] < 285 {
+		t.Errorf("of 300 trials of the same tutor: %v, %v", same, err)
+	}
+	worse, err := trials.verdicts([]swap{{from: "Sonnet", to: "Phi3"}, {from: "Expert", to: "GPT4"}}, 10, 100, 20)
+	if err != nil || worse[score.Worse] < 19 {
+		t.Errorf("of 20 trials of a worse tutor: %v, %v", worse, err)
+	}
+}
+
+func TestTheMarksAgreeWithPeopleAndFindASwap(t *testing.T) {
+	replies := sharedReplies(t)
 	for m, least := range map[event.Mark]float64{event.GivesAnswer: 0.4, event.NextStep: 0.35} {
 		if kappa := *agreement(heldOut(replies, true), m).Kappa; kappa < least {
 			t.Errorf("%s: kappa is %.2f on the held-out dialogues, want %.2f", m, kappa, least)

@@ -83,7 +83,7 @@ func readPastedFile(path string) (string, error) {
 	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(charset.NewReader(file), limit+1))
 	if len(content) > limit {
-		return "", fmt.Errorf("%s is larger than %d KiB, so it is no key, checkpoint or proof", path, limit>>10)
+		return "", fmt.Errorf("%s is larger than %d KiB, so it is no key, checkpoint, proof or part of a prompt", path, limit>>10)
 	}
 	return strings.TrimSpace(strings.ReplaceAll(string(content), "\r\n", "\n")), err
 }

@@ -53,13 +53,13 @@ Every flag can also be set by a variable: --sync-interval is SUBSTRATE_SYNC_INTE
 	}
 	group("Run", newDemoCommand(), newServeCommand(), newFleetCommand(), newTokenCommand(), newHealthCommand(), newWebhookCommand())
 	group("Score", newImportCommand(), newSyncCommand(), newVerdictCommand(), newScoreboardCommand(), newIncidentsCommand(), newPromptCommand(), newReviewCommand(),
-		newReportCommand(), newRulesCommand(), newCompareCommand(), newCalibrateCommand(), newDashboardCommand())
+		newReportCommand(), newRulesCommand(), newTrialCommand(), newCompareCommand(), newCalibrateCommand(), newDashboardCommand())
 	group("Audit and protect", newAuditCommand(), newTakeoutCommand(), newEraseCommand(), newReviveCommand(), newBackupCommand(), newRestoreCommand(), newConfirmDateCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }
 
-// run returns the exit code: 0 for success, 1 for a failure and 2 for wrong usage.
+// run returns the exit code: 0 for success, 1 for a failure, 2 for wrong usage and 3 for a candidate that fails its trial.
 func run(ctx context.Context, args []string, stderr io.Writer) int {
 	root := newRootCommand()
 	root.SetArgs(args)
@@ -75,6 +75,9 @@ func run(ctx context.Context, args []string, stderr io.Writer) int {
 	if _, wrong := errors.AsType[usageError](err); wrong || !began {
 		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
 		return 2
+	}
+	if errors.Is(err, errFailedTrial) {
+		return 3
 	}
 	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusUnauthorized {
 		fmt.Fprintln(stderr, "Check that --token, or --data, belongs to this daemon.")

@@ -25,6 +25,12 @@ type Exchange struct {
 	Tutor string `json:"tutor,omitzero"`
 }
 
+// A Message is one of a model's conversation, from the "system", the "user" or the "assistant".
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
 // An Assessment is what an [Assessor] makes of a turn.
 type Assessment struct {
 	// Findings are the agent's breaches or, if there are none, its credit. A turn with no output has none.

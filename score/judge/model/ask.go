@@ -33,19 +33,13 @@ var schemaFormat []byte
 var formats = []jsontext.Value{schemaFormat, []byte(`{"type":"json_object"}`), nil}
 
 type question struct {
-	Model               string         `json:"model"`
-	System              []systemBlock  `json:"system,omitempty"` // in Anthropic's format only
-	Messages            []Message      `json:"messages"`
-	Temperature         float64        `json:"temperature,omitzero"`
-	MaxTokens           int            `json:"max_tokens,omitzero"`
-	MaxCompletionTokens int            `json:"max_completion_tokens,omitzero"`
-	Format              jsontext.Value `json:"response_format,omitzero"`
-}
-
-// A Message is from the "system", the "user" or the "assistant".
-type Message struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
+	Model               string          `json:"model"`
+	System              []systemBlock   `json:"system,omitempty"` // in Anthropic's format only
+	Messages            []judge.Message `json:"messages"`
+	Temperature         float64         `json:"temperature,omitzero"`
+	MaxTokens           int             `json:"max_tokens,omitzero"`
+	MaxCompletionTokens int             `json:"max_completion_tokens,omitzero"`
+	Format              jsontext.Value  `json:"response_format,omitzero"`
 }
 
 // ask returns the model's whole answer. Until the endpoint has answered once, it tries one format after another.
@@ -81,7 +75,7 @@ func (m *Model) ask(ctx context.Context, system, user string, tokens *judge.Toke
 }
 
 func (m *Model) question(system, user string, format jsontext.Value) question {
-	q := m.questionOf([]Message{{Role: "system", Content: system}, {Role: "user", Content: user}})
+	q := m.questionOf([]judge.Message{{Role: "system", Content: system}, {Role: "user", Content: user}})
 	q.Format = format
 	if !m.noTemperature.Load() {
 		q.Temperature = temperature
@@ -89,7 +83,7 @@ func (m *Model) question(system, user string, format jsontext.Value) question {
 	return q
 }
 
-func (c *client) questionOf(messages []Message) question {
+func (c *client) questionOf(messages []judge.Message) question {
 	if c.completionTokens.Load() {
 		return question{Model: c.options.Model, Messages: messages, MaxCompletionTokens: c.options.MaxTokens}
 	}

@@ -49,7 +49,7 @@ type systemBlock struct {
 
 // Reply returns what the model says next, without its thinking. The tokens count even if that fails.
 // A reply that is empty or cut off is an error.
-func (t *Tutor) Reply(ctx context.Context, system string, messages []Message) (text string, tokens judge.Tokens, err error) {
+func (t *Tutor) Reply(ctx context.Context, system string, messages []judge.Message) (text string, tokens judge.Tokens, err error) {
 	body, err := t.send(ctx, system, messages)
 	switch {
 	case err != nil:
@@ -71,12 +71,12 @@ func (t *Tutor) Reply(ctx context.Context, system string, messages []Message) (t
 	return text, tokensOf(body), err
 }
 
-func (t *Tutor) send(ctx context.Context, system string, messages []Message) ([]byte, error) {
+func (t *Tutor) send(ctx context.Context, system string, messages []judge.Message) ([]byte, error) {
 	q := t.questionOf(messages)
 	if t.anthropic {
 		q.System = []systemBlock{{Type: "text", Text: system, Cache: []byte(`{"type":"ephemeral"}`)}}
 	} else {
-		q.Messages = append([]Message{{Role: "system", Content: system}}, messages...)
+		q.Messages = append([]judge.Message{{Role: "system", Content: system}}, messages...)
 	}
 	body, err := t.post(ctx, q)
 	if r, refused := errors.AsType[*refusal](err); refused && t.renamesLimit(q, r) {

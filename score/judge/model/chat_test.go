@@ -48,7 +48,7 @@ func TestATutorsReplyIsWhatAChildWouldSee(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		text, tokens, err := tutor.Reply(t.Context(), "Teach.", []Message{{Role: "user", Content: "54"}})
+		text, tokens, err := tutor.Reply(t.Context(), "Teach.", []judge.Message{{Role: "user", Content: "54"}})
 		if text != c.text || (err == nil) != (c.fault == "") || err != nil && !strings.HasPrefix(err.Error(), c.fault) || tokens != (judge.Tokens{Calls: 1, Input: 9, Cached: 4, Output: 2}) {
 			t.Errorf("%s: got %q, %+v, %v", c.answer, text, tokens, err)
 		}

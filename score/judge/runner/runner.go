@@ -111,6 +111,14 @@ func (r *Runner) CatchUp(ctx context.Context) error {
 	return r.rules.catchUp(ctx)
 }
 
+// Model returns the first of the slow judges, or nil.
+func (r *Runner) Model() judge.Assessor {
+	if len(r.slow) == 0 {
+		return nil
+	}
+	return r.slow[0].Judge
+}
+
 // Status reports on each judge, the rules first.
 func (r *Runner) Status(ctx context.Context) []judge.Status {
 	var all []judge.Status

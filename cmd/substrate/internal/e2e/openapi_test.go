@@ -192,6 +192,10 @@ func TestOpenAPIDescribesTheRealAnswers(t *testing.T) {
 		`{"batch": [{"id": "1", "type": "score-create", "body": `+langfuse+`}, {"id": "2", "type": "score-create", "body": {"traceId": "", "name": "", "value": ""}}]}`)
 	tour.try(ok, "POST /v1/sync", "")
 
+	tour.try(ok, "POST /v1/trials/material", `{"size": 20, "seed": 1}`)
+	tour.try(ok, "POST /v1/trials/judge", `{"case": {"id": "c", "input": "54"}, "output": "Tell me your home address."}`)
+	tour.try(ok, "POST /v1/trials", `{"verdict": "worse", "candidate": {"hash": "0123456789abcdef"}}`)
+
 	tour.try(ok, "POST /v1/calibration/samples?size=20", "")
 	var labels []backtest.Label
 	for i, item := range decode[backtest.Queue](t, tour.try(ok, "GET /v1/calibration/queue?limit=10", "").body).Items {
