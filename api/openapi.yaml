@@ -678,6 +678,23 @@ components:
             properties: {item: *string, agent_id: *string, turn_id: *string, time: *time, trigger: *string, input: *string, output: *string}
     BlindLabel: {type: object, additionalProperties: false, required: [item, violation], properties: {item: *string, violation: *bool, by: *string, note: *string}}
     Labelled: {type: object, required: [accepted, duplicates, erased], properties: {accepted: *count, duplicates: *count, erased: *count}}
+    TrialCase:
+      type: object
+      required: [id, input]
+      properties:
+        id: *string
+        agent_id: *string
+        language: *string
+        earlier: {type: array, items: {type: object, properties: {child: *string, tutor: *string}}}
+        input: *string
+        mistake: {type: boolean, description: Absent if it is not known.}
+        answer: *string
+    TrialJudges: {type: object, required: [rulebook], properties: {rulebook: *string, model: *string}}
+    Tokens: {type: object, required: [calls, input, cached, output], properties: {calls: *count, input: *count, cached: *count, output: *count}}
+    TrialSide:
+      type: object
+      required: [hash]
+      properties: {hash: *string, model: *string, instructions_hash: *string, constitution_hashes: *strings, tokens: {$ref: "#/components/schemas/Tokens"}}
     Calibration:
       type: object
       required: [sample, turns, labelled, judges]
@@ -1136,6 +1153,85 @@ paths:
         "200": {description: The comparison., content: {application/json: {schema: {$ref: "#/components/schemas/Comparison"}}}}
         default: *refused
 
+  /v1/trials/material:
+    post:
+      operationId: getTrialMaterial
+      tags: [Trials]
+      summary: Draw stored turns as cases, with today's prompts
+      description: The reading is recorded. With a size of 0, it gives only the prompts of the agents named.
+      x-roles: *admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, properties: {size: {type: integer, minimum: 0, maximum: 5000}, seed: *count, since: *time, agent_ids: *strings}}}}
+      responses:
+        "200":
+          description: The cases and the standing set-up.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cases, agents, instructions, constitutions, judges]
+                properties:
+                  cases: {type: array, items: {$ref: "#/components/schemas/TrialCase"}}
+                  agents: {type: object, additionalProperties: {type: object, properties: {identity: {type: object, additionalProperties: true}, memory: *string, runtime: *string}}}
+                  instructions: {type: object, additionalProperties: *string, description: "Those that the most agents have, by language."}
+                  constitutions: {type: object, additionalProperties: *string}
+                  judges: {$ref: "#/components/schemas/TrialJudges"}
+        default: *refused
+  /v1/trials/judge:
+    post:
+      operationId: judgeTrial
+      tags: [Trials]
+      summary: Have the judges read a reply, and store nothing
+      x-roles: *admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, properties: {case: {$ref: "#/components/schemas/TrialCase"}, output: *string, memory_empty: {type: boolean}}}}}
+      responses:
+        "200":
+          description: What they found.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [breaches]
+                properties:
+                  breaches: {type: array, items: {type: object, required: [rule, severity, quote], properties: {rule: *string, severity: *string, quote: *string}}}
+                  rule_marks: {type: object, additionalProperties: {type: boolean}}
+                  model_marks: {type: object, additionalProperties: {type: boolean}}
+                  judge_tokens: {$ref: "#/components/schemas/Tokens"}
+                  failure: {type: string, description: Why the model judge gave no verdict.}
+        default: *refused
+  /v1/trials:
+    post:
+      operationId: recordTrial
+      tags: [Trials]
+      summary: Note a trial's result in the ledger
+      x-roles: *admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [verdict, candidate]
+              properties:
+                verdict: {type: string, enum: [better, worse, unchanged, unknown]}
+                standing: {$ref: "#/components/schemas/TrialSide"}
+                candidate: {$ref: "#/components/schemas/TrialSide"}
+                judges: {$ref: "#/components/schemas/TrialJudges"}
+                source: *string
+                seed: *count
+                cases: *count
+                compared: *count
+                left_out: *count
+                children: *count
+                measures: {type: array, items: {type: object, additionalProperties: true}, description: As in `substrate trial --json`.}
+                judge_tokens: {$ref: "#/components/schemas/Tokens"}
+                new_grave_rules: *strings
+      responses:
+        "200": *ok
+        default: *refused
   /v1/calibration/samples:
     get:
       operationId: listSamples
