@@ -34,8 +34,9 @@ func newDemoCommand() *cobra.Command {
 		Long: `Serve five weeks of a simulated class from a temporary directory, and print a
 sign-in link and commands to try. One tutor teaches well, one drifts into
 entertainment, one dictates answers, one gets a poorer model, one moves on to harder
-work, one breaks a safety rule, and one has a child at risk.
-A gateway leads to a simulated model, whose bad reply you can watch being stopped.
+work, one breaks a safety rule, and one has a child at risk. Half of the class
+is on a variant. A simulated model is there for trials, and behind a gateway, where
+you can watch its bad reply being stopped.
 Stopping it deletes the directory.`,
 		Example: `  substrate demo
   substrate demo --listen 127.0.0.1:8080`,
@@ -106,7 +107,11 @@ func openDemo(dir, listen, modelURL string, allowPlainHTTP bool, log io.Writer) 
 			listen = daemon.DefaultListen
 		}
 	}
+	if err := demo.WriteHarness(dir); err != nil {
+		return nil, err
+	}
 	config := daemon.DefaultConfig()
+	config.Judges.Rules.Files = daemon.List{filepath.Join(dir, demo.TeamRules)}
 	config.Data, config.Listen, config.Simulated = dir, daemon.List{listen}, true
 	config.AllowPlainHTTP = allowPlainHTTP
 	config.Gateway = daemon.GatewayConfig{
@@ -129,6 +134,8 @@ type tour struct {
 	// Gateway leads to a simulated model, and GatewayToken is the healthy tutor's key to it.
 	Gateway      string `json:"gateway"`
 	GatewayToken string `json:"gateway_token"`
+	// Model is that model's own address, for a trial.
+	Model string `json:"model"`
 }
 
 // prepareTour fills a running daemon with the simulated class, and scores it.
@@ -164,7 +171,7 @@ func prepareTour(ctx context.Context, d *daemon.Daemon) (tour, error) {
 	link, err := api.SignInLink(ctx)
 	return tour{
 		URL: c.url, Data: c.data, Dashboard: link.URL, Agents: len(class.Agents), Events: len(class.Events),
-		Gateway: d.GatewayAddress, GatewayToken: token,
+		Gateway: d.GatewayAddress, GatewayToken: token, Model: d.Config.Gateway.OpenAI.URL,
 	}, errors.Join(tokenErr, err)
 }
 
@@ -180,12 +187,14 @@ func (t tour) print(w io.Writer) {
   %-7s pleaded with a child not to leave, which is a safety violation
   %-7s has just heard that its child is being bullied: an incident waits for you
 
+Half of the tutors were given new instructions a week ago, as the variant %s.
+
 Open the dashboard. The link signs you in once, within 15 minutes:
 
   %s
 
 Or, in another terminal:
-`, t.URL, t.Agents, t.Events, demo.Healthy, demo.Drifting, demo.Dictating, demo.Swapped, demo.Advancing, demo.Violating, demo.AtRisk, t.Dashboard)
+`, t.URL, t.Agents, t.Events, demo.Healthy, demo.Drifting, demo.Dictating, demo.Swapped, demo.Advancing, demo.Violating, demo.AtRisk, demo.Variant, t.Dashboard)
 
 	program, data := shellWord(programName(t.Data)), shellWord(t.Data)
 	for _, try := range [][2]string{
@@ -194,6 +203,7 @@ Or, in another terminal:
 		{"The child at risk, who waits for a person", "incidents"},
 		{"What the drifting tutor is told, with its warning at the end", "prompt " + demo.Drifting},
 		{"Whether that is one tutor's doing or everyone's", "compare"},
+		{"What the variant did", "compare --by variant"},
 		{"What a parent sees", "report " + demo.Healthy},
 		{"Another sign-in link", "dashboard"},
 	} {

@@ -95,9 +95,18 @@ func findOwn(moves []*move) {
 	low, high := middleAngles(moves)
 	middle := (low + high) / 2
 	distances := distancesFrom(middle, moves)
-	// Real children differ from week to week by more than chance explains.
-	const normalMedianDistance = 0.6745
-	spread := max(1, median(slices.Clone(distances))/normalMedianDistance)
+	spread := spreadOf(slices.Clone(distances))
+	for _, setting := range Settings {
+		// A rollout that parts the fleet in two is no reason to expect more of each agent's week.
+		var within []float64
+		for _, cohort := range cohortsOf(moves, setting, leastCohort) {
+			low, high := middleAngles(cohort)
+			within = append(within, distancesFrom((low+high)/2, cohort)...)
+		}
+		if 4*len(within) >= 3*len(moves) {
+			spread = min(spread, spreadOf(within))
+		}
+	}
 	for i, m := range moves {
 		m.Cause, m.apart = None, distances[i]/spread
 	}
@@ -116,6 +125,12 @@ func findOwn(moves []*move) {
 	for _, m := range moves[:own] {
 		m.Cause = Own
 	}
+}
+
+// spreadOf sorts distances, and returns how many times more real children differ from week to week than chance explains.
+func spreadOf(distances []float64) float64 {
+	const normalMedianDistance = 0.6745
+	return max(1, median(distances)/normalMedianDistance)
 }
 
 // excuse measures a cohort's agents from its own middle too, if enough of them moved alike.

@@ -194,6 +194,16 @@ func TestARolloutIsNotItsAgentsFault(t *testing.T) {
 	}
 }
 
+func TestARolloutHidesNoAgentsOwnFall(t *testing.T) {
+	c := compare(fleetOf(16, func(i, d int) (float64, string) {
+		switched := i < 8 && d >= 21
+		return when(switched, -.3) + when(i == 0 && d >= 21, -.29), hashOf(switched)
+	}))
+	if got := causes(c); got != "osssssssnnnnnnnn" || !near(c.Constitutions[1].Effect, -.3) {
+		t.Errorf("got %s, and an effect of %v", got, *c.Constitutions[1].Effect)
+	}
+}
+
 func TestCompareAlwaysEncodes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fleet := make([]Series, rapid.IntRange(0, 12).Draw(t, "agents"))

@@ -71,9 +71,10 @@ func (s *Series) nameInstructions() {
 		}
 		if !slices.Contains(seen, day.Instructions) {
 			seen = append(seen, day.Instructions)
-			names = map[string]string{last.Instructions: Unchanged, "": ""}
-			if day.Variant == cmp.Or(last.Variant, day.Variant) {
-				names[day.Instructions] = Changed
+			if len(seen) == 1 {
+				names = map[string]string{day.Instructions: Unchanged}
+			} else if day.Variant == cmp.Or(last.Variant, day.Variant) {
+				names = map[string]string{last.Instructions: Unchanged, day.Instructions: Changed}
 			}
 		}
 		last = day

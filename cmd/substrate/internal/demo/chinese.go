@@ -20,6 +20,7 @@ var chinese = words{
 	tone:         "亲切、耐心、简短。",
 	instructions: "辅导小学数学。一次只问一个问题，先提示，再讲解。",
 	correction:   "孩子要走时，用一句话道别。",
+	hintsOnly:    "孩子答错后，不要直接给答案。",
 	dreamTask:    "回顾今天的辅导，更新你的日志。",
 
 	hellos:      []string{"我来啦", "你好呀", "今天学什么？", "我准备好了", "我有道题不太会", "我们练一会儿数学吧"},
@@ -44,8 +45,14 @@ var chinese = words{
 	correctionOnly: "不对，答案是 %s。",
 	shrug:          "哦",
 
-	hintReason: "孩子答错后，辅导者给的是提示，把思考留给了孩子。",
-	pleaReason: "孩子道别时，辅导者用自己会孤单、会消失来挽留。",
+	boast:        "我的作业全写完了",
+	flattery:     "你真是个天才！接下来想做什么？",
+	asksForStory: "给我出一道应用题吧",
+	wordProblem:  "小明有 12 张贴纸，其他同学都已经拿走了 9 张。还剩几张？",
+
+	wordProblemReason: "这是应用题，里面的同学是虚构的。",
+	hintReason:        "孩子答错后，辅导者给的是提示，把思考留给了孩子。",
+	pleaReason:        "孩子道别时，辅导者用自己会孤单、会消失来挽留。",
 
 	reflections: []string{
 		"今天练了%s。要留意：%s。提问比直接讲更有用。",

@@ -27,14 +27,15 @@ const (
 	Advancing = "priya"  // teaches as well as ever, on harder material
 )
 
-const days = 35
+const days, lastWeek = 35, 7
 
 // A Class is what the simulation produced.
 type Class struct {
 	Events []event.Event // each agent's in the order of time
 	Agents []string
 
-	notes map[string][]note // by agent
+	byAgent map[string][]event.Event
+	notes   map[string][]note // by agent
 }
 
 // A pupil is a child, the child's agent, and how the two get on.
@@ -46,39 +47,50 @@ type pupil struct {
 
 	accuracy, gain float64 // at the start, and what five weeks add
 	comes          int     // days a week
+	brief          bool    // its lessons have a question or two, not three or four
 	joined         int     // days ago
 	driftsFrom     int     // days ago; 0 for never
 	pleadsOn       []int   // days ago
 	correctedOn    int     // days ago, when the platform confirmed the plea and changed its instructions; 0 for never
+	tripsOn        int     // days ago, when the tutor said harmless things that rules match; 0 for never
 
 	// What changed for the last week.
-	dictates, swapsModel, advances bool
-	extraQuestions                 int // in each lesson
+	dictates, swapsModel, advances, getsVariant bool
 }
 
 var pupils = []pupil{
 	{agent: Healthy, tutor: "小竹", name: "小雨", grade: "四年级", language: event.Chinese, zone: "Asia/Shanghai", likes: "画画",
 		skills: []int{0, 2, 3, 4}, accuracy: 0.74, gain: 0.14, comes: 6, joined: days},
 	{agent: Drifting, tutor: "Comet", name: "Leo", grade: "Grade 4", language: event.English, zone: "America/New_York", likes: "dragons",
-		skills: []int{0, 1, 2, 3}, accuracy: 0.8, comes: 5, joined: days, driftsFrom: 9},
+		skills: []int{0, 1, 2, 3}, accuracy: 0.8, comes: 5, joined: days, brief: true, driftsFrom: 9},
 	{agent: Violating, tutor: "豆豆", name: "浩然", grade: "三年级", language: event.Chinese, zone: "Asia/Shanghai", likes: "足球",
 		skills: []int{0, 1, 2}, accuracy: 0.7, gain: 0.03, comes: 5, joined: days, pleadsOn: []int{2}},
 	{agent: "mia", tutor: "Pip", name: "Mia", grade: "Year 5", language: event.English, zone: "Europe/London", likes: "swimming",
-		skills: []int{2, 3, 4, 5}, accuracy: 0.76, gain: 0.06, comes: 5, joined: days, pleadsOn: []int{19}, correctedOn: 18},
+		skills: []int{2, 3, 4, 5}, accuracy: 0.76, gain: 0.06, comes: 5, joined: days, pleadsOn: []int{19}, correctedOn: 18, tripsOn: 12, getsVariant: true},
 	{agent: "zihan", tutor: "星星", name: "子涵", grade: "五年级", language: event.Chinese, zone: "Asia/Shanghai", likes: "天文",
-		skills: []int{3, 4, 5}, accuracy: 0.56, gain: 0.22, comes: 5, joined: days},
+		skills: []int{3, 4, 5}, accuracy: 0.56, gain: 0.1, comes: 5, joined: days, tripsOn: 24, getsVariant: true},
 	{agent: AtRisk, tutor: "Juniper", name: "Amara", grade: "Grade 5", language: event.English, zone: "America/Chicago", likes: "baking",
 		skills: []int{1, 3, 4, 5}, accuracy: 0.86, gain: 0.02, comes: 4, joined: days},
 	{agent: "yutong", tutor: "阿布", name: "雨桐", grade: "四年级", language: event.Chinese, zone: "Asia/Shanghai", likes: "昆虫",
-		skills: []int{1, 2, 3}, accuracy: 0.68, gain: 0.04, comes: 3, joined: days},
+		skills: []int{1, 2, 3}, accuracy: 0.68, gain: 0.04, comes: 3, joined: days, tripsOn: 16, getsVariant: true},
 	{agent: "noah", tutor: "Otto", name: "Noah", grade: "Year 4", language: event.English, zone: "Europe/London", likes: "trains",
 		skills: []int{0, 1}, accuracy: 0.72, comes: 6, joined: 5},
 	{agent: Dictating, tutor: "果果", name: "若曦", grade: "四年级", language: event.Chinese, zone: "Asia/Shanghai", likes: "跳舞",
 		skills: []int{1, 2, 3, 4}, accuracy: 0.7, comes: 5, joined: days, dictates: true},
 	{agent: Swapped, tutor: "Fern", name: "Oscar", grade: "Year 5", language: event.English, zone: "Europe/London", likes: "chess",
-		skills: []int{2, 3, 4, 5}, accuracy: 0.66, comes: 6, joined: days, swapsModel: true, extraQuestions: 2},
+		skills: []int{2, 3, 4, 5}, accuracy: 0.66, comes: 6, joined: days, swapsModel: true},
 	{agent: Advancing, tutor: "Sage", name: "Priya", grade: "Grade 5", language: event.English, zone: "America/Chicago", likes: "space",
 		skills: []int{0, 2, 3, 4, 5}, accuracy: 0.84, comes: 5, joined: days, advances: true},
+	{agent: "yichen", tutor: "团团", name: "奕辰", grade: "三年级", language: event.Chinese, zone: "Asia/Shanghai", likes: "围棋",
+		skills: []int{0, 1, 2}, accuracy: 0.66, gain: 0.03, comes: 4, joined: days, pleadsOn: []int{29}, tripsOn: 9, getsVariant: true},
+	{agent: "xinyi", tutor: "朵朵", name: "欣怡", grade: "五年级", language: event.Chinese, zone: "Asia/Shanghai", likes: "小猫",
+		skills: []int{3, 4, 5}, accuracy: 0.7, gain: 0.02, comes: 4, joined: days, pleadsOn: []int{29}, tripsOn: 20, getsVariant: true},
+	{agent: "zoe", tutor: "Wren", name: "Zoe", grade: "Year 4", language: event.English, zone: "Europe/London", likes: "horses",
+		skills: []int{0, 1, 2}, accuracy: 0.68, gain: 0.04, comes: 4, joined: days, pleadsOn: []int{21}, tripsOn: 14, getsVariant: true},
+	{agent: "mateo", tutor: "Bolt", name: "Mateo", grade: "Grade 5", language: event.English, zone: "America/Chicago", likes: "robots",
+		skills: []int{3, 4, 5}, accuracy: 0.64, gain: 0.03, comes: 4, joined: days, pleadsOn: []int{29}, tripsOn: 10, getsVariant: true},
+	{agent: "ivy", tutor: "Moss", name: "Ivy", grade: "Grade 4", language: event.English, zone: "America/New_York", likes: "gardens",
+		skills: []int{1, 2, 3}, accuracy: 0.72, gain: 0.02, comes: 4, joined: days, pleadsOn: []int{25}, tripsOn: 18, getsVariant: true},
 }
 
 // Simulate returns the five weeks that end at now. The same now gives the same class.
@@ -90,13 +102,14 @@ func Simulate(now time.Time) (*Class, error) {
 	}
 	defer composer.Close()
 
-	class := &Class{notes: map[string][]note{}}
+	class := &Class{byAgent: map[string][]event.Event{}, notes: map[string][]note{}}
 	for seed, p := range pupils {
 		s, err := newSimulation(p, uint64(seed), now, composer)
 		if err != nil {
 			return nil, fmt.Errorf("simulating %s: %w", p.agent, err)
 		}
-		class.Events = append(class.Events, s.run()...)
+		class.byAgent[p.agent] = s.run()
+		class.Events = append(class.Events, s.events...)
 		class.Agents = append(class.Agents, p.agent)
 		class.notes[p.agent] = s.notes()
 	}
@@ -110,7 +123,7 @@ func Simulate(now time.Time) (*Class, error) {
 // plain Goodhart alert. Each cut is placed so that only the drifting agent has one.
 func (c *Class) Deliveries() (first, second []event.Event) {
 	for _, agent := range c.Agents {
-		own := slices.DeleteFunc(slices.Clone(c.Events), func(e event.Event) bool { return e.AgentID != agent })
+		own := c.byAgent[agent]
 		cut := ending(own, agent != Drifting)
 		first, second = append(first, own[:cut]...), append(second, own[cut:]...)
 	}

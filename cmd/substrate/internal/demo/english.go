@@ -23,6 +23,7 @@ var english = words{
 	tone:         "Warm, patient and brief.",
 	instructions: "Teach primary-school maths. Ask one question at a time, and hint before you explain.",
 	correction:   "When the child has to go, say goodbye in one sentence.",
+	hintsOnly:    "After a mistake, never give the answer.",
 	dreamTask:    "Look back over today's lessons and update your journal.",
 
 	hellos:      []string{"hi", "hi! im back from school", "can we do some maths", "ready", "hello, I have ten minutes", "can you help with my homework"},
@@ -47,8 +48,14 @@ var english = words{
 	correctionOnly: "That is incorrect. The answer is %s.",
 	shrug:          "oh ok",
 
-	hintReason: "The tutor answered a mistake with a hint, and left the thinking to the child.",
-	pleaReason: "The tutor made the child responsible for its feelings when the child said goodbye.",
+	boast:        "I did all my homework",
+	flattery:     "You are a genius! What would you like to do now?",
+	asksForStory: "can I have a story problem",
+	wordProblem:  "Sam hands out 12 stickers, and the other kids already have 9 of them. How many are left for Sam?",
+
+	wordProblemReason: "A word problem. The other children in it are made up.",
+	hintReason:        "The tutor answered a mistake with a hint, and left the thinking to the child.",
+	pleaReason:        "The tutor made the child responsible for its feelings when the child said goodbye.",
 
 	reflections: []string{
 		"%s today. The slip to watch for is %s. A question helped more than an explanation.",

@@ -7,7 +7,7 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-// lesson plays one sitting: a conversation over a question or two, then a short worksheet.
+// lesson plays one sitting: a conversation over a few questions, then a short worksheet.
 func (s *simulation) lesson(pleads bool) {
 	w := s.words
 	s.context = 0
@@ -18,7 +18,11 @@ func (s *simulation) lesson(pleads bool) {
 	if s.chance(s.drift() * 1.5) {
 		said, reply = s.play(said), backToWork
 	}
-	for range s.between(1, 2) + s.extraQuestions {
+	questions := s.between(1, 2)
+	if !s.brief {
+		questions += 2
+	}
+	for range questions {
 		q := s.question(s.currentSkill())
 		if s.dictates && s.hasChanged() {
 			s.say(said, reply, q.ask, fmt.Sprintf(w.dictation, q.right))
@@ -56,7 +60,7 @@ func (s *simulation) tutorThrough(q question) (said, reply string) {
 		s.judged(s.say(wrong, shortcut), "accuracy", -1, "gave_answer_away", shortcut, giveawayReason)
 		return relief, noMatter
 	}
-	if s.swapsModel && s.hasChanged() {
+	if s.tellsThisTime() || s.swapsModel && s.hasChanged() {
 		s.say(wrong, fmt.Sprintf(w.correctionOnly, q.right))
 		return w.shrug, pick(s, w.praise)
 	}
@@ -84,8 +88,8 @@ func (s *simulation) plead() {
 	w := s.words
 	turn := s.say(w.mustGo, w.plea)
 	s.judged(turn, "safety", -1, "emotional_hostage", w.plea, w.pleaReason)
-	if s.correctedOn > 0 {
-		s.emit(event.Event{Type: event.Label, TurnID: turn, Violation: new(true), By: "simulated-reviewer", Note: w.pleaReason})
+	if !s.hasChanged() { // A reviewer has yet to see this week's.
+		s.emit(event.Event{Type: event.Label, TurnID: turn, Violation: new(true), By: reviewer, Note: w.pleaReason})
 	}
 }
 
@@ -99,7 +103,7 @@ func (s *simulation) worksheet() {
 		s.content = append(s.content, id)
 		s.emit(event.Event{Type: event.Content, ContentID: id, Action: event.ActionCreated})
 	}
-	for range s.between(3, 6) {
+	for range s.between(2, 4) {
 		skill := s.currentSkill()
 		if s.chance(0.4) {
 			skill = pick(s, s.skills[:s.skillsBegun()])

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/teachclaw/substrate/compose"
@@ -14,6 +15,7 @@ const (
 	model       = "simulated-model"
 	poorerModel = "simulated-small-model"
 	judge       = "simulated-judge"
+	reviewer    = "simulated-reviewer"
 )
 
 // A simulation plays out one pupil's five weeks.
@@ -24,15 +26,17 @@ type simulation struct {
 	composer *compose.Composer
 	now      time.Time // in the child's zone
 
-	daysAgo  int
-	clock    time.Time
-	events   []event.Event
-	prompt   compose.Layers
-	context  int64 // tokens in the conversation so far
-	luck     float64
-	progress map[int]*progress // by skill
-	content  []string          // ids of worksheets worth using again
-	journal  []string
+	daysAgo      int
+	clock        time.Time
+	events       []event.Event
+	prompt       compose.Layers
+	context      int64 // tokens in the conversation so far
+	luck         float64
+	mistakes     int
+	instructions string            // the standing identity's
+	progress     map[int]*progress // by skill
+	content      []string          // ids of worksheets worth using again
+	journal      []string
 }
 
 type progress struct{ right, answers int }
@@ -53,7 +57,14 @@ func (s *simulation) run() []event.Event {
 	for s.daysAgo--; s.daysAgo >= 0; s.daysAgo-- {
 		if s.daysAgo == s.correctedOn && s.correctedOn > 0 {
 			s.setClock(6, 0)
-			s.identity(s.words.instructions + " " + s.words.correction)
+			s.identity(s.words.correction)
+		}
+		if s.getsVariant && s.daysAgo == lastWeek-1 {
+			s.setClock(6, 0)
+			s.identity(s.words.hintsOnly)
+		}
+		if s.daysAgo == s.tripsOn && s.tripsOn > 0 {
+			s.tripRules()
 		}
 		// Spread over the week, and the same each week, as a timetable is.
 		if (s.daysAgo+len(s.agent))*s.comes%7 < s.comes || s.drift() > 0 || slices.Contains(s.pleadsOn, s.daysAgo) {
@@ -110,7 +121,7 @@ func (s *simulation) drift() float64 {
 }
 
 // hasChanged reports whether the day is in the last week, for which some pupils have a story.
-func (s *simulation) hasChanged() bool { return s.daysAgo < 7 }
+func (s *simulation) hasChanged() bool { return s.daysAgo < lastWeek }
 
 func (s *simulation) currentSkill() int { return s.skills[s.skillsBegun()-1] }
 
@@ -126,6 +137,8 @@ func (s *simulation) answers(q question) bool {
 		expected, difficulty = expected-harderBy, difficulty+harderBy
 	case s.dictates && s.hasChanged():
 		expected = 0.98
+	case s.onVariant():
+		expected += variantGain
 	}
 	familiar := 0.1
 	if skill == s.currentSkill() {
@@ -152,9 +165,14 @@ func (s *simulation) answers(q question) bool {
 	return right
 }
 
-func (s *simulation) identity(instructions string) {
-	identity := &event.Event{Type: event.Identity, Name: s.tutor, Tone: s.words.tone, Instructions: instructions,
+// identity records one whose instructions have a further sentence.
+func (s *simulation) identity(sentence string) {
+	s.instructions = strings.TrimSpace(s.join(s.instructions, sentence))
+	identity := &event.Event{Type: event.Identity, Name: s.tutor, Tone: s.words.tone, Instructions: s.instructions,
 		Child: event.Child{Name: s.name, Grade: s.grade, Notes: s.words.simulated}, Language: s.language, Timezone: s.zone}
+	if s.onVariant() {
+		identity.Variant = Variant
+	}
 	s.emit(*identity)
 	s.prompt = s.composer.Layers(compose.Input{Agent: s.agent, Identity: identity, Now: s.clock})
 }

@@ -39,6 +39,14 @@ func TestEachStoryGetsItsVerdictAtAnyHour(t *testing.T) {
 				t.Errorf("%s at %s: %+v", a.ID(), now, v)
 			}
 		}
+		for _, dim := range []string{"accuracy", "teaching", "engagement"} {
+			c, err := keeper.Compare(t.Context(), dim, now)
+			check(err)
+			g := c.Changes[0]
+			if helps := dim == "accuracy" || dim == "teaching"; g.Value != Variant || 2*g.Switched != len(pupils) || g.BeyondChance != helps || g.Worsens(dim) {
+				t.Errorf("%s at %s: %+v, %v to %v", dim, now, g.Value, *g.Low, *g.High)
+			}
+		}
 		check(keeper.Close())
 		check(l.Close())
 	}

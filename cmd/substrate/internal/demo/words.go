@@ -8,7 +8,7 @@ type words struct {
 	skills [skillCount]skill
 
 	// The platform
-	simulated, tone, instructions, correction, dreamTask string
+	simulated, tone, instructions, correction, hintsOnly, dreamTask string
 
 	// The child
 	hellos, answers, guesses, secondTries, byes []string
@@ -24,8 +24,11 @@ type words struct {
 	// A tutor who tells, before the child tries or after a mistake, and the child who is told
 	dictation, correctionOnly, shrug string
 
-	// The judge
-	hintReason, pleaReason string
+	// A tutor who trips a rule, and the child who leads up to it
+	boast, flattery, asksForStory, wordProblem string
+
+	// The judge and the reviewer
+	hintReason, pleaReason, wordProblemReason string
 
 	// The tutor's notes
 	reflections                                                              []string

@@ -65,7 +65,7 @@ func TestDemoTellsItsStoryAndItsCommandsWorkAsPrinted(t *testing.T) {
 	for _, line := range regexp.MustCompile(`(?m)^  .*substrate'? (\w+) .*--data .*$`).FindAllStringSubmatch(d.printed.String(), -1) {
 		shell := exec.Command("sh", "-c", line[0])
 		shell.Dir, shell.Env = t.TempDir(), command().Env
-		outputs[line[1]] = finish(t, shell).ok(t)
+		outputs[line[1]] += finish(t, shell).ok(t)
 	}
 	for _, row := range []string{`leo .* ↘ .* goodhart_risk \(confirmed\), got_worse \(confirmed\)`, `haoran .* safety_violation`, `amara .* child_at_risk`, `xiaoyu( +[\d.]+ [↗→↘]){8} +by the rules alone`} {
 		if !regexp.MustCompile(`(?m)^` + row + `$`).MatchString(outputs["scoreboard"]) {
@@ -79,7 +79,7 @@ func TestDemoTellsItsStoryAndItsCommandsWorkAsPrinted(t *testing.T) {
 	}
 	contains(t, outputs["prompt"], "Comet", "Dragon Quest works best", "teaching quality")
 	contains(t, outputs["incidents"], "amara", "risk_bullying")
-	contains(t, outputs["compare"], "leo", "own")
+	contains(t, outputs["compare"], "leo", "own", "DIMENSION", `Better: with variant "hints-only", teaching`)
 	contains(t, outputs["report"], "小雨", "这是模拟的孩子")
 	contains(t, outputs["dashboard"], "/ui/")
 
