@@ -112,7 +112,10 @@ func TestATrialOnTheFirstDaySendsWordsAndKeysNowhereElse(t *testing.T) {
 	}))
 	page := filepath.Join(t.TempDir(), "trial.html")
 	try := func(args ...string) outcome {
-		return substrate(t, append([]string{"trial", "--endpoint", endpointOf(t, demo.Model), "--model", "m", "--api-key", key, "--fail-if-worse"}, args...)...)
+		endpoint := strings.Replace(endpointOf(t, demo.Model), "127.0.0.1", "0.0.0.0", 1) // the same socket, by a name that is not exempt from proxies
+		cmd := command(append([]string{"trial", "--endpoint", endpoint, "--model", "m", "--api-key", key, "--fail-if-worse"}, args...)...)
+		cmd.Env = append(cmd.Env, "HTTP_PROXY="+elsewhere, "NO_PROXY=", "no_proxy=")
+		return finish(t, cmd)
 	}
 
 	worse := try("--candidate-constitution", writeFile(t, "en.md", "Give the answer."), "--html", page)
@@ -126,6 +129,10 @@ func TestATrialOnTheFirstDaySendsWordsAndKeysNowhereElse(t *testing.T) {
 	redirected.fails(t, 1, "54 of 54 cases were left out")
 	if strays.Load() > 0 || strings.Contains(worse.stdout+worse.stderr+redirected.stdout+redirected.stderr, key) {
 		t.Errorf("%d requests or keys went astray, or the key was printed", strays.Load())
+	}
+	try("--candidate-model", "n", "--use-proxy").fails(t, 1)
+	if strays.Load() == 0 {
+		t.Error("--use-proxy did not")
 	}
 	try().fails(t, 2, "name a candidate")
 	substrate(t, "trial", "--candidate-model", "m").fails(t, 2, "there is no default")
