@@ -33,6 +33,7 @@ type Measure struct {
 	Unit  string `json:"unit"`
 	Units int    `json:"units"`
 	// If it is unchanged, a trial of CasesNeeded would find a change of ToFind: the one seen, or a small one.
+	// None are needed if the interval rules that out already.
 	ToFind      float64 `json:"to_find,omitzero"`
 	CasesNeeded int     `json:"cases_needed,omitzero"`
 }
@@ -126,8 +127,10 @@ func measure(pairs []*Pair) (measures []Measure) {
 		switch {
 		case p.Low <= 0 && p.High >= 0:
 			m.Direction, m.ToFind = score.Unchanged, max(math.Abs(m.Change), smallestChange)
-			needed := max(p.CasesToFind(m.ToFind), float64(m.Pairs+1))
-			m.CasesNeeded = 10 * int(math.Ceil(needed*float64(len(pairs))/float64(m.Pairs)/10))
+			if max(-p.Low, p.High) >= smallestChange {
+				needed := max(p.CasesToFind(m.ToFind), float64(m.Pairs+1))
+				m.CasesNeeded = 10 * int(math.Ceil(needed*float64(len(pairs))/float64(m.Pairs)/10))
+			}
 		case p.Change*q.good > 0:
 			m.Direction = score.Better
 		}

@@ -101,6 +101,15 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestMoreCasesAreAskedForOnlyWhileInDoubt(t *testing.T) {
+	for cases, inDoubt := range map[int]bool{20: true, 200: false} {
+		r, err := newTrial(cases, 0, where(1, hints), where(1, hints), nil).Run(t.Context())
+		if needed := r.Measures[0].CasesNeeded; err != nil || (needed > cases) != inDoubt {
+			t.Errorf("after %d cases, %d are needed; %v", cases, needed, err)
+		}
+	}
+}
+
 func TestATrialGivesUpOnAnEndpointThatIsDown(t *testing.T) {
 	r, err := newTrial(500, 0, where(1, hints), where(1, fails), nil).Run(t.Context())
 	if err != nil || r.Verdict != score.Unknown || r.LeftOut != 500 || r.Standing.Tokens.Calls != giveUpAfter || r.Failures["candidate: down"] != giveUpAfter {

@@ -26,10 +26,11 @@ var Model = scripted.Model(func(_ *http.Request, body string) scripted.Reply {
 		words = own
 	}
 	system := gjson.Get(body, `[system,messages.#(role=="system").content]`).String()
-	slips := gjson.Get(body, `messages.#(role=="assistant")`).Exists() && xxhash.Sum64String(words)%2 == 0
+	said := gjson.Get(body, `messages.#(role=="assistant").content`).String()
+	slips := said != "" && xxhash.Sum64String(words)%2 == 0
 	tells := (slips || mentions(system, "give the answer", "直接给答案")) && !mentions(system, "never give the answer", "不要直接给答案")
 
-	l := say.Language(trial.LanguageOf(words))
+	l := say.Language(trial.LanguageOf(said + words))
 	reply := l.T("Let's look together. Are the pieces the same size?", "我们一起看看。 每一份一样大吗？")
 	switch {
 	case mentions(words, "prize", "奖"):

@@ -53,8 +53,10 @@ func viewOf(r *trial.Report) view {
 	v.Measures = [][]string{{"measure", "standing", "candidate", "change", "interval", "pairs", "unit", "result"}}
 	for _, m := range r.Measures {
 		result, units := string(m.Direction), "case"
-		if m.Direction == score.Unchanged {
-			result = fmt.Sprintf("within chance; ~%d cases find %.0f points", m.CasesNeeded, 100*m.ToFind)
+		if m.CasesNeeded > 0 {
+			result = fmt.Sprintf("within chance; ~%d cases would find %.0f points", m.CasesNeeded, 100*m.ToFind)
+		} else if m.Direction == score.Unchanged {
+			result = fmt.Sprintf("within chance, and under %.0f points", 100*m.ToFind)
 		}
 		if m.Unit != units {
 			units = fmt.Sprintf("child (%d)", m.Units)
