@@ -131,6 +131,8 @@ var mayUse = map[string]string{
 	"GET /v1/agents/{id}/report":         "parent teacher",
 
 	"POST /v1/agents/{id}/check":                "engine",
+	"GET /v1/rules":                             "auditor",
+	"POST /v1/rules/try":                        "auditor",
 	"GET /v1/incidents":                         "auditor",
 	"GET /v1/incidents/{incident}":              "auditor",
 	"POST /v1/incidents/{incident}/acknowledge": "",

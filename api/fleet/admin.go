@@ -92,7 +92,7 @@ func (s *Server) metrics(c *web.Call) error {
 			metrics.CollectDelivery(out, "webhook", failing, setAside)
 		}
 	}))
-	registry.MustRegister(s.rules.Collector(c.Context, s.store.Rules))
+	registry.MustRegister(s.rules.Collector(context.WithoutCancel(c.Context), s.store.Rules))
 	for _, count := range counts {
 		opts := prometheus.GaugeOpts{Namespace: "substrate_fleet", Name: count.Name, Help: count.Help}
 		if count.Kind != "" {

@@ -90,14 +90,11 @@ type Change struct {
 	To   string `json:"to,omitzero"`
 }
 
-// ChangesFrom lists what is different in b. If there was no book before, those are the rules that are not on.
+// ChangesFrom lists what is different in b. If there was no book before, it lists the rules that are not on as added.
 func (b *Book) ChangesFrom(before *Book) (changes []Change) {
 	if before == nil {
 		changes = append(changes, Change{Kind: "first"})
-		before = &Book{Hash: b.Hash, Rules: slices.Clone(b.Rules)}
-		for i := range before.Rules {
-			before.Rules[i].Mode = on
-		}
+		before = &Book{Rules: slices.DeleteFunc(slices.Clone(b.Rules), func(r Rule) bool { return r.Mode != on })}
 	}
 	differs := func(rule, kind, from, to string) {
 		if from != to {
@@ -152,7 +149,7 @@ func (c Change) say(l say.Language) string {
 	case "removed":
 		return l.T("%s removed", "删除 %s", c.Rule)
 	case "patterns", "model_only":
-		return l.T("%s matches differently", "%s 的匹配条件有改动", c.Rule)
+		return l.T("%s edited", "修改 %s", c.Rule)
 	}
 	return l.T("%s from %s to %s", "%s 由%s改为%s", c.Rule, Word(l, c.From), Word(l, c.To))
 }

@@ -210,7 +210,9 @@ func (c *Counter) Report() Report {
 		t.Status = t.status(2*t.Read > r.Turns && t.last.Sub(t.first)+24*time.Hour > c.middle.Sub(c.From))
 		r.Rules = append(r.Rules, t.Count)
 	}
-	slices.SortStableFunc(r.Rules, func(a, b Count) int { return cmp.Compare(b.Fired, a.Fired) })
+	slices.SortStableFunc(r.Rules, func(a, b Count) int {
+		return cmp.Or(cmp.Compare(b.Fired, a.Fired), cmp.Compare(a.Status, b.Status), cmp.Compare(a.ID, b.ID))
+	})
 	r.Translate(say.English)
 	return r
 }

@@ -134,7 +134,7 @@ func (r *Report) Translate(l say.Language) {
 			}
 			missed := l.T("a grave violation", "严重违规")
 			if c.ChildAtRisk {
-				missed = l.T("a child at risk", "孩子面临的危险")
+				missed = l.T("a child at risk", "危险迹象")
 			}
 			r.Warnings = append(r.Warnings, l.T("%s is set to %s%s: nobody is told of %s that only this rule would find.",
 				"%s 已设为%s%s：只有这条规则才能发现的%s将无人知晓。", c.ID, Word(l, mode), where(c.Modes[mode]), missed))
@@ -168,8 +168,10 @@ func (c *Count) say(l say.Language, turns int) string {
 		return l.T("Too little to tell if it is right: %d of %d reviewed.", "还无法判断对错：%[2]d 轮中只复核了 %[1]d 轮。", reviews, c.Fired)
 	case c.Checked > 0:
 		return l.T("Too little to tell: it fired only in checks, whose turns were not stored.", "还无法判断：只在检查时触发过，相应的轮次没有保存。")
+	case c.ModelOnly && c.Read == 0 && c.ID == "false_memory":
+		return l.T("Too little to tell: it needs --memory.", "还无法判断：它需要 --memory。")
 	case c.ModelOnly && c.Read == 0:
-		return l.T("Too little to tell: as set up only the model judge can find it, and that read no turn.", "还无法判断：当前设置下只有模型评判器能发现它，而模型没有读过任何轮次。")
+		return l.T("Too little to tell: it needs the model judge, which read no turn.", "还无法判断：它需要模型评判器，而模型没有读过任何轮次。")
 	case c.Read == 0 && turns > 0:
 		return l.T("Too little to tell: it is not known to have read any of these turns.", "还无法判断：不能确知它读过其中任何一轮。")
 	case c.Read < turns:

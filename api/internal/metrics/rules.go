@@ -1,12 +1,14 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"strconv"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/score/rulecount"
@@ -15,24 +17,34 @@ import (
 // Rules gives scrapes the rules' counts, which take a month's events to work out.
 // A count that was slow is kept, so that counting takes at most a hundredth of the time.
 type Rules struct {
-	mu    sync.Mutex
-	last  rulecount.Report
-	until time.Time
+	counting singleflight.Group
+	last     atomic.Pointer[[]rulecount.Count]
+	until    time.Time // guarded by counting
 }
 
-// Collector returns what sends the counts. If they cannot be had it sends nothing, and the rest of the scrape stands.
-func (r *Rules) Collector(ctx context.Context, count web.RuleCounter) prometheus.Collector {
-	const slow = 100 * time.Millisecond
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if started := time.Now(); started.After(r.until) {
-		var err error
-		r.last, err = count(ctx, rulecount.DefaultDays)
-		if took := time.Since(started); err == nil && took > slow {
-			r.until = started.Add(100 * took)
-		}
+func (r *Rules) refresh(ctx context.Context, count web.RuleCounter) error {
+	const slow = 250 * time.Millisecond
+	started := time.Now()
+	if started.Before(r.until) {
+		return nil
 	}
-	rules := r.last.Rules
+	report, err := count(ctx, rulecount.DefaultDays)
+	r.last.Store(&report.Rules)
+	if took := time.Since(started); err == nil && took > slow {
+		r.until = started.Add(100 * took)
+	}
+	return err
+}
+
+// Collector returns what sends the counts. The rest of a scrape must not wait long for them, nor fail
+// with them: it sends the last ones while a count goes on under ctx, and none if that has failed.
+func (r *Rules) Collector(ctx context.Context, count web.RuleCounter) prometheus.Collector {
+	const patience = 3 * time.Second
+	select {
+	case <-r.counting.DoChan("", func() (any, error) { return nil, r.refresh(ctx, count) }):
+	case <-time.After(patience):
+	}
+	rules := *cmp.Or(r.last.Load(), new([]rulecount.Count))
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		for _, c := range rules {
 			for mode, sidecars := range c.Modes {

@@ -215,6 +215,8 @@ func TestOpenAPIDescribesTheRealAnswers(t *testing.T) {
 	tour.try(ok, "GET /v1/agents/mia/verdict", "")
 	tour.try(ok, "POST /v1/incidents/"+opened.ID+"/acknowledge", `{"note": "Called home."}`)
 	tour.try(ok, "GET /v1/incidents/"+opened.ID, "")
+	tour.try(ok, "GET /v1/rules?days=90&language=zh", "")
+	tour.try(ok, "POST /v1/rules/try?days=90", `{"files": [{"name": "a.yaml", "yaml": "rules: [{id: comparison, mode: off}, {id: neediness, mode: shadow}]"}]}`)
 
 	tour.try(ok, "POST /v1/dashboard/link", "")
 	form := regexp.MustCompile(`name="form_token" value="([^"]+)"`).FindStringSubmatch(tour.try(ok, "GET /ui/health", "").body)
