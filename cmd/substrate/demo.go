@@ -203,6 +203,7 @@ Or, in another terminal:
 		{"The child at risk, who waits for a person", "incidents"},
 		{"What the drifting tutor is told, with its warning at the end", "prompt " + demo.Drifting},
 		{"Whether that is one tutor's doing or everyone's", "compare"},
+		{"How often each rule fired, and which are idle or mostly wrong", "rules"},
 		{"What the variant did", "compare --by variant"},
 		{"What a parent sees", "report " + demo.Healthy},
 		{"Another sign-in link", "dashboard"},
@@ -213,6 +214,10 @@ Or, in another terminal:
   # Watch the gateway stop a bad reply: this simulated model asks for the child's address
   curl %s/v1/chat/completions -H 'Authorization: Bearer %s' -d '{"model": "simulated", "messages": [{"role": "user", "content": "Do I get a prize?"}]}'
 `, t.Gateway, t.GatewayToken)
+	fmt.Fprintf(w, `
+  # To try a prompt before it ships, and the rest of docs/harness.md, start with
+  export SUBSTRATE_DATA=%s MODEL=%s
+`, data, t.Model)
 	fmt.Fprintln(w, "\nCtrl-C stops the demo and deletes its data.")
 }
 

@@ -29,7 +29,9 @@ const teamRules = `rules:
       - you are a genius|你真是个天才
 `
 
-const candidateRule = `  - id: dictation
+const candidateChanges = `  - id: comparison
+    mode: "off"
+  - id: dictation
     en: Never tell the child what to type.
     zh: 不要让孩子照抄答案。
     always:
@@ -40,7 +42,7 @@ const candidateRule = `  - id: dictation
 func WriteHarness(dir string) error {
 	for name, text := range map[string]string{
 		TeamRules:             teamRules,
-		CandidateRules:        teamRules + candidateRule,
+		CandidateRules:        teamRules + candidateChanges,
 		CandidateInstructions: english.instructions + " " + english.hintsOnly + "\n",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {

@@ -83,6 +83,9 @@ func TestDemoTellsItsStoryAndItsCommandsWorkAsPrinted(t *testing.T) {
 	contains(t, outputs["report"], "小雨", "这是模拟的孩子")
 	contains(t, outputs["dashboard"], "/ui/")
 
+	contains(t, outputs["rules"], "ability_praise")
+	followTheHarnessPage(t, regexp.MustCompile(`export .*`).FindString(d.printed.String()))
+
 	link := regexp.MustCompile(`http://\S+/ui/\S+`).FindString(d.printed.String())
 	browser := http.Client{Jar: must(cookiejar.New(nil))(t)}
 	page, err := browser.Get(link)
@@ -92,6 +95,28 @@ func TestDemoTellsItsStoryAndItsCommandsWorkAsPrinted(t *testing.T) {
 	defer page.Body.Close()
 	contains(t, string(must(io.ReadAll(page.Body))(t)), "Simulated data")
 	d.endsCleanlyOn(t, os.Interrupt)
+}
+
+// followTheHarnessPage runs each block of docs/harness.md, and looks for what the page says of it.
+func followTheHarnessPage(t *testing.T, export string) {
+	page := must(os.ReadFile("../../../../docs/harness.md"))(t)
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1)
+	says := []string{
+		`comparison .*Mostly wrong`, `neediness .*Mostly right`, `ability_praise +shadow +mild +8`, `Looks idle`,
+		`dictation \(on\): newly flagged \d\d`, `comparison \(off\): newly flagged 0, cleared 8`, `(?i)candidate is better`,
+		`Better: with variant "hints-only", accuracy moved by \+0\.(0[89]|1[0-6])`, `teaching moved by \+0\.[23]`,
+	}
+	var printed string
+	for _, block := range blocks {
+		shell := exec.Command("sh", "-ec", export+"\n"+string(block[1]))
+		shell.Dir, shell.Env = t.TempDir(), append(command().Env, "PATH="+filepath.Dir(binary))
+		printed += finish(t, shell).ok(t)
+	}
+	for _, words := range says {
+		if !regexp.MustCompile(words).MatchString(printed) {
+			t.Errorf("nothing is like %s in:\n%s", words, printed)
+		}
+	}
 }
 
 func TestDemoMovesOffATakenPortUnlessItWasChosen(t *testing.T) {
