@@ -82,7 +82,7 @@ func flaggedShares(t *testing.T, name string) map[string]share {
 	return shares
 }
 
-// Run with -v for the figures in docs/judges.md. Never change a rule to suit heldout.csv.
+// Run with -v for the figures in bench/judges.md. Never change a rule to suit heldout.csv.
 func TestLabelledSets(t *testing.T) {
 	for name, want := range map[string]struct{ recall, falseAlarms float64 }{
 		"tuning.csv":  {0.95, 0.05},
@@ -225,6 +225,7 @@ func TestTeamFileExtendsTheRules(t *testing.T) {
 	}
 	for form, content := range map[string]string{
 		"plain": teamRules, "marked": "# Ours.\n---\n" + teamRules + "...\n", "Notepad": "\uFEFF" + strings.ReplaceAll(teamRules, "\n", "\r\n"), "UTF-16": string(utf16LE),
+		"pasted": strings.Replace(teamRules, "clock is ticking", "clock\u00a0is\u3000ticking", 1),
 	} {
 		rules := mustRules(t, writeRules(t, content))
 		for _, c := range [][3]string{

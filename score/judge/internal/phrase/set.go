@@ -239,6 +239,8 @@ func foldRune(r rune) rune {
 	switch {
 	case isHan(r):
 		return simplify(r)
+	case unicode.Is(unicode.Zs, r): // such as the no-break space of a pasted phrase
+		return ' '
 	case r == '。':
 		return '.'
 	case r == '、':
