@@ -216,7 +216,7 @@ func (d *door) turnPart(ring *keyring.Ring, e *event.Event, stamp *event.Stamp) 
 		t.parts, err = d.withNext(t.parts, maxTurnParts, "spans")
 		return err
 	})
-	if err != nil || !first {
+	if err != nil || !first && e.TraceID == "" { // A part that names a trace may have joined another's turn.
 		return err
 	}
 	return d.indexTrace(ring, e)

@@ -77,6 +77,9 @@ type Writer struct {
 // RoleSource is the role of writers who may retract only what they wrote.
 const RoleSource = "source"
 
+// RouteGateway is the route of what the gateway records.
+const RouteGateway = "gateway"
+
 // MayRetract reports whether w may retract an event written by author.
 func (w Writer) MayRetract(author Writer) bool {
 	return w.Role != RoleSource || author.Role == w.Role && author.Name == w.Name

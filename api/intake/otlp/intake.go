@@ -34,9 +34,10 @@ type Options struct {
 // An Intake stores spans and scores under their agents. It is safe for concurrent use.
 type Intake struct {
 	Options
-	scores *intake.Scorebook
-	busy   busyTraces
-	gaps   recentGaps
+	scores  *intake.Scorebook
+	busy    busyTraces
+	gaps    recentGaps
+	gateway gatewayCalls
 
 	// mu guards hold, and is held from finding a trace's agent unknown until its
 	// spans are in the hold. Whoever names the agent looks there afterwards.

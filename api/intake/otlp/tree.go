@@ -33,12 +33,12 @@ type node struct {
 }
 
 type turn struct {
-	id     string
-	parts  []event.Event // those stored, and then those to store
-	stored int
-	nodes  []*node // those that were in it before
-	root   *node
-	noTurn bool
+	name, id string        // they differ if it has joined a turn of the gateway's
+	parts    []event.Event // those stored, and then those to store
+	stored   int
+	nodes    []*node // those that were in it before
+	root     *node
+	noTurn   bool
 }
 
 // turnID returns the id of a trace's turn, counting from 0.
@@ -50,8 +50,9 @@ func turnID(trace string, n int) string {
 }
 
 // addTurn takes the parts that are stored for the trace's next turn.
-func (t *tree) addTurn(parts []event.Event) *turn {
-	added := &turn{id: turnID(t.trace, len(t.turns)), parts: parts, stored: len(parts)}
+func (t *tree) addTurn(id string, parts []event.Event) *turn {
+	name := turnID(t.trace, len(t.turns))
+	added := &turn{name: name, id: cmp.Or(id, name), parts: parts, stored: len(parts)}
 	t.turns = append(t.turns, added)
 	for _, p := range event.Corrected(parts) {
 		added.noTurn = added.noTurn || p.Span.NoTurn
@@ -116,7 +117,7 @@ func (t *tree) place(arrived []spanPart) {
 		c.takeOver(moves[c], inUse)
 	}
 	for _, c := range t.turns {
-		unseen := event.AllUnseen(c.parts)
+		unseen := event.AllUnseen(c.parts) && c.id == c.name
 		for _, p := range c.parts[c.stored:] {
 			p.Span.Unseen = unseen
 		}
@@ -221,7 +222,7 @@ func (t *tree) turnOr(tests ...func(*turn) bool) *turn {
 			}
 		}
 	}
-	return t.addTurn(nil)
+	return t.addTurn("", nil)
 }
 
 // awaits reports whether a turn lacks a root, and began under this one.
@@ -290,5 +291,8 @@ func (n *node) correction(use event.Use, endsTurn bool) event.Event {
 
 func (c *turn) add(part event.Event) {
 	part.ID = c.id
+	if c.id != c.name {
+		part.TraceID = c.name
+	}
 	c.parts, c.noTurn = append(c.parts, part), c.noTurn || part.Span.NoTurn
 }

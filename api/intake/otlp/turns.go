@@ -39,6 +39,7 @@ func (in *Intake) store(ctx context.Context, w event.Writer, spans []spanPart, r
 			if fresh := c.parts[c.stored:]; i >= maxTurns {
 				receipt.reject(len(fresh), fmt.Sprintf("one trace may have at most %d turns", maxTurns))
 			} else if len(fresh) > 0 {
+				in.join(key.agent, c)
 				parts, changed = append(parts, fresh...), append(changed, c)
 			}
 		}
@@ -58,14 +59,14 @@ type agentTrace struct{ agent, id string }
 func (in *Intake) treeOf(key agentTrace) (*tree, error) {
 	t := &tree{trace: key.id, nodes: map[string]*node{}}
 	for {
-		parts, err := in.Ledger.Parts(key.agent, turnID(key.id, len(t.turns)))
+		id, parts, err := in.storedTurn(key.agent, turnID(key.id, len(t.turns)))
 		if errors.Is(err, ledger.ErrNotFound) || errors.Is(err, ledger.ErrErased) {
 			return t, nil
 		}
 		if err != nil {
 			return nil, err
 		}
-		t.addTurn(parts)
+		t.addTurn(id, parts)
 	}
 }
 
@@ -125,7 +126,7 @@ func (r *recentGaps) note(changed []*turn) {
 		}
 		r.mu.Lock()
 		r.turns = slices.DeleteFunc(r.turns, func(old turnGap) bool { return old.id == c.id })
-		if merged.IsChat() && !merged.Merged.Unseen {
+		if merged.IsChat() && !merged.Merged.Unseen && c.id == c.name {
 			r.turns = append(r.turns[max(0, len(r.turns)+1-recentTurns):], turnGap{id: c.id, gap: gap})
 		}
 		r.mu.Unlock()
