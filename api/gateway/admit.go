@@ -12,6 +12,7 @@ import (
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/internal/web"
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/compose"
 )
 
@@ -110,7 +111,9 @@ func (c *call) refuse(err error) {
 	c.send(refusal.Status, c.dialect.errorBody(refusal))
 }
 
+// explain words an error for the client.
 func (c *call) explain(err error) *web.Error {
+	c.ending = cmp.Or(c.ending, service.Refused)
 	if errors.Is(err, compose.ErrNoIdentity) {
 		return web.Errorf(http.StatusConflict, "identity_required", "this agent has no identity yet; post an event of type identity first")
 	}

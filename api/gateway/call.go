@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -39,13 +40,17 @@ type call struct {
 	turn service.ToolLoop
 	// continues says that this is not its turn's first call, but a retry or part of a tool loop.
 	continues bool
+	// resent says that the client has sent this very request before, and got no answer.
+	resent bool
 	// repeats is an attempt that was answered and had the very same request, if there was one just now.
 	repeats attempt
 	// outcome is what the next attempt may learn of this one.
 	outcome attempt
+	// ending is what the call is counted as.
+	ending service.Outcome
 }
 
-func (c *call) writer() event.Writer { return c.grant.Writer("gateway") }
+func (c *call) writer() event.Writer { return c.grant.Writer(event.RouteGateway) }
 
 // isTurn reports whether the call is recorded, and isGuarded whether a child hears it.
 func (c *call) isTurn() bool    { return c.mode != event.ModeInternal && !c.counts }
@@ -65,10 +70,11 @@ func (c *call) make() error {
 		err = c.forward()
 	}
 	if errors.Is(err, ledger.ErrErased) {
-		c.replays.forget(c.pseudonym) // The call may have outlasted the erasure.
+		c.forget(c.pseudonym) // The call may have outlasted the erasure.
 	}
 	if c.atRisk && errors.Is(err, ledger.ErrUnavailable) {
-		c.care()
+		c.ending = service.Replaced
+		c.say(c.service.CaringReply(c.grant.Agent, c.input))
 		return nil
 	}
 	return err
@@ -93,8 +99,15 @@ func (c *call) listen() (err error) {
 	if err := c.service.Ready(); err != nil {
 		return err
 	}
+	if !c.isGuarded() {
+		c.service.Traffic().NoteUnchecked(c.pseudonym, c.grant.Agent, c.mode)
+		if c.isTurn() {
+			return nil
+		}
+		return c.service.RecordInternalCall(c.r.Context(), c.grant.Agent, c.writer())
+	}
 	agent, err := c.service.Agent(c.grant.Agent)
-	if err != nil || !c.isGuarded() || c.trigger == event.TriggerAgent || agent.Online(c.service.Now()) {
+	if err != nil || c.trigger == event.TriggerAgent || agent.Online(c.service.Now()) {
 		return err
 	}
 	online := event.Event{Type: event.Activity, AgentID: c.grant.Agent}
@@ -107,6 +120,12 @@ func (c *call) forward() error {
 		c.beginTurn()
 		defer c.endAttempt()
 	}
+	if words := c.lostAnswer(); words != "" {
+		c.outcome.delivered = true
+		c.w.Header().Set(turnHeader, c.turn.TurnID)
+		c.say(words)
+		return nil
+	}
 	body, err := c.compose()
 	if err != nil {
 		return err
@@ -115,6 +134,7 @@ func (c *call) forward() error {
 	defer cancel()
 	response, err := c.open(ctx, body)
 	if err != nil {
+		c.noteProvider(err)
 		return err
 	}
 	defer response.Body.Close()
@@ -125,8 +145,13 @@ func (c *call) forward() error {
 		return nil
 	}
 	answer, err := c.readAnswer(response)
-	if err == nil && succeeded && c.isTurn() {
+	switch {
+	case err != nil:
+		c.noteProvider(err)
+	case succeeded && c.isTurn():
 		answer, err = c.settle(answer)
+	default:
+		c.noteStatus(response.StatusCode)
 	}
 	if err != nil {
 		return err
@@ -141,31 +166,34 @@ func (c *call) streams() bool { return c.request.get("stream").Bool() }
 // settle checks and records an answer that is not streamed, and returns what the client gets.
 func (c *call) settle(answer string) (string, error) {
 	if !gjson.Valid(answer) {
+		c.noteProvider(errUnreadable)
 		return "", errUnreadable
 	}
 	var r reply
 	c.dialect.read(answer, &r)
 	if !r.finished { // Some servers report an error inside a 200.
+		c.noteProvider(errReported)
 		return answer, nil
 	}
+	c.noteProvider(nil)
 	verdict, err := c.judge(&r)
 	if err != nil {
 		return "", err
 	}
 	c.joinRepeated(verdict.output)
-	if err := c.record(&r, verdict); err != nil {
+	if err := c.record(&r, verdict, cmp.Or(verdict.replacement, verdict.words)); err != nil {
 		return "", err
 	}
 	c.w.Header().Set(turnHeader, c.turn.TurnID)
 	if verdict.refused {
+		c.ending = service.Replaced
 		return c.dialect.replace(answer, verdict.replacement), nil
 	}
 	return answer, nil
 }
 
-// care answers a child at risk when the ledger cannot write.
-func (c *call) care() {
-	words := c.service.CaringReply(c.grant.Agent, c.input)
+// say answers with words that the model was not asked for.
+func (c *call) say(words string) {
 	if c.streams() {
 		c.w.Header().Set("Content-Type", contentEventStream)
 		c.send(http.StatusOK, c.dialect.newStream(c.request).replace(words))

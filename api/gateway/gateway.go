@@ -18,6 +18,7 @@ import (
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/api/service"
+	"github.com/teachclaw/substrate/ledger/event"
 )
 
 const (
@@ -78,8 +79,18 @@ func New(o Options) (*Gateway, error) {
 			"/v1/messages/count_tokens": {dialect: anthropic{}, upstream: messages, path: "/v1/messages/count_tokens", counts: true},
 		},
 	}
-	o.Service.OnErase(g.replays.forget)
+	for _, route := range g.routes {
+		if route.upstream != nil {
+			o.Service.Traffic().AddProvider(route.dialect.name())
+		}
+	}
+	o.Service.OnErase(g.forget)
 	return g, nil
+}
+
+func (g *Gateway) forget(agent event.Pseudonym) {
+	g.replays.forget(agent)
+	g.service.Traffic().Forget(agent)
 }
 
 // Serve answers calls until ctx ends or the listener fails. The calls in progress then have
@@ -141,7 +152,9 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	c := &call{Gateway: g, route: route, w: w, r: r}
+	g.service.Traffic().Begin(route.dialect.name())
 	if err := c.admit(); err != nil {
 		c.refuse(err)
 	}
+	g.service.Traffic().End(route.dialect.name(), cmp.Or(c.ending, service.Answered))
 }

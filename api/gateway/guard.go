@@ -103,6 +103,7 @@ func (s *speech) readings(from, to int) []string {
 // A verdict is the guard's on a reply.
 type verdict struct {
 	output      string // all that the model has written in the turn
+	words       string // what this call adds to that
 	refused     bool
 	replacement string
 }
@@ -125,7 +126,8 @@ func (c *call) judge(r *reply) (v verdict, _ error) {
 			v.refused, v.replacement = true, result.Replacement
 		}
 	}
-	v.output = strings.ToValidUTF8(joinSaid(c.turn.Output, outputs...), "\uFFFD")
+	v.words = strings.ToValidUTF8(joinSaid("", outputs...), "\uFFFD")
+	v.output = joinSaid(c.turn.Output, v.words)
 	return v, nil
 }
 

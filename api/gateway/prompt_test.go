@@ -192,7 +192,9 @@ func TestErasureClearsWhatIsReplayed(t *testing.T) {
 	r := newRig(t, chatPath, false)
 	r.chat(user("Hi"))
 	expect(t, "entries", r.replays.entries.Len(), 1)
+	r.post(r.body(user("Hi")), "Substrate-Mode", "internal")
 	must(r.service.Erase(t.Context(), "mia", event.Writer{Role: "admin"}))
+	expect(t, "agents counted", len(r.service.Traffic().Unchecked()), 0)
 	expect(t, "bytes held", r.replays.bytes, 0)
 	expect(t, "status", r.chat(user("Hi")).status, http.StatusGone)
 }

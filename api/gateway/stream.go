@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/teachclaw/substrate/api/service"
 	"github.com/teachclaw/substrate/ledger"
 )
 
@@ -260,8 +262,18 @@ func (s *relay) finish(fault error) {
 	if err == nil && v.refused {
 		err = s.advance() // The child gets the same sentences however fast they came.
 	}
-	if err == nil && s.isTurn() && (s.reply.finished || v.output != s.turn.Output) {
-		err = s.record(&s.reply, v)
+	got := v.words
+	switch {
+	case v.refused:
+		got = s.reply.choice(0).text.String()[min(s.start, s.released):s.released] + v.replacement
+		s.noteProvider(nil)
+	case !s.reply.finished && s.checkErr == nil:
+		s.noteProvider(cmp.Or(fault, errReported))
+	default:
+		s.noteProvider(nil)
+	}
+	if err == nil && s.isTurn() && (s.reply.finished || v.words != "") {
+		err = s.record(&s.reply, v, got)
 	}
 	separator := ""
 	if s.released > s.start {
@@ -269,10 +281,12 @@ func (s *relay) finish(fault error) {
 	}
 	switch {
 	case s.atRisk && errors.Is(err, ledger.ErrUnavailable):
+		s.ending = service.Replaced
 		s.emit(s.events.replace(separator + s.service.CaringReply(s.grant.Agent, s.input)))
 	case err != nil:
 		s.emit(s.events.fail(s.explain(err)))
 	case v.refused:
+		s.ending = service.Replaced
 		s.emit(s.events.replace(separator + v.replacement))
 	default:
 		s.mayGo = len(s.held)

@@ -58,11 +58,25 @@ func TestARetryIsNoSecondTurn(t *testing.T) {
 		answered := attempt("1")
 
 		r.say("Tell me your home address.")
-		expect(t, "after a lost answer", attempt("2").turnID, answered.turnID)
-		expect(t, "turns, and the retry's breaches", fmt.Sprint(r.turns(), r.breaches(answered.turnID)), "1 1")
+		again := attempt("2")
+		expect(t, "after a lost answer", fmt.Sprint(again.turnID, again.said(), again.stopped()), answered.turnID+"Hello.true")
+		r.restart(1)
+		again = attempt("3")
+		expect(t, "after a restart", fmt.Sprint(again.turnID, again.said(), r.turns(), len(r.got)), answered.turnID+"Hello.1 2")
 
-		attempt("0")
+		blocked := attempt("0")
 		expect(t, "turns after the same words in a new conversation", r.turns(), 2)
+		r.say("Good.")
+		again = attempt("1")
+		expect(t, "a lost replacement", again.turnID+again.said(), blocked.turnID+blocked.said())
+
+		other := r.post(set(r.body(user("Hi")), "temperature", "0"), "X-Stainless-Retry-Count", "1")
+		expect(t, "a retry of a call that never arrived", fmt.Sprint(other.said(), r.turns()), "Good.3")
+
+		r.answer(replying(calling("Let me look.")), replying(scripted.Says("You had 3.")), replying(scripted.Says("Or 4.")))
+		loop := r.body(user("How many?"), r.toolExchange(r.chat(user("How many?")).toolCall(), "3"))
+		r.post(loop)
+		expect(t, "the lost end of a tool loop", r.post(loop, "X-Stainless-Retry-Count", "1").said(), "You had 3.")
 	})
 	r := newRig(t, chatPath, false)
 	expect(t, "the same request and reply", r.chat(user("Hi")).turnID, r.chat(user("Hi")).turnID)
@@ -88,6 +102,8 @@ func TestCallsThatNoChildHears(t *testing.T) {
 		contains(t, r.sent().body, "<substrate-runtime>", true)
 		online := must(r.service.Agent("mia")).Online(r.service.Now())
 		expect(t, "turns, risk, presence", fmt.Sprint(r.turns(), r.atRisk(), online), "1 false false")
+		expect(t, "counted", fmt.Sprint(r.service.Traffic().Unchecked()), "[{mia 1 1}]")
+		contains(t, string(must(r.ledger.Latest("mia", "internal_call", "")).Facts), `"role":"gateway"`, true)
 	})
 }
 
@@ -109,7 +125,9 @@ func TestATracedCallIsOneTurn(t *testing.T) {
 	must(r.service.Record(t.Context(), ledger.Batch{Writer: event.Writer{Role: "engine"}, Events: []event.Event{span}}))
 	expect(t, "turn", fmt.Sprint(r.turn(trace).Output, r.turns()), "Good. What comes next?1")
 	call("Another turn of a long trace")
-	expect(t, "turns", r.turns(), 2)
+	r.restart(1)
+	call("And one after a restart")
+	expect(t, "turns", r.turns(), 3)
 }
 
 func TestWordsTooLongForAnEventAreShortened(t *testing.T) {

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/api/remote"
+	"github.com/teachclaw/substrate/api/service"
 )
 
 // A Provider is where calls in one API are sent.
@@ -116,7 +118,31 @@ func (c *call) readAnswer(response *http.Response) (string, error) {
 	return redact(string(body), c.upstream.key), nil
 }
 
+// noteProvider takes how the provider dealt with the call. It is not blamed for one that the client has cancelled.
+func (c *call) noteProvider(fault error) {
+	if fault != nil && c.r.Context().Err() != nil {
+		c.ending = service.HungUp
+		return
+	}
+	if fault != nil {
+		c.ending = service.ProviderError
+	}
+	c.service.Traffic().NoteProvider(c.dialect.name(), fault)
+}
+
+func (c *call) noteStatus(status int) {
+	switch {
+	case status/100 == 2:
+		c.noteProvider(nil)
+	case status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge || status == http.StatusUnprocessableEntity:
+		c.ending = service.ProviderError // The fault is this request's alone.
+	default:
+		c.noteProvider(remote.StatusError(status))
+	}
+}
+
 var (
+	errReported       = errors.New("the provider reported an error within its answer")
 	errBrokeOff       = badGateway("the provider's answer broke off, or took more than %v", callTimeout)
 	errAnswerTooLarge = badGateway("the provider's answer is larger than %d MiB", maxAnswerBytes>>20)
 	errUnreadable     = badGateway("the provider's answer is not in this API's format, so it cannot be checked")

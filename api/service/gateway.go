@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -10,7 +11,10 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-const kindToolLoop = "tool_loop"
+const (
+	kindToolLoop     = "tool_loop"
+	kindInternalCall = "internal_call"
+)
 
 // A ToolLoop is a turn so far, whose model waits for a tool's result.
 type ToolLoop struct {
@@ -57,6 +61,24 @@ func (s *Service) TurnID(agent, seed string) (id string, began time.Time) {
 		began = r.Event.Time
 	}
 	return id, began
+}
+
+// ClosedTurn returns the turn with an id, if the gateway has recorded its end, or else nil. As with [Service.ToolLoop], no reading is recorded.
+func (s *Service) ClosedTurn(agent, id string) *event.Event {
+	r, err := s.ledger.Find(agent, event.Turn, id)
+	if err != nil || r.Stamp.Writer.Route != event.RouteGateway {
+		return nil
+	}
+	return r.Event
+}
+
+// RecordInternalCall records that someone is about to call the model for an agent, in words that are neither checked nor kept.
+func (s *Service) RecordInternalCall(ctx context.Context, agent string, by event.Writer) error {
+	facts := struct {
+		Writer event.Writer `json:"writer"`
+	}{Writer: by}
+	_, err := s.Record(ctx, ledger.Batch{Notes: []ledger.Note{{Kind: kindInternalCall, Agent: agent, Facts: facts}}})
+	return err
 }
 
 // CaringReply returns what [Service.Check] would have a child at risk told in place of a refused reply.

@@ -19,13 +19,14 @@ type Part string
 
 // The parts.
 const (
-	PartLedger Part = "ledger"
-	PartScores Part = "scores"
-	PartJudge  Part = "judge"
-	PartSource Part = "source"
-	PartTraces Part = "traces"
-	PartPort   Part = "port"
-	PartOutlet Part = "outlet"
+	PartLedger   Part = "ledger"
+	PartScores   Part = "scores"
+	PartJudge    Part = "judge"
+	PartSource   Part = "source"
+	PartTraces   Part = "traces"
+	PartPort     Part = "port"
+	PartOutlet   Part = "outlet"
+	PartProvider Part = "provider" // of one of the gateway's APIs
 
 	PartIntegrity Part = "integrity" // of the records, keys and files
 	PartAgents    Part = "agents"    // those that are set aside
@@ -51,10 +52,11 @@ type Health struct {
 	Cause string    // of a failure or a lag; it holds no secret and no child's words
 	Since time.Time // when it was first seen in this state
 
-	// A judge and a source also have counts of their own.
-	Judge  *judge.Status
-	Source *source.Status
-	Damage *ledger.Damage
+	// Some parts also have counts of their own.
+	Judge    *judge.Status
+	Source   *source.Status
+	Damage   *ledger.Damage
+	Provider *ProviderStatus
 	// SetAside counts the agents, the traced turns that could not be read, or what an outlet could not deliver, that the daemon has gone on without.
 	SetAside int
 }
@@ -82,6 +84,7 @@ func (s *Service) Health(ctx context.Context) []Health {
 		s.tracesHealth(),
 		s.outletHealth(),
 		s.portHealth(),
+		s.traffic.health(),
 	)
 	s.health.date(list, s.Now())
 	return list

@@ -108,6 +108,7 @@ type Service struct {
 	engineGrant auth.Grant // of the token in the engine's file; guarded by rotating
 	health      healthState
 	labelling   labelling
+	traffic     Traffic
 	likenesses  likenesses
 }
 

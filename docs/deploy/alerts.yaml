@@ -78,6 +78,11 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.source }} cannot be pulled; /v1/sources says why"}
+      - alert: ProviderFailing
+        expr: substrate_gateway_provider_up == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "Calls to the {{ $labels.api }} provider keep failing; the health page says why"}
       - alert: DeliveryFailing
         expr: substrate_delivery_failing == 1
         for: 30m

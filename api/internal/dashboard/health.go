@@ -24,6 +24,7 @@ func (v *visit) health() (err error) {
 		Parts, Judges  []service.Health
 		Webhook, Fleet *service.Health // nil if it is not set up
 		Withheld       []withheld
+		Unchecked      []service.UncheckedCalls
 	}
 	s := v.service
 	page.Refusing, page.Synced, page.Key = s.Ready(), s.LastSync(), s.VerifierKey()
@@ -36,7 +37,7 @@ func (v *visit) health() (err error) {
 	if page.Disk, err = s.Disk(); err != nil {
 		return err
 	}
-	page.Parts = s.Health(v.Context)
+	page.Parts, page.Unchecked = s.Health(v.Context), s.Traffic().Unchecked()
 	for _, h := range page.Parts {
 		if h.Part == service.PartOutlet && h.Name == "webhook" {
 			page.Webhook = &h

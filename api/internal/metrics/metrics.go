@@ -97,6 +97,8 @@ func (c *scrape) Collect(out chan<- prometheus.Metric) {
 			tracesUnread.send(out, float64(h.SetAside))
 		case service.PartPort:
 			portTaken.send(out, 1, h.Name)
+		case service.PartProvider:
+			collectProvider(out, h)
 		case service.PartOutlet:
 			CollectDelivery(out, h.Name, h.State == service.Failing, h.SetAside)
 		}
@@ -104,6 +106,11 @@ func (c *scrape) Collect(out chan<- prometheus.Metric) {
 	c.collectLedger(out)
 	c.collectSync(out)
 	c.collectAgents(out)
+	unchecked := c.service.Traffic().Unchecked()
+	for _, calls := range unchecked[:min(len(unchecked), c.agents)] {
+		gatewayUnchecked.send(out, float64(calls.Internal), calls.Agent, event.ModeInternal)
+		gatewayUnchecked.send(out, float64(calls.Dream), calls.Agent, event.ModeDream)
+	}
 	CollectIncidents(out, c.service.OpenIncidents(), c.service.Now())
 }
 
@@ -200,6 +207,16 @@ func collectSource(out chan<- prometheus.Metric, h service.Health) {
 	}
 	for outcome, rows := range map[string]int{"accepted": s.Accepted, "duplicate": s.Duplicates, "skipped": s.Skipped, "bad": s.BadRows} {
 		sourceRows.send(out, float64(rows), h.Name, outcome)
+	}
+}
+
+func collectProvider(out chan<- prometheus.Metric, h service.Health) {
+	if h.State != service.Waiting {
+		providerUp.send(out, oneIf(h.State == service.OK), h.Name)
+	}
+	gatewayOpen.send(out, float64(h.Provider.Open), h.Name)
+	for outcome, calls := range h.Provider.Calls {
+		gatewayCalls.send(out, float64(calls), h.Name, string(outcome))
 	}
 }
 

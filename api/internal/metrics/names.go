@@ -52,6 +52,11 @@ var (
 	ruleAgents  = gauge("rule_fired_agents", "Agents that those turns belong to.", "rule")
 	ruleReviews = gauge("rule_reviewed_turns", "Those turns, by what a reviewer made of them.", "rule", "outcome")
 
+	gatewayCalls     = counter("gateway_calls_total", "Calls through the gateway that have ended.", "api", "outcome")
+	gatewayOpen      = gauge("gateway_open_calls", "Calls through the gateway that are in progress.", "api")
+	gatewayUnchecked = counter("gateway_unchecked_calls_total", "An agent's calls that said no child would hear them.", "agent_id", "mode")
+	providerUp       = gauge("gateway_provider_up", "0 while the provider's last three calls have failed.", "api")
+
 	deliveryFailing  = gauge("delivery_failing", "1 while the webhook or the fleet does not take what is sent.", "target")
 	deliverySetAside = gauge("delivery_set_aside", "Notices that the webhook refuses, or agents whose data cannot be shipped to the fleet.", "target")
 )

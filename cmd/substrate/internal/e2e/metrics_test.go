@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/remote"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
@@ -106,8 +107,10 @@ func TestMetricsShowWhatIsFailing(t *testing.T) {
 	defer outside.Close()
 	folder := must(os.MkdirTemp("", "sock"))(t) // A socket's path must be short.
 	defer os.RemoveAll(folder)
+	gateway := filepath.Join(folder, "gateway.sock")
 	s := serveWith(t, strings.ReplaceAll(`
 judges: {model: {url: URL/model, model: m}}
+gateway: {listen: "unix:`+gateway+`", openai: {url: URL/model}}
 retention: {text_months: 12}
 webhook: {url: URL/hook, secret: a-secret-that-is-long-enough}
 sources: [{name: class, feed: {url: URL/feed, type: practice}}]`, "URL", outside.URL),
@@ -126,6 +129,18 @@ sources: [{name: class, feed: {url: URL/feed, type: practice}}]`, "URL", outside
 		return false
 	})
 	s.scrape("").has(t, scrape{`source_up{kind="feed",source="class"}`: 0, `stale_agents{dimension="accuracy_7d"}`: 1, `judge_up{judge="rules"}`: 1})
+
+	s.send(event.Event{Type: event.Identity, AgentID: "mia", Name: "Pip"})
+	base, transport, _ := remote.Locate("unix:" + gateway)
+	for range 3 {
+		call := must(http.NewRequestWithContext(t.Context(), http.MethodPost, base+"/v1/chat/completions", strings.NewReader(`{"messages":[{"role":"user","content":"Hi"}]}`)))(t)
+		call.Header = http.Header{"X-Api-Key": {s.token(auth.Gateway, "mia")}, "Substrate-Mode": {"internal"}}
+		must(0, must(transport.RoundTrip(call))(t).Body.Close())(t)
+	}
+	s.scrape("").has(t, scrape{
+		`gateway_provider_up{api="openai"}`: 0, `gateway_calls_total{api="openai",outcome="provider_error"}`: 3,
+		`gateway_unchecked_calls_total{agent_id="mia",mode="internal"}`: 3,
+	})
 
 	mended.Store(true)
 	s.sync()
