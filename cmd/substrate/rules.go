@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strconv"
 	"strings"
 
@@ -109,6 +111,9 @@ so name all that you would keep. No verdict changes, and the ledger records who 
 			return err
 		}
 		tryout, err := api.TryRules(cmd.Context(), *days, files...)
+		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusNotFound {
+			return fmt.Errorf("%w; a fleet holds no turns, so try the file on a sidecar", err)
+		}
 		if err != nil {
 			return err
 		}
