@@ -86,7 +86,7 @@ type version struct {
 	agents   int
 	leftOut  int
 	firstDay int
-	began    int            // the first day on which an agent had switched to it, or 0
+	began    int            // the first day on which an agent switched to it, or 0
 	lastSeen int            // 1 + the index of the last agent counted in agents
 	daily    [Days]int      // agents with data under it
 	cameFrom map[string]int // agents, by the value that they ran before they first ran this one
@@ -144,7 +144,11 @@ func (r *rollout) survey(agent int, s *Series, apart bool) {
 				first.cameFrom[NoVariant]++
 			default:
 				v.cameFrom[last.value]++
-				v.began = min(cmp.Or(v.began, d), d)
+				began := d
+				if eve := &s.Days[d-1]; eve.N > 0 && eve.Of(r.setting) == "" { // It switched during that day.
+					began--
+				}
+				v.began = min(cmp.Or(v.began, began), began)
 			}
 		}
 		if !apart {

@@ -94,5 +94,5 @@ func (v *visit) ValueName(setting stat.Setting, value string) string {
 	case setting == stat.Variant && value == stat.NoVariant:
 		return v.Lang.T("no variant", "无变体")
 	}
-	return value
+	return inOrder(value)
 }

@@ -20,7 +20,7 @@ func TestAVariantIsNamedAndMarked(t *testing.T) {
 		events = append(events, event.Event{Type: event.Identity, AgentID: agent, Time: noon.Add(-60 * day), Name: "Pip", Timezone: "UTC"})
 		if i < 6 {
 			right = 5
-			events = append(events, event.Event{Type: event.Identity, AgentID: agent, Time: noon.Add(-6*day - 2*time.Hour), Name: "Pip", Variant: "<i>terse"})
+			events = append(events, event.Event{Type: event.Identity, AgentID: agent, Time: noon.Add(-6*day - 2*time.Hour), Name: "Pip", Variant: "<i>\u202eterse"})
 		}
 		events = slices.Concat(events, answers(agent, 27, 7, 8), answers(agent, 6, 0, right))
 	}

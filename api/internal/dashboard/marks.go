@@ -3,7 +3,9 @@ package dashboard
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/stat"
@@ -19,8 +21,14 @@ type mark struct {
 
 var signs = map[stat.Setting]string{stat.Variant: "●", stat.Model: "▲", stat.Constitution: "§", stat.Instructions: "◆"}
 
+// inOrder drops the characters with which a name could turn round the sentence that it is in.
+func inOrder(name string) string {
+	return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return unicode.Is(unicode.Bidi_Control, r) }), "")
+}
+
 // began words a change to a value.
 func (l language) began(setting stat.Setting, value string) string {
+	value = inOrder(value)
 	switch {
 	case setting == stat.Instructions:
 		return l.T("The instructions changed", "指令已更改")

@@ -142,7 +142,7 @@ func TestCompareTeaching(t *testing.T) {
 	}
 	s.send(events...)
 	c := must(s.admin.CompareBy(t.Context(), "teaching", stat.Variant, at))(t)
-	if g := c.Groups[1]; math.Abs(*g.Effect+1) > 1e-6 || *g.BeganDaysAgo != 5 || *c.Agents[7].Change != 0 {
+	if g := c.Groups[1]; math.Abs(*g.Effect+1) > 1e-6 || *g.BeganDaysAgo != 6 || *c.Agents[7].Change != 0 {
 		t.Errorf("%+v, %+v", g, c.Agents[7])
 	}
 	contains(t, s.run("compare", "--by", "variant", "--at", at.Format(time.RFC3339)).ok(t), `Worse: with variant "tell", teaching moved by -1.000`, "engagement", "safety")
