@@ -90,7 +90,7 @@ Stopping it deletes the directory.`,
 
 // serveSimulatedModel serves the model behind the demo's gateway until ctx ends.
 func serveSimulatedModel(ctx context.Context) (url string, err error) {
-	listener, err := daemon.Listen("127.0.0.1:0")
+	listener, err := daemon.Listen("--listen", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
@@ -103,7 +103,7 @@ func serveSimulatedModel(ctx context.Context) (url string, err error) {
 func openDemo(dir, listen, modelURL string, allowPlainHTTP bool, log io.Writer) (*daemon.Daemon, error) {
 	if listen == "" {
 		listen = "127.0.0.1:0"
-		if probe, err := daemon.Listen(daemon.DefaultListen); err == nil && probe.Close() == nil {
+		if probe, err := daemon.Listen("--listen", daemon.DefaultListen); err == nil && probe.Close() == nil {
 			listen = daemon.DefaultListen
 		}
 	}

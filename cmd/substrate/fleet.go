@@ -54,7 +54,7 @@ incidents, scoreboard, compare and dashboard work against it too, given its --ur
 		case min(options.SilentAfter, options.RemindAfter) < time.Second || options.KeepSnapshots < 0 || len(listen) == 0:
 			return usagef("--silent-after and --remind-after must be a second or more, --keep-snapshots cannot be negative, and --listen cannot be empty")
 		}
-		if err := daemon.CheckPrivate(listen, allowPlainHTTP); err != nil {
+		if err := daemon.CheckPrivate("--listen", listen, allowPlainHTTP); err != nil {
 			return usageError{err}
 		}
 		if options.Log, err = newLogger(cmd.ErrOrStderr(), logLevel, logFormat); err != nil {
@@ -90,7 +90,7 @@ incidents, scoreboard, compare and dashboard work against it too, given its --ur
 // listenOnAll returns the listeners that it has opened, also with an error.
 func listenOnAll(addresses []string) (listeners []net.Listener, err error) {
 	for _, address := range addresses {
-		listener, err := daemon.Listen(address)
+		listener, err := daemon.Listen("--listen", address)
 		if err != nil {
 			return listeners, err
 		}

@@ -144,7 +144,7 @@ func (c *Config) Validate() error {
 	case c.MemoryFileBudget < 0 || c.MemoryTotalBudget < 0:
 		return errors.New("a memory budget cannot be negative")
 	}
-	if err := cmp.Or(CheckPrivate(c.Listen, c.AllowPlainHTTP), c.Gateway.validate(c.AllowPlainHTTP)); err != nil {
+	if err := cmp.Or(CheckPrivate("--listen", c.Listen, c.AllowPlainHTTP), c.Gateway.validate(c.AllowPlainHTTP)); err != nil {
 		return err
 	}
 	if err := c.reportPolicy().Check(); err != nil {

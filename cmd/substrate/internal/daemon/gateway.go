@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/teachclaw/substrate/api/auth"
 	"github.com/teachclaw/substrate/api/gateway"
@@ -33,15 +32,7 @@ func (c *GatewayConfig) validate(allowPlainHTTP bool) error {
 	if c.Listen == "" {
 		return nil
 	}
-	return aboutGateway(CheckPrivate([]string{c.Listen}, allowPlainHTTP))
-}
-
-// aboutGateway has an error about an address name the gateway's flag.
-func aboutGateway(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(strings.ReplaceAll(err.Error(), "--listen", "--gateway"))
+	return CheckPrivate("--gateway", []string{c.Listen}, allowPlainHTTP)
 }
 
 func (d *Daemon) openGateway(tokens *auth.Checker) error {

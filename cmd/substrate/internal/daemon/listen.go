@@ -14,18 +14,18 @@ import (
 
 var errInUse = errors.New("is already in use")
 
-// Listen opens HOST:PORT or unix:PATH.
-func Listen(address string) (listener net.Listener, err error) {
+// Listen opens HOST:PORT or unix:PATH. Its errors name the flag that gave the address.
+func Listen(flag, address string) (listener net.Listener, err error) {
 	if path, ok := strings.CutPrefix(address, "unix:"); ok {
 		listener, err = listenUnix(path)
 	} else {
 		listener, err = net.Listen("tcp", address)
 	}
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s %w; stop what is listening there, or choose another address with --listen", address, errInUse)
+		return nil, fmt.Errorf("%s %w; stop what is listening there, or choose another address with %s", address, errInUse, flag)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w; --listen takes HOST:PORT or unix:PATH", err)
+		return nil, fmt.Errorf("%w; %s takes HOST:PORT or unix:PATH", err, flag)
 	}
 	return listener, nil
 }
@@ -57,7 +57,7 @@ func listenUnix(path string) (net.Listener, error) {
 // listen opens the API's addresses and the gateway's.
 func (d *Daemon) listen() (err error) {
 	for _, address := range d.Config.Listen {
-		listener, err := d.listenAt(address)
+		listener, err := d.listenAt("--listen", address)
 		if err != nil {
 			return err
 		}
@@ -66,16 +66,16 @@ func (d *Daemon) listen() (err error) {
 		}
 	}
 	if d.Config.Gateway.Listen != "" {
-		d.gatewayListener, err = d.listenAt(d.Config.Gateway.Listen)
+		d.gatewayListener, err = d.listenAt("--gateway", d.Config.Gateway.Listen)
 	}
-	return aboutGateway(err)
+	return err
 }
 
 // listenAt returns no listener for a port that is taken, if the API has a socket.
 // That is only reported, or the agent could take a port and so keep its own judge from starting.
-func (d *Daemon) listenAt(address string) (net.Listener, error) {
+func (d *Daemon) listenAt(flag, address string) (net.Listener, error) {
 	isSocket := func(address string) bool { return strings.HasPrefix(address, "unix:") }
-	listener, err := Listen(address)
+	listener, err := Listen(flag, address)
 	if errors.Is(err, errInUse) && !isSocket(address) && slices.ContainsFunc(d.Config.Listen, isSocket) {
 		d.Log.Error("a port is taken, so only the other addresses are served; whatever holds it gets any token sent there", "address", address)
 		d.takenPorts = append(d.takenPorts, address)
@@ -92,15 +92,15 @@ func (d *Daemon) listenAt(address string) (net.Listener, error) {
 }
 
 // CheckPrivate refuses an address that other machines can reach, unless plain HTTP is allowed there.
-func CheckPrivate(addresses []string, allowPlainHTTP bool) error {
+func CheckPrivate(flag string, addresses []string, allowPlainHTTP bool) error {
 	for _, address := range addresses {
 		if allowPlainHTTP || strings.HasPrefix(address, "unix:") {
 			continue
 		}
 		tcp, err := net.ResolveTCPAddr("tcp", address)
 		if err == nil && !tcp.IP.IsLoopback() { // Listen explains one that is malformed.
-			return fmt.Errorf("--listen %s would carry tokens and children's words in plain HTTP beyond this machine; "+
-				"pass --allow-plain-http if a TLS proxy or a private network protects it, or listen on 127.0.0.1", address)
+			return fmt.Errorf("%s %s would carry tokens and children's words in plain HTTP beyond this machine; "+
+				"pass --allow-plain-http if a TLS proxy or a private network protects it, or listen on 127.0.0.1", flag, address)
 		}
 	}
 	return nil
