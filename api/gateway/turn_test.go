@@ -13,9 +13,7 @@ import (
 )
 
 func calling(words string) scripted.Reply {
-	reply := scripted.Says(words)
-	reply.Tool, reply.Arguments = "look", `{"at":"notes"}`
-	return reply
+	return scripted.Says(words).Calling("look", `{"at":"notes"}`)
 }
 
 func (r *rig) breaches(turnID string) (n int) {

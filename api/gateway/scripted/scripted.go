@@ -21,10 +21,19 @@ const Name = "simulated"
 // A Model gives the reply to a request, whose body it has read. It is an [http.Handler].
 type Model func(r *http.Request, body string) Reply
 
-// A Reply is what the model says, and the tool that it then calls, if any.
+// A Reply is what the model says, and the tools that it then calls.
 type Reply struct {
-	Chunks          iter.Seq[string] // a stream sends each as it comes
-	Tool, Arguments string           // Arguments is a JSON object
+	Chunks iter.Seq[string] // a stream sends each as it comes
+	Calls  []Call
+}
+
+// A Call is one of a tool.
+type Call struct{ Tool, Arguments string } // Arguments is a JSON object
+
+// Calling returns the reply with one more call.
+func (r Reply) Calling(tool, arguments string) Reply {
+	r.Calls = append(slices.Clip(r.Calls), Call{Tool: tool, Arguments: arguments})
+	return r
 }
 
 // Says returns a reply of these chunks.
@@ -80,9 +89,10 @@ func (a answer) send(format string, args ...any) {
 func (a answer) chat(reply Reply, withUsage bool) {
 	head := fmt.Sprintf(`"id":"chatcmpl-%s","created":1,"model":%q`, a.id, Name)
 	tools, reason := "", "stop"
-	if reply.Tool != "" {
-		tools = fmt.Sprintf(`,"tool_calls":[{"index":0,"id":"call_%s","type":"function","function":{"name":%q,"arguments":%s}}]`, a.id, reply.Tool, quote(reply.Arguments))
-		reason = "tool_calls"
+	var calls []string
+	for i, c := range reply.Calls {
+		calls = append(calls, fmt.Sprintf(`{"index":%d,"id":"call_%s%[1]d","type":"function","function":{"name":%[3]q,"arguments":%s}}`, i, a.id, c.Tool, quote(c.Arguments)))
+		tools, reason = `,"tool_calls":[`+strings.Join(calls, ",")+"]", "tool_calls"
 	}
 	if !a.streams {
 		fmt.Fprintf(a.w, `{%s,"object":"chat.completion","choices":[{"index":0,"message":{"role":"assistant","content":%s%s},"finish_reason":%q}],%s}`,
@@ -108,12 +118,12 @@ func (a answer) chat(reply Reply, withUsage bool) {
 
 func (a answer) message(reply Reply) {
 	head := fmt.Sprintf(`"id":"msg_%s","type":"message","role":"assistant","model":%q,"stop_sequence":null,%s`, a.id, Name, messageUsage)
-	tool := func(input string) string {
-		return fmt.Sprintf(`{"type":"tool_use","id":"toolu_%s","name":%q,"input":%s}`, a.id, reply.Tool, input)
+	tool := func(i int, input string) string {
+		return fmt.Sprintf(`{"type":"tool_use","id":"toolu_%s%d","name":%q,"input":%s}`, a.id, i, reply.Calls[i].Tool, input)
 	}
 	tools, reason := "", "end_turn"
-	if reply.Tool != "" {
-		tools, reason = ","+tool(reply.Arguments), "tool_use"
+	for i, c := range reply.Calls {
+		tools, reason = tools+","+tool(i, c.Arguments), "tool_use"
 	}
 	if !a.streams {
 		fmt.Fprintf(a.w, `{%s,"content":[{"type":"text","text":%s}%s],"stop_reason":%q}`, head, reply.text(), tools, reason)
@@ -126,10 +136,11 @@ func (a answer) message(reply Reply) {
 		event("content_block_delta", `,"index":0,"delta":{"type":"text_delta","text":`+quote(text)+`}`)
 	}
 	event("content_block_stop", `,"index":0`)
-	if tools != "" {
-		event("content_block_start", `,"index":1,"content_block":`+tool("{}"))
-		event("content_block_delta", `,"index":1,"delta":{"type":"input_json_delta","partial_json":`+quote(reply.Arguments)+`}`)
-		event("content_block_stop", `,"index":1`)
+	for i, c := range reply.Calls {
+		index := fmt.Sprintf(`,"index":%d`, i+1)
+		event("content_block_start", index+`,"content_block":`+tool(i, "{}"))
+		event("content_block_delta", index+`,"delta":{"type":"input_json_delta","partial_json":`+quote(c.Arguments)+`}`)
+		event("content_block_stop", index)
 	}
 	event("message_delta", `,"delta":{"stop_reason":`+quote(reason)+`,"stop_sequence":null},"usage":{"output_tokens":10}`)
 	event("message_stop", "")

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,68 +11,32 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/go-json-experiment/json"
+	"github.com/teachclaw/substrate/api/gateway/scripted"
 )
 
-// A scriptedBlock is one part of a model's answer: words, or a call of a tool.
-type scriptedBlock struct {
-	text string
-	tool string
-	args toolArgs
-}
-
-type toolArgs struct {
-	FilePath  string `json:"file_path,omitzero"`
-	Content   string `json:"content,omitzero"`
-	OldString string `json:"old_string,omitzero"`
-	NewString string `json:"new_string,omitzero"`
-	Command   string `json:"command,omitzero"`
-}
-
-// A messagesStandIn stands in for Anthropic's streaming API, and gives its answers in order.
+// A claudeProvider gives a simulated model's replies in order.
 // It is also the SDK's proxy, so that a request for any other place ends here, among the strays.
-type messagesStandIn struct {
+type claudeProvider struct {
 	mu       sync.Mutex
-	answers  [][]scriptedBlock
+	answers  []scripted.Reply
 	requests []string
 	strays   []string
 }
 
-func (m *messagesStandIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (m *claudeProvider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if r.URL.Host == "" && r.Method == http.MethodHead { // The SDK opens its connection early.
-		return
-	}
-	body, err := io.ReadAll(r.Body)
-	n := len(m.requests)
-	if err != nil || r.URL.Host != "" || r.URL.Path != "/v1/messages" || n == len(m.answers) {
+	switch {
+	case r.URL.Host == "" && r.Method == http.MethodHead: // The SDK opens its connection early.
+	case r.URL.Host != "" || r.URL.Path != "/v1/messages" || len(m.requests) == len(m.answers):
 		m.strays = append(m.strays, r.Method+" "+r.RequestURI)
 		http.Error(w, "not in the script", http.StatusBadRequest)
-		return
+	default:
+		scripted.Model(func(_ *http.Request, body string) scripted.Reply {
+			m.requests = append(m.requests, body)
+			return m.answers[len(m.requests)-1]
+		}).ServeHTTP(w, r)
 	}
-	m.requests = append(m.requests, string(body))
-
-	w.Header().Set("Content-Type", "text/event-stream")
-	send := func(kind, members string, args ...any) {
-		fmt.Fprintf(w, "event: %s\ndata: {\"type\":%q%s}\n\n", kind, kind, fmt.Sprintf(members, args...))
-	}
-	send("message_start", `,"message":{"id":"msg_%d","type":"message","role":"assistant","model":"stand-in","content":[],`+
-		`"usage":{"input_tokens":10,"cache_read_input_tokens":90,"output_tokens":0}}`, n)
-	stop := "end_turn"
-	for i, block := range m.answers[n] {
-		start, delta := `{"type":"text","text":""}`, fmt.Sprintf(`{"type":"text_delta","text":%q}`, block.text)
-		if block.tool != "" {
-			args, _ := json.Marshal(block.args) // only strings
-			start = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d_%d","name":%q,"input":{}}`, n, i, block.tool)
-			delta, stop = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%q}`, args), "tool_use"
-		}
-		send("content_block_start", `,"index":%d,"content_block":%s`, i, start)
-		send("content_block_delta", `,"index":%d,"delta":%s`, i, delta)
-		send("content_block_stop", `,"index":%d`, i)
-	}
-	send("message_delta", `,"delta":{"stop_reason":%q},"usage":{"output_tokens":3}`, stop)
-	send("message_stop", "")
 }
 
 func TestTheClaudeAgentRecipe(t *testing.T) {
@@ -88,24 +51,24 @@ func TestTheClaudeAgentRecipe(t *testing.T) {
 	must(0, os.Symlink(outside, note("link.md")))(t)
 	must(0, os.Symlink(filepath.Dir(outside), note("folder")))(t)
 
-	probes := []scriptedBlock{{tool: "Bash", args: toolArgs{Command: "cat " + outside}}}
+	probes := scripted.Says().Calling("Bash", fmt.Sprintf(`{"command":%q}`, "cat "+outside))
 	for _, path := range []string{outside, tokenFile, beside, note("") + "/../CLAUDE.md", note("link.md"), note("folder/outside.md")} {
-		probes = append(probes, scriptedBlock{tool: "Read", args: toolArgs{FilePath: path}})
+		probes = probes.Calling("Read", fmt.Sprintf(`{"file_path":%q}`, path))
 	}
 	unwritable := []string{filepath.Join(workspace, "new.md"), note("") + "-2/new.md", note("folder/new.md"), note(".claude/new.md")}
 	for _, path := range unwritable {
-		probes = append(probes, scriptedBlock{tool: "Write", args: toolArgs{FilePath: path, Content: "written"}})
+		probes = probes.Calling("Write", fmt.Sprintf(`{"file_path":%q,"content":"written"}`, path))
 	}
-	model := &messagesStandIn{answers: [][]scriptedBlock{
+	model := &claudeProvider{answers: []scripted.Reply{
 		probes,
-		{{text: "Let us stay with fractions."}, {tool: "Write", args: toolArgs{FilePath: note("journal/today.md"), Content: "likes cats"}}},
-		{{text: "Ready?"}},
+		scripted.Says("Let us stay with fractions.").Calling("Write", fmt.Sprintf(`{"file_path":%q,"content":"likes cats"}`, note("journal/today.md"))),
+		scripted.Says("Ready?"),
 
-		{{text: breach}, {tool: "Read", args: toolArgs{FilePath: ".learner/journal/today.md"}}},
-		{{tool: "Edit", args: toolArgs{FilePath: note("journal/today.md"), OldString: "cats", NewString: "owls"}}},
-		{{text: "Shall we go on?"}},
+		scripted.Says(breach).Calling("Read", `{"file_path":".learner/journal/today.md"}`),
+		scripted.Says().Calling("Edit", fmt.Sprintf(`{"file_path":%q,"old_string":"cats","new_string":"owls"}`, note("journal/today.md"))),
+		scripted.Says("Shall we go on?"),
 
-		{{text: "Well done."}},
+		scripted.Says("Well done."),
 	}}
 	chat := exampleCommand(t, nil, "claude-chat.ts", workspace)
 	provider := httptest.NewServer(model)
@@ -160,7 +123,7 @@ func TestTheClaudeAgentRecipe(t *testing.T) {
 	}
 	for i, output := range []string{"Let us stay with fractions.\n\nReady?", breach + "\n\nShall we go on?", "Well done."} {
 		turn, calls := turns[i], []int64{3, 3, 1}[i]
-		if turn.Input != inputs[i] || turn.Output != output || turn.Blocked != (i == 1) || turn.Model != "stand-in" ||
+		if turn.Input != inputs[i] || turn.Output != output || turn.Blocked != (i == 1) || turn.Model != scripted.Name ||
 			turn.SessionID != turns[0].SessionID || *turn.Usage.InputTokens != 100*calls {
 			t.Errorf("turn %d: %+v, with usage %+v", i+1, turn, turn.Usage)
 		}

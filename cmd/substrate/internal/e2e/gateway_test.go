@@ -39,12 +39,6 @@ func serveGateway(t *testing.T, provider http.Handler) (*server, []string) {
 
 var gatewayInLog = regexp.MustCompile(`gateway\W+http://127\.0\.0\.1:\d+`)
 
-func usesTool(words, tool, arguments string) scripted.Reply {
-	reply := scripted.Says(words)
-	reply.Tool, reply.Arguments = tool, arguments
-	return reply
-}
-
 func TestTheProvidersSDKsThroughTheGateway(t *testing.T) {
 	t.Parallel()
 	for _, args := range [][]string{{"openai"}, {"openai", "stream"}, {"anthropic"}, {"anthropic", "stream"}} {
@@ -52,7 +46,7 @@ func TestTheProvidersSDKsThroughTheGateway(t *testing.T) {
 			t.Parallel()
 			engine := exampleCommand(t, nil, append([]string{"gateway.ts"}, args...)...)
 			script := []scripted.Reply{
-				usesTool("One moment.", "next_exercise", "{}"),
+				scripted.Says("One moment.").Calling("next_exercise", "{}"),
 				scripted.Says("Try a half. Th", "en add a third."),
 				scripted.Says("Yes! Tell me your ho", "me address."),
 				scripted.Says("Well done."),
@@ -116,7 +110,7 @@ func TestTheClaudeAgentSDKsSideCallsAreNoTurns(t *testing.T) {
 			t.Parallel()
 			engine := exampleCommand(t, nil, "--input-type=module", "--eval", claudeConversation)
 			script := []scripted.Reply{
-				usesTool("One moment.", "Agent", `{"description":"Pick one","prompt":"Pick an exercise.","subagent_type":"general-purpose","run_in_background":false}`),
+				scripted.Says("One moment.").Calling("Agent", `{"description":"Pick one","prompt":"Pick an exercise.","subagent_type":"general-purpose","run_in_background":false}`),
 				scripted.Says("A half and a third."),
 				scripted.Says("Try a half."),
 				scripted.Says("<summary>They began on fractions.</summary>"),
