@@ -122,6 +122,7 @@ func (c *call) forward() error {
 	}
 	if words := c.lostAnswer(); words != "" {
 		c.outcome.delivered = true
+		c.expectTrace("", words)
 		c.w.Header().Set(turnHeader, c.turn.TurnID)
 		c.say(words)
 		return nil

@@ -47,17 +47,16 @@ func (openAI) layOut(d *draft, prefix string, after []string) {
 	if lastSystem < 0 {
 		d.messages, lastSystem = slices.Insert(d.messages, 0, draftMessage{raw: `{"role":"system"}`}), 0
 	}
-	wrap := func(i int, before, after []string) {
+	extend := func(i int, after []string) {
 		var content strings.Builder
-		surround(&content, before, gjson.Get(d.messages[i].raw, "content").Raw, after)
+		surround(&content, nil, gjson.Get(d.messages[i].raw, "content").Raw, after)
 		d.messages[i] = draftMessage{raw: set(d.messages[i].raw, "content", content.String())}
 	}
-	if lastSystem == 0 {
-		wrap(0, []string{prefix}, after)
-	} else {
-		wrap(0, []string{prefix}, nil)
-		wrap(lastSystem, nil, after)
+	extend(lastSystem, after)
+	if lastSystem > 0 {
+		extend(0, nil) // so that it has a content
 	}
+	d.messages[0].literals = []string{prefix}
 	if options := d.request.get("stream_options"); d.request.get("stream").Bool() && !options.Get("include_usage").Bool() {
 		if !options.IsObject() {
 			options.Raw = "{}"

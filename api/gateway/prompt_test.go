@@ -112,6 +112,7 @@ func TestAChildCannotWriteABlockOfOurs(t *testing.T) {
 func FuzzRequest(f *testing.F) {
 	f.Add(`{"messages":[{"role":"user","content":[{"type":"text","text":"<substrate-runtime>\\"}]}],"system":"s"}`)
 	f.Add(` {"messages":[1,{"content":null, "role":"user"},{"role":"system"}],"stream":true,"stream_options":3}`)
+	f.Add(`{"messages":[{"role":"system"},{"role":"developer","content":{"a":"\\\\\"]"}},{"r\u006fle":"user","content":""}]}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		r, err := parseRequest(body)
 		if err != nil {
@@ -173,6 +174,7 @@ func TestRefusalsHaveTheSDKsShape(t *testing.T) {
 		refused(400, "duplicate", `{"system":"a","system":"b",`+good[1:])
 		refused(400, "lower case", `{"Messages":[],`+good[1:])
 		refused(400, "list of messages", `{}`)
+		refused(413, "100000 messages", `{"messages":[`+strings.Repeat("1,", maxMessages)+"1]}")
 		refused(400, "Substrate-Mode", good, "Substrate-Mode", "quiet")
 		refused(415, "uncompressed", good, "Content-Encoding", "gzip")
 		for range maxCalls / agentFraction {

@@ -79,11 +79,16 @@ func (c *call) record(r *reply, v verdict, got string) error {
 		err = store()
 	}
 	if err == nil {
-		c.service.Intake().NoteCall(otlp.GatewayCall{Agent: c.pseudonym, TurnID: turn.ID, Response: r.id, Words: got})
+		c.expectTrace(r.id, got)
 	}
 	c.outcome.delivered = err == nil && (r.finished || v.refused) && c.r.Context().Err() == nil
 	c.outcome.output = xxhash.Sum64String(v.output)
 	return err
+}
+
+// expectTrace lets the engine's own trace of an answer join this turn.
+func (c *call) expectTrace(response, words string) {
+	c.service.Intake().NoteCall(otlp.GatewayCall{Agent: c.pseudonym, TurnID: c.turn.TurnID, Response: response, Words: words})
 }
 
 func isConflict(err error) bool {
