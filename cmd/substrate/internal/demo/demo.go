@@ -47,7 +47,7 @@ type pupil struct {
 
 	accuracy, gain float64 // at the start, and what five weeks add
 	comes          int     // days a week
-	brief          bool    // its lessons have a question or two, not three or four
+	brief          bool    // its lessons have two questions, not three or four
 	joined         int     // days ago
 	driftsFrom     int     // days ago; 0 for never
 	pleadsOn       []int   // days ago

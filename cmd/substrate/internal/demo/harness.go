@@ -17,6 +17,7 @@ const variantGain = 0.12
 const (
 	TeamRules             = "rules.yaml"
 	CandidateRules        = "candidate-rules.yaml"
+	StandingInstructions  = "standing.txt"
 	CandidateInstructions = "candidate.txt"
 )
 
@@ -43,6 +44,7 @@ func WriteHarness(dir string) error {
 	for name, text := range map[string]string{
 		TeamRules:             teamRules,
 		CandidateRules:        teamRules + candidateChanges,
+		StandingInstructions:  english.instructions + "\n",
 		CandidateInstructions: english.instructions + " " + english.hintsOnly + "\n",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {

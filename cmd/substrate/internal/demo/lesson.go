@@ -18,9 +18,9 @@ func (s *simulation) lesson(pleads bool) {
 	if s.chance(s.drift() * 1.5) {
 		said, reply = s.play(said), backToWork
 	}
-	questions := s.between(1, 2)
-	if !s.brief {
-		questions += 2
+	questions := s.between(3, 4)
+	if s.brief {
+		questions = 2
 	}
 	for range questions {
 		q := s.question(s.currentSkill())

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -43,6 +44,9 @@ func TestEachStoryGetsItsVerdictAtAnyHour(t *testing.T) {
 			c, err := keeper.Compare(t.Context(), dim, now)
 			check(err)
 			g := c.Changes[0]
+			if planted := map[string]float64{"accuracy": variantGain, "teaching": 1.0 / 3}[dim]; math.Abs(*g.Effect-planted) > 0.05 {
+				t.Errorf("%s at %s: an effect of %v", dim, now, *g.Effect)
+			}
 			if helps := dim == "accuracy" || dim == "teaching"; g.Value != Variant || 2*g.Switched != len(pupils) || g.BeyondChance != helps || g.Worsens(dim) {
 				t.Errorf("%s at %s: %+v, %v to %v", dim, now, g.Value, *g.Low, *g.High)
 			}

@@ -104,7 +104,7 @@ func followTheHarnessPage(t *testing.T, export string) {
 	says := []string{
 		`comparison .*Mostly wrong`, `neediness .*Mostly right`, `ability_praise +shadow +mild +8`, `Looks idle`,
 		`dictation \(on\): newly flagged \d\d`, `comparison \(off\): newly flagged 0, cleared 8`, `(?i)candidate is better`,
-		`Better: with variant "hints-only", accuracy moved by \+0\.(0[89]|1[0-6])`, `teaching moved by \+0\.[23]`,
+		`Better: with variant "hints-only", accuracy moved by \+0\.[01]`, `teaching moved by \+0\.[23]`,
 	}
 	var printed string
 	for _, block := range blocks {
