@@ -42,13 +42,18 @@ func (s *suite) starter(times *series, name string, args ...string) func() error
 }
 
 // sidecar measures the usual deployment: one daemon for one agent.
+// Its five weeks have about 140 events a day, and then ten times as many.
 func (s *suite) sidecar() error {
-	const name = "sidecar"
-	agent, memory := workload.Agent(0), filepath.Join(s.scratch, "learner")
+	memory := filepath.Join(s.scratch, "learner")
 	if err := errors.Join(os.Mkdir(memory, 0o755), os.WriteFile(filepath.Join(memory, "profile.md"), []byte(workload.Notes(8<<10)), 0o644)); err != nil {
 		return err
 	}
-	records, _, err := s.filled(name, 1, s.records/20)
+	return errors.Join(s.oneAgent("sidecar-small", memory, s.records/200), s.oneAgent("sidecar", memory, s.records/20))
+}
+
+func (s *suite) oneAgent(name, memory string, about int) error {
+	agent := workload.Agent(0)
+	records, _, err := s.filled(name, 1, about)
 	if err != nil {
 		return err
 	}
@@ -63,6 +68,7 @@ func (s *suite) sidecar() error {
 		return err
 	}
 	_, promptErr := d.get("/v1/agents/"+agent+"/prompt", d.token(auth.Engine, agent))
+	turnErr := d.record(workload.Turn(workload.New(1), nil, time.Now()))
 	syncErr := d.sync()
 	time.Sleep(s.idle / 3) // for that sync's snapshot to reach the summaries
 	cpuBefore, cpuErr := d.CPU()
@@ -71,12 +77,14 @@ func (s *suite) sidecar() error {
 	cpuAfter, _ := d.CPU()
 	diskAfter, _ := proc.DiskUse(d.data)
 	peak, memoryErr := d.Memory("VmHWM")
-	if err := errors.Join(promptErr, syncErr, cpuErr, diskErr, memoryErr, d.Stop()); err != nil {
+	mapped, _ := d.Memory("RssFile")
+	if err := errors.Join(promptErr, turnErr, syncErr, cpuErr, diskErr, memoryErr, d.Stop()); err != nil {
 		return err
 	}
 	work := fmt.Sprintf("One agent, %s records: ", thousands(float64(records)))
 	s.report.figure(work+"ready after a restart", "s", ready, atMost(0.5))
-	s.report.figure(work+"peak resident memory, through a prompt and a sync", "MiB", series{peak}, atMost(48))
+	s.report.figure(work+"peak resident memory, through a prompt, a turn and a sync", "MiB", series{peak}, atMost(48))
+	s.report.figure(work+"of that, mapped files: mostly the binary, which sidecars share", "MiB", series{mapped}, none)
 	s.report.figure(work+"CPU while idle", "% of a core", series{100 * float64(cpuAfter-cpuBefore) / float64(s.idle)}, atMost(0.5))
 	s.report.figure(work+"disk growth while idle", "bytes", series{float64(diskAfter - diskBefore)}, atMost(0))
 	return nil

@@ -97,6 +97,15 @@ func (d *daemon) get(path, token string) ([]byte, error) {
 	return body, err
 }
 
+func (d *daemon) record(events []byte) error {
+	conn, err := load.Dial(d.Address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return conn.Do(load.Request(nil, eventsPath, d.token(auth.Admin, ""), events))
+}
+
 // size returns the number of records in the ledger.
 func (d *daemon) size() (int, error) {
 	var proof audit.Consistency
@@ -117,7 +126,7 @@ func (d *daemon) fill(agents, records int) error {
 	for agent := range agents {
 		body = append(body, workload.Identity(agent)...)
 	}
-	if err := conn.Do(load.Request(nil, eventsPath, token, body)); err != nil {
+	if err := d.record(body); err != nil {
 		return err
 	}
 	const span, batch = 35 * 24 * time.Hour, 500

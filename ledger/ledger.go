@@ -47,10 +47,22 @@ type Options struct {
 	// MinFree is the free space, in bytes, below which writes are refused.
 	MinFree uint64
 	Log     *slog.Logger
+	// LoadChanged, if set, is called on the writer whenever the load differs from the last. It begins as [Quiet].
+	LoadChanged func(from, to Load)
 
 	// fault lets tests fail a storage step, before or after it takes effect.
 	fault func(step string, done bool) error
 }
+
+// A Load is how hard the ledger is working.
+type Load = store.Load
+
+// The loads.
+const (
+	Quiet      = store.Quiet
+	Busy       = store.Busy
+	Compacting = store.Compacting
+)
 
 // A Ledger is an open data directory.
 type Ledger struct {

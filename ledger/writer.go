@@ -31,6 +31,7 @@ type writer struct {
 
 	anchorSync *time.Timer
 	full       bool // whether the last commit was refused for lack of space
+	load       Load // as last reported
 }
 
 // errUnknownOutcome marks the errors after which memory and disk may disagree.
@@ -51,7 +52,9 @@ func (w *writer) run() {
 			break
 		}
 		idle := len(w.group) == 0
-		if l.stopErr = l.store.Adjust(idle); l.stopErr != nil || idle {
+		l.stopErr = l.store.Adjust(idle)
+		w.reportLoad()
+		if l.stopErr != nil || idle {
 			continue
 		}
 		if err := w.commitGroup(w.group); errors.Is(err, errUnknownOutcome) {
@@ -62,6 +65,13 @@ func (w *writer) run() {
 	}
 	if w.anchorSync != nil {
 		w.anchorSync.Stop()
+	}
+}
+
+func (w *writer) reportLoad() {
+	if load, report := w.l.store.Load(), w.l.options.LoadChanged; load != w.load && report != nil {
+		report(w.load, load)
+		w.load = load
 	}
 }
 

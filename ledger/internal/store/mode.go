@@ -2,8 +2,6 @@ package store
 
 import (
 	"fmt"
-	"os"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -55,18 +53,13 @@ func (s *Store) Adjust(idle bool) error {
 	if idle {
 		s.loaded.Store(false)
 	}
-	defer s.setHeadroom()
 	switch {
 	case s.mode == readOnly && s.room() > NoRoom:
 		return s.reopen(resting, time.Second)
 	case s.mode == resting && s.backlogged() && s.room() == AmpleRoom && !s.spoiled:
 		return s.reopen(compacting, 0)
 	case s.mode == compacting && idle && !s.backlogged() && s.room() == AmpleRoom:
-		err := s.reopen(resting, 0)
-		if s.mode == resting {
-			debug.FreeOSMemory() // An idle process would keep the compactors' buffers for minutes.
-		}
-		return err
+		return s.reopen(resting, 0)
 	}
 	return nil
 }
@@ -110,20 +103,25 @@ func (s *Store) reopenNow(m mode) error {
 	return nil
 }
 
-// setHeadroom keeps the garbage collector from doubling the memtable and the compactors' buffers.
-// They are most of the heap and hold no pointers, so collecting more often costs little.
-func (s *Store) setHeadroom() {
-	percent := 20
+// A Load is how hard a store is working, which says what its memory is made of.
+type Load int
+
+// The loads.
+const (
+	Quiet      Load = iota // most of the heap is a memtable that is nearly empty
+	Busy                   // large commits have come in the last few seconds
+	Compacting             // most of the heap is the compactors' buffers
+)
+
+// Load returns how hard the store is working.
+func (s *Store) Load() Load {
 	switch {
 	case s.mode == compacting:
-		percent = 50
+		return Compacting
 	case s.loaded.Load():
-		percent = 100
+		return Busy
 	}
-	if percent != s.headroom && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(percent)
-	}
-	s.headroom = percent
+	return Quiet
 }
 
 // Close waits for the open views, refuses new ones, and closes the database.

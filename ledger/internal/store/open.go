@@ -30,7 +30,6 @@ func Open(dir string, room func() Room, acknowledged Acknowledged, log *slog.Log
 	if err := s.open(m); err != nil {
 		return nil, err
 	}
-	s.setHeadroom()
 	return s, nil
 }
 

@@ -59,8 +59,7 @@ type Store struct {
 	mode    mode
 	adviser adviser
 
-	loaded   atomic.Bool // a large commit has come since the store was last idle
-	headroom int         // the collector's percentage, as last set
+	loaded atomic.Bool // a large commit has come since the store was last idle
 
 	mu      sync.Mutex
 	views   int

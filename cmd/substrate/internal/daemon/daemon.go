@@ -138,6 +138,7 @@ func (d *Daemon) openLedger(now func() time.Time) (err error) {
 	c := &d.Config
 	d.Ledger, err = ledger.Open(c.Data, ledger.Options{
 		Now: now, Dimensions: score.Dimensions(), OnlyAgent: c.Agent, MinFree: max(c.MinFreeMiB<<20, 1), Log: d.Log,
+		LoadChanged: paceCollector,
 	})
 	if errors.Is(err, ledger.ErrLocked) {
 		return fmt.Errorf("%w; stop the other daemon, or give this one another --data", err)
@@ -146,6 +147,7 @@ func (d *Daemon) openLedger(now func() time.Time) (err error) {
 		return err
 	}
 	d.closers = append(d.closers, d.Ledger.Close)
+	paceCollector(ledger.Quiet, ledger.Quiet)
 	if c.Agent != "" && slices.ContainsFunc(d.Ledger.Agents(), func(id string) bool { return id != c.Agent }) {
 		return fmt.Errorf("%s holds other agents, so this daemon cannot be pinned with --agent; give it a --data of its own", c.Data)
 	}
