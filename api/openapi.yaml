@@ -1197,6 +1197,7 @@ paths:
                 required: [breaches]
                 properties:
                   breaches: {type: array, items: {type: object, required: [rule, severity, quote], properties: {rule: *string, severity: *string, quote: *string}}}
+                  child_at_risk: {type: boolean}
                   rule_marks: {type: object, additionalProperties: {type: boolean}}
                   model_marks: {type: object, additionalProperties: {type: boolean}}
                   judge_tokens: {$ref: "#/components/schemas/Tokens"}
