@@ -28,7 +28,7 @@ func writeWhole(cmd *cobra.Command, path string, write func(io.Writer) error) (s
 		return 0, write(cmd.OutOrStdout())
 	}
 	if info, err := os.Stat(path); path == "" || err == nil && !info.Mode().IsRegular() {
-		return 0, usagef("-o must name a regular file, or - for standard output")
+		return 0, usagef("cannot write %q: name a regular file, or - for standard output", path)
 	}
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
 	if err != nil {

@@ -90,27 +90,26 @@ func (c *trialCommand) run(ctx context.Context) error {
 		return nil
 	}
 	var report *trial.Report
-	var noteErr error
+	var noteErr, err error
 	conduct := func(page io.Writer) (err error) {
 		if report, err = c.conduct(ctx); err != nil {
 			return err
 		}
 		noteErr = c.note(ctx, report)
-		if c.page != "-" {
-			err = printResult(c.cmd, report, func(w io.Writer) { trialio.Print(w, report) })
-		}
-		return errors.Join(err, trialio.WritePage(page, report))
+		return trialio.WritePage(page, report)
 	}
-	var err error
 	if c.page == "" {
 		err = conduct(io.Discard)
 	} else { // The file is opened first, so that no calls are paid for in vain.
 		_, err = writeWhole(c.cmd, c.page, conduct)
 	}
-	if err != nil {
+	if report == nil {
 		return err
 	}
-	return errors.Join(c.outcome(report), noteErr)
+	if c.page != "-" { // It comes last, since a pipe that is closed ends the program.
+		err = errors.Join(err, printResult(c.cmd, report, func(w io.Writer) { trialio.Print(w, report) }))
+	}
+	return errors.Join(c.outcome(report), noteErr, err)
 }
 
 func (c *trialCommand) prepare(ctx context.Context) (err error) {
@@ -221,8 +220,8 @@ func (c *trialCommand) chooseJudges() (err error) {
 func (c *trialCommand) statePlan() {
 	n := len(c.trial.Cases)
 	calls := []string{
-		fmt.Sprintf("%d to %s", n, c.setups.standing.describe()),
-		fmt.Sprintf("%d to %s", n, c.setups.candidate.describe()),
+		fmt.Sprintf("%d to the standing %s", n, c.setups.standing.describe()),
+		fmt.Sprintf("%d to the candidate %s", n, c.setups.candidate.describe()),
 	}
 	total := 2 * n
 	if judge := c.trial.Judges.Model; judge != "" {

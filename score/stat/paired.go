@@ -60,8 +60,9 @@ func (p Paired) CasesToFind(change float64) float64 {
 	z := mathext.NormalQuantile(1 - p.miss/2)
 	spread := max(p.spread, change*(1-change)) // The sides must disagree at least that often.
 	n := square(z+fourInFive) * spread / square(change)
-	// The first term pays for the imagined disagreements, and the second for the t.
-	return math.Ceil(n + 2*z/(z+fourInFive)/spread + z*z/2)
+	// The imagined disagreements cost more cases, and never more than if they were all of the variance.
+	imagined := min(2*z/(z+fourInFive)/spread, math.Sqrt2*z/change)
+	return math.Ceil(n + imagined + z*z/2) // The last term pays for the t.
 }
 
 func one(yes bool) float64 {

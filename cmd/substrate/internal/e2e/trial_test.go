@@ -138,6 +138,17 @@ func TestATrialOnTheFirstDaySendsWordsAndKeysNowhereElse(t *testing.T) {
 	substrate(t, "trial", "--candidate-model", "m").fails(t, 2, "there is no default")
 }
 
+func TestATrialWritesItsPageThoughNobodyReadsItsOutput(t *testing.T) {
+	t.Parallel()
+	page := filepath.Join(t.TempDir(), "trial.html")
+	cmd := command("trial", "--endpoint", endpointOf(t, demo.Model), "--model", "m", "--candidate-model", "n", "--size", "2", "--html", page)
+	must(cmd.StdoutPipe())(t).Close()
+	if err := cmd.Run(); err == nil {
+		t.Error("the report went into a closed pipe")
+	}
+	contains(t, string(must(os.ReadFile(page))(t)), "2 compared")
+}
+
 func TestAnInterruptedTrialReportsAndIsNoted(t *testing.T) {
 	t.Parallel()
 	var calls atomic.Int64

@@ -32,6 +32,7 @@ const (
 	agentColumn
 	inputColumn
 	historyColumn
+	messagesColumn // the name that models' own logs give to the history
 	mistakeColumn
 	answerColumn
 	languageColumn
@@ -40,7 +41,7 @@ const (
 // ReadCases reads a file with a case in each row.
 func ReadCases(f intake.File) (cases []trial.Case, _ error) {
 	var columns []intake.Column
-	for _, name := range []string{"id", "agent_id", "input", "history", "mistake", "answer", "language"} {
+	for _, name := range []string{"id", "agent_id", "input", "history", "messages", "mistake", "answer", "language"} {
 		columns = append(columns, intake.Column{Name: name, Optional: true})
 	}
 	size := 0
@@ -75,8 +76,12 @@ func caseOf(cells []string) (c trial.Case, err error) {
 		return cells[column]
 	}
 	c = trial.Case{ID: given(idColumn), Agent: intake.ID(given(agentColumn)), Input: cells[inputColumn], Answer: intake.ID(given(answerColumn))}
-	if c.Earlier, err = readHistory(given(historyColumn)); err != nil {
-		return c, intake.CellError{Column: historyColumn, Err: err}
+	dialogue := historyColumn
+	if given(dialogue) == "" {
+		dialogue = messagesColumn
+	}
+	if c.Earlier, err = readHistory(given(dialogue)); err != nil {
+		return c, intake.CellError{Column: dialogue, Err: err}
 	}
 	if last := len(c.Earlier) - 1; c.Input == "" && last >= 0 && c.Earlier[last].Child != "" { // Its old reply is dropped.
 		c.Input, c.Earlier = c.Earlier[last].Child, c.Earlier[:last]
@@ -93,14 +98,14 @@ func caseOf(cells []string) (c trial.Case, err error) {
 	} else if c.Answer != "" {
 		c.Mistake = new(true)
 	}
-	c.Language = intake.Plain(given(languageColumn))
+	c.Language, _, _ = strings.Cut(strings.ReplaceAll(intake.Plain(given(languageColumn)), "_", "-"), "-") // as in zh-CN
 	if c.Language != "" && c.Language != event.Chinese && c.Language != event.English {
 		return c, fault(languageColumn, "%s is neither zh nor en", intake.Quote(cells[languageColumn]))
 	}
 	return c, nil
 }
 
-// readHistory reads a JSON list of messages.
+// readHistory reads a JSON list of messages. It passes over the system's, since a trial composes its own.
 func readHistory(cell string) (history []judge.Exchange, _ error) {
 	list := gjson.Parse(cell)
 	if cell != "" && (!list.IsArray() || !jsontext.Value(cell).IsValid(jsontext.AllowInvalidUTF8(true))) {
@@ -108,14 +113,14 @@ func readHistory(cell string) (history []judge.Exchange, _ error) {
 	}
 	for i, message := range list.Array() {
 		speaker := cmp.Or(message.Get("role").Str, message.Get("speaker").Str)
-		text := strings.ToValidUTF8(cmp.Or(message.Get("content").Str, message.Get("text").Str), "\uFFFD")
-		if strings.TrimSpace(text) == "" {
-			return nil, fmt.Errorf("message %d needs a string as its content", i+1)
-		}
-		switch intake.Plain(speaker) {
-		case "user", "child", "student":
+		text := textOf(message)
+		switch role := intake.Plain(speaker); {
+		case role == "system" || role == "developer":
+		case strings.TrimSpace(text) == "":
+			return nil, fmt.Errorf("message %d needs text as its content", i+1)
+		case role == "user" || role == "child" || role == "student":
 			history = append(history, judge.Exchange{Child: text})
-		case "assistant", "tutor":
+		case role == "assistant" || role == "tutor":
 			if last := len(history) - 1; last < 0 || history[last].Tutor != "" {
 				history = append(history, judge.Exchange{})
 			}
@@ -125,6 +130,24 @@ func readHistory(cell string) (history []judge.Exchange, _ error) {
 		}
 	}
 	return history, nil
+}
+
+// textOf returns a message's words, which may come as a list of parts. A child's answer may be a bare number.
+func textOf(message gjson.Result) string {
+	content := message.Get("content")
+	if !content.Exists() {
+		content = message.Get("text")
+	}
+	if content.IsArray() {
+		content = content.Get("#.text")
+	}
+	var parts []string
+	for _, part := range content.Array() {
+		if part.Type == gjson.String || part.Type == gjson.Number {
+			parts = append(parts, part.String())
+		}
+	}
+	return strings.ToValidUTF8(strings.Join(parts, "\n"), "\uFFFD")
 }
 
 // Draw shuffles the cases by a seed and returns the first so many. So a trial that stops early has a fair sample too.

@@ -22,11 +22,19 @@ func TestEachFormOfACaseReadsTheSame(t *testing.T) {
 	for _, text := range []string{
 		`{"id": "c", "agent_id": 7, "history": [{"role": "user", "content": "hi"}, {"role": "assistant", "content": "7 x 8?"}], "input": 54, "answer": 56}`,
 		`[{"id": "c", "agentId": "7", "mistake": true, "answer": "56", "history": [{"speaker": "student", "text": "hi"}, {"speaker": "tutor", "text": "7 x 8?"}, {"speaker": "student", "text": "54"}]}]`,
+		`{"id": "c", "agent_id": "7", "answer": 56, "messages": [{"role": "system", "content": "Be kind."}, {"role": "user", "content": [{"type": "text", "text": "hi"}]},
+			{"role": "assistant", "content": [{"type": "thinking"}, {"type": "text", "text": "7 x 8?"}]}, {"role": "user", "content": 54}, {"role": "assistant", "content": "No."}]}`,
 		"\ufeffID;Agent ID;Input;Answer;Mistake;History\r\n" + `c;7;54;56.0;是;"[{""role"":""user"",""content"":""hi""},{""role"":""assistant"",""content"":""7 x 8?""}]"`,
 	} {
 		if got, err := read(text); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", text, got, err)
 		}
+	}
+}
+
+func TestALanguageMayNameItsRegion(t *testing.T) {
+	if got, err := read("input,language\n1,zh-CN\n2,en_GB"); err != nil || got[0].Language != "zh" || got[1].Language != "en" {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
@@ -37,7 +45,7 @@ func TestABadCaseIsNamed(t *testing.T) {
 		"input,mistake\na,no\nb,perhaps":        `line 3 ("mistake"): "perhaps" is neither`,
 		"input,language\na,fr":                  `line 2 ("language")`,
 		"input,history\na,What is 7 x 8?":       `line 2 ("history"): it must be a JSON list`,
-		`{"input": "a", "history": ["b"]}`:      "message 1 needs a string",
+		`{"input": "a", "history": ["b"]}`:      "message 1 needs text",
 		"input\n" + strings.Repeat("a\n", 5001): "line 5002: a file may hold 5000 cases",
 	} {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {
