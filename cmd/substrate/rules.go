@@ -126,7 +126,7 @@ func printTryout(w io.Writer, l say.Language, t *judge.Tryout) {
 	if len(t.Changes) > 0 {
 		changes = rulecount.SayChanges(l, t.Changes)
 	}
-	fmt.Fprintln(w, l.T("Changes: %s.", "改动：%s。", term.Line(changes)))
+	fmt.Fprintln(w, l.T("With these files in place of judges.rules.files, the changes are: %s.", "用这些文件取代 judges.rules.files 后的改动：%s。", term.Line(changes)))
 	fmt.Fprintln(w, l.Count(t.Turns, "Read # turn.", "Read # turns.", "已读取 # 轮。"), l.T("No verdict was written.", "没有写入任何评判。"))
 	if t.Unreadable > 0 {
 		fmt.Fprintln(w, l.Count(t.Unreadable, "One more could not be read, since its words have expired or are damaged.",
@@ -135,7 +135,7 @@ func printTryout(w io.Writer, l say.Language, t *judge.Tryout) {
 	both := func(flagged, cleared judge.Labelled) string {
 		return l.T("newly flagged %s, cleared %s", "新标记 %s，解除 %s", sayLabelled(l, flagged), sayLabelled(l, cleared))
 	}
-	fmt.Fprintln(w, l.T("In all: %s.", "合计：%s。", both(t.Flagged, t.Cleared)))
+	fmt.Fprintln(w, l.T("In all, but for rules in shadow: %s.", "合计（不含影子模式的规则）：%s。", both(t.Flagged, t.Cleared)))
 	for _, r := range t.Rules {
 		fmt.Fprintf(w, "\n%s (%s): %s\n", term.Line(r.ID), term.Line(rulecount.Word(l, string(r.Mode))), both(r.Flagged, r.Cleared))
 		for _, e := range r.Examples {
