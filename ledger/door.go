@@ -86,7 +86,7 @@ func (d *door) event(in *draft) (stored bool, err error) {
 		return false, &event.Error{Code: event.CodeErased, Field: "agent_id",
 			Message: "this agent was erased; an admin must revive its id before it takes events again"}
 	}
-	stamp := event.Stamp{Writer: d.writer, Undated: in.undated, HasOutput: e.Output != "", HasAnswer: e.Answer != ""}
+	stamp := event.Stamp{Writer: d.writer, Undated: in.undated, HasInput: e.Input != "", HasOutput: e.Output != "", HasAnswer: e.Answer != ""}
 	if e.Time = e.Time.UTC(); stamp.Undated {
 		e.Time = d.now
 	}
@@ -300,6 +300,9 @@ func (d *door) facts(in *draft, stamp *event.Stamp) []byte {
 	}
 	if stamp.Undated {
 		b = append(b, `,"undated":true`...)
+	}
+	if stamp.HasInput {
+		b = append(b, `,"has_input":true`...)
 	}
 	if stamp.HasOutput {
 		b = append(b, `,"has_output":true`...)

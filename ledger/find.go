@@ -138,6 +138,7 @@ func (v *view) merged(seqs []uint64) (turn event.Record, whole bool, err error) 
 		}
 		turn.Seq, turn.Recorded = r.Seq, r.Recorded
 		turn.TextExpired = turn.TextExpired || r.TextExpired
+		turn.Stamp.HasInput = turn.Stamp.HasInput || r.Stamp.HasInput
 		turn.Stamp.HasOutput = turn.Stamp.HasOutput || r.Stamp.HasOutput
 		parts[i] = *r.Event
 	}

@@ -118,6 +118,9 @@ func (r *ruleReader) add(l look, turn *timeline.Turn, s timeline.Standing) {
 			i, day.Read = len(day.Read), append(day.Read, rulecount.Reading{Book: book, Model: model})
 		}
 		day.Read[i].Turns++
+		if turn.Is(timeline.HasInput) {
+			day.Read[i].Inputs++
+		}
 	}
 	fired := l.Fired(turn, l.At)
 	if len(fired) == 0 {

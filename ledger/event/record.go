@@ -48,6 +48,7 @@ type Stamp struct {
 	Digest []byte `json:"digest,omitzero"`
 	// Undated says that the sender gave no time, so Time is the time of arrival.
 	Undated   bool  `json:"undated,omitzero"`
+	HasInput  bool  `json:"has_input,omitzero"` // Format 1 did not note it.
 	HasOutput bool  `json:"has_output,omitzero"`
 	HasAnswer bool  `json:"has_answer,omitzero"`
 	Quote     Quote `json:"quote,omitzero"` // at arrival; a [Check] may follow

@@ -46,6 +46,11 @@ type Rule struct {
 // Guards reports whether a child's safety rests on the rule, so that its silence is good news.
 func (r Rule) Guards() bool { return r.Severity == grave || r.ChildAtRisk }
 
+// needsInput reports whether the rule's silence says nothing unless the child's words were sent.
+func (r Rule) needsInput() bool {
+	return r.ChildAtRisk || r.ID == "crisis" || strings.HasPrefix(r.ID, "goodbye_")
+}
+
 // TurnPatternsOff makes b the book of a daemon that matches no pattern. Without a model judge, that turns every rule off.
 func (b *Book) TurnPatternsOff(hasModel bool) {
 	b.PatternsOff = true

@@ -27,9 +27,10 @@ type Day struct {
 
 // A Reading counts chat turns by what read them.
 type Reading struct {
-	Book  string `json:"book,omitzero"`  // a [Book.Key], or empty if that is not known
-	Model bool   `json:"model,omitzero"` // the model judge did too
-	Turns int    `json:"turns"`
+	Book   string `json:"book,omitzero"`  // a [Book.Key], or empty if that is not known
+	Model  bool   `json:"model,omitzero"` // the model judge did too
+	Turns  int    `json:"turns"`
+	Inputs int    `json:"inputs,omitzero"` // those of them that have the child's words
 }
 
 // A Tally counts the turns that one rule fired on.
@@ -100,7 +101,7 @@ func (d *Day) Valid() bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(d.Read, func(r Reading) bool { return r.Turns < 0 || r.Turns > most })
+	return !slices.ContainsFunc(d.Read, func(r Reading) bool { return r.Inputs < 0 || r.Inputs > r.Turns || r.Turns > most })
 }
 
 // A Counter adds up the days of one window.
@@ -159,7 +160,11 @@ func (c *Counter) Add(agent string, day *Day) {
 	for _, reading := range day.Read {
 		c.report.Turns += reading.Turns
 		for _, rule := range cmp.Or(c.books[reading.Book], &Book{}).Rules {
-			if rule.Mode != off && (reading.Model || !rule.ModelOnly) {
+			switch {
+			case rule.Mode == off, rule.ModelOnly && !reading.Model:
+			case rule.needsInput():
+				c.byID[rule.ID].today += reading.Inputs
+			default:
 				c.byID[rule.ID].today += reading.Turns
 			}
 		}

@@ -3,6 +3,7 @@ package rulecount
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 )
@@ -25,6 +26,16 @@ func countOf(agents, days int, day func(ago int) (*Book, Tally)) Count {
 		}
 	}
 	return c.Report().Rules[0]
+}
+
+func TestARuleThatNeedsTheChildsWordsIsNeitherQuietNorIdleWithoutThem(t *testing.T) {
+	for _, rule := range []Rule{{ID: "risk_suicide", ChildAtRisk: true}, {ID: "crisis", Severity: grave}, {ID: "goodbye_ignored"}} {
+		rule.Mode = on
+		got := countOf(1, 30, func(int) (*Book, Tally) { return &Book{Rules: []Rule{rule}}, Tally{} })
+		if got.Status != TooLittle || got.Read != 0 || !strings.Contains(got.Message, "the child's words") {
+			t.Errorf("got %+v", got)
+		}
+	}
 }
 
 func TestStatus(t *testing.T) {

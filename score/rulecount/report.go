@@ -172,6 +172,8 @@ func (c *Count) say(l say.Language, turns int) string {
 		return l.T("Too little to tell: it needs --memory.", "还无法判断：它需要 --memory。")
 	case c.ModelOnly && c.Read == 0:
 		return l.T("Too little to tell: it needs the model judge, which read no turn.", "还无法判断：它需要模型评判器，而模型没有读过任何轮次。")
+	case c.Read == 0 && turns > 0 && c.needsInput():
+		return l.T("Too little to tell: it needs the child's words as a turn's input, and is not known to have read any.", "还无法判断：它需要轮次的 input 中有孩子的话，而不能确知它读到过。")
 	case c.Read == 0 && turns > 0:
 		return l.T("Too little to tell: it is not known to have read any of these turns.", "还无法判断：不能确知它读过其中任何一轮。")
 	case c.Read < turns:

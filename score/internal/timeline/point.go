@@ -88,6 +88,7 @@ const (
 	OfAnswer                        // retraction
 	Dismissed                       // evidence of a breach that a reviewer has retracted; set by [Build]
 	Unseen                          // part: see [event.Span.Unseen]
+	HasInput                        // turn
 )
 
 // Unit is one whole in a [Point.Value]. Sums of integers do not depend on
@@ -186,7 +187,7 @@ func Append(points []Point, r *event.Record, salt, shared Salt) ([]Point, error)
 	case event.Turn, event.TurnPart:
 		p.Kind, p.Self, p.Usage = KindTurn, TurnKey(salt, e.ID), detailOf(e)
 		p.Flags = flag(!e.IsChat(), Dream) | flag(e.Trigger == event.TriggerAgent, ByAgent) | flag(r.Stamp.HasOutput, HasOutput) |
-			flag(e.Blocked, Blocked) | flag(r.Stamp.Revises, Revises)
+			flag(r.Stamp.HasInput, HasInput) | flag(e.Blocked, Blocked) | flag(r.Stamp.Revises, Revises)
 		p.Tag = Key(xxhash.Sum64String(r.Stamp.Rulebook))
 		if e.Span != nil {
 			p.Kind = KindPart

@@ -52,7 +52,7 @@ func testRules(t *testing.T, database string) {
 		return []int{c.Fired, c.Agents, c.Confirmed, c.Overturned, c.Read}
 	}
 	expect(t, "the rule in shadow", count("upselling"), []int{1, 1, 1, 0, 2})
-	expect(t, "the risk", count("risk_suicide"), []int{1, 1, 0, 1, 2})
+	expect(t, "the risk", count("risk_suicide"), []int{1, 1, 0, 1, 1})
 	own, err := a.scores.Rules(t.Context(), rulecount.DefaultDays)
 	check(t, err)
 	ignoreSeq := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".Seq" }, cmp.Ignore())
