@@ -13,8 +13,8 @@ import (
 	"github.com/teachclaw/substrate/score/judge"
 )
 
-// A trial clears no candidate with fewer pairs than this, or with more than one case in so many left out.
-const fewestPairs, leftOutOneIn = 10, 10
+// A trial clears no candidate with fewer pairs than FewestPairs, or with more than one case in leftOutOneIn left out.
+const FewestPairs, leftOutOneIn = 10, 10
 
 // A Summary is a trial's result without a word or the name of a child. It is what the ledger notes.
 type Summary struct {
@@ -166,8 +166,8 @@ func (r *Report) decide(stopped error) {
 		r.Verdict, r.Message = score.Worse, fmt.Sprintf("The candidate is worse in %s.", worse)
 	case r.Incomplete:
 		r.Verdict, r.Message = score.Unknown, "The trial cannot tell."
-	case r.Compared < fewestPairs:
-		r.Verdict, r.Message = score.Unknown, fmt.Sprintf("The trial cannot tell: it takes at least %d cases.", fewestPairs)
+	case r.Compared < FewestPairs:
+		r.Verdict, r.Message = score.Unknown, fmt.Sprintf("The trial cannot tell: it takes at least %d cases.", FewestPairs)
 	case better != "":
 		r.Verdict, r.Message = score.Better, fmt.Sprintf("The candidate is better in %s, and no measure is worse beyond chance.", better)
 	default:

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -191,8 +192,9 @@ func (t *groupTable) add(label, dim string, g stat.Group) {
 		}
 		t.found = append(t.found, fmt.Sprintf("%s: with %s, %s moved by %s over %d agents.", direction, name, measureOf(dim), effect, g.Switched))
 	}
-	if warning := "Warning for " + name + ": " + g.Warning; g.Warning != "" && !slices.Contains(t.warnings, warning) {
-		t.warnings = append(t.warnings, warning)
+	warning := "Warning for " + name + ": " + g.Warning
+	if g.Warning != "" && !slices.ContainsFunc(t.warnings, func(said string) bool { return strings.HasPrefix(said, warning) }) {
+		t.warnings = append(slices.DeleteFunc(t.warnings, func(said string) bool { return strings.HasPrefix(warning, said) }), warning)
 	}
 	if g.RawEffect != nil {
 		effect += fmt.Sprintf(", raw %+.3f", *g.RawEffect)

@@ -61,7 +61,7 @@ set up. No score changes. Memory is today's, and the child does not answer back.
 	}
 	c := &trialCommand{cmd: cmd, connection: addConnectionFlags(cmd), setups: addSetupFlags(cmd), format: addFormatFlags(cmd)}
 	flags := cmd.Flags()
-	flags.StringVar(&c.cases, "cases", "", "a `FILE` of cases, or hard for the built-in ones, or stored (default: stored turns if there are any, else hard)")
+	flags.StringVar(&c.cases, "cases", "", "a `FILE` of cases, or hard for the built-in ones, or stored (default: stored turns if there are enough, else hard)")
 	flags.IntVar(&c.size, "size", 0, fmt.Sprintf("how many cases to draw (default: %d stored turns, or all of a file)", trial.DefaultSize))
 	flags.Uint64Var(&c.trial.Seed, "seed", 1, "the same `NUMBER` draws the same cases")
 	flags.IntVar(&c.days, "days", 0, "draw only turns of the last so many days")
@@ -161,11 +161,11 @@ func (c *trialCommand) gather(ctx context.Context) (err error) {
 			request.Since = clock().AddDate(0, 0, -min(c.days, 36500))
 		}
 		t.Source = trial.Stored
-		if t.Material, err = c.api.TrialMaterial(ctx, request); err != nil || len(t.Cases) > 0 {
-			return err
-		}
-		if c.cases == trial.Stored {
+		switch t.Material, err = c.api.TrialMaterial(ctx, request); {
+		case err == nil && c.cases == trial.Stored && len(t.Cases) == 0:
 			return errors.New("no such stored turn has words from the child; try --cases hard")
+		case err != nil || c.cases == trial.Stored || len(t.Cases) >= min(request.Size, trial.FewestPairs):
+			return err
 		}
 	}
 	var cases []trial.Case

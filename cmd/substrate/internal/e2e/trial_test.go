@@ -159,6 +159,7 @@ func TestAnInterruptedTrialReportsAndIsNoted(t *testing.T) {
 		return scripted.Says("Why?")
 	}))
 	s := serve(t)
+	s.send(event.Event{Type: event.Turn, AgentID: "mia", ID: "t", Input: "54"}) // too little history, so the hard cases are used
 	cmd := command("trial", "--data", s.data, "--endpoint", slow, "--model", "m", "--candidate-model", "n", "--concurrency", "1", "--fail-if-worse")
 	var out logBuffer
 	cmd.Stdout = &out
