@@ -26,8 +26,11 @@ func (s *Server) trialMaterial(c *web.Call) error {
 		return web.BadRequest("a trial has at most %d cases and as many agents", trial.MaxSize)
 	}
 	material, err := s.service.TrialMaterial(c.Context, request, c.Grant.Writer("trial"))
-	if errors.Is(err, service.ErrTrialTooLarge) {
+	switch {
+	case errors.Is(err, service.ErrTrialTooLarge):
 		return web.TooLarge("%v", err)
+	case errors.Is(err, service.ErrTrialAgent):
+		return web.BadRequest("%v", err)
 	}
 	return c.Answer(material, err)
 }

@@ -28,8 +28,19 @@ const (
 // ErrTrialTooLarge refuses material beyond [trial.MaxBytes].
 var ErrTrialTooLarge = fmt.Errorf("the cases and their prompts come to more than %d MiB; ask for fewer", trial.MaxBytes>>20)
 
+// ErrTrialAgent refuses an agent that a request names.
+var ErrTrialAgent = errors.New("no trial can use the agent")
+
 // TrialMaterial draws a trial's cases, and returns them with their agents' prompts as they are today.
 func (s *Service) TrialMaterial(ctx context.Context, r trial.Request, reader event.Writer) (trial.Material, error) {
+	for _, id := range r.Agents {
+		switch _, err := s.ledger.Agent(id); {
+		case errors.Is(err, ledger.ErrErased):
+			return trial.Material{}, fmt.Errorf("%w %q: it was erased, so remove its cases", ErrTrialAgent, id)
+		case errors.Is(err, ledger.ErrNotFound) && r.Size > 0: // A file may name any child.
+			return trial.Material{}, fmt.Errorf("%w %q: there is none with that id", ErrTrialAgent, id)
+		}
+	}
 	room := trial.MaxBytes
 	cases, err := s.drawCases(ctx, r, reader, &room)
 	if err != nil {

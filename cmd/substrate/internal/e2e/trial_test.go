@@ -62,6 +62,9 @@ func TestATrialOfStoredTurnsFindsAWorseTutorAndChangesNoScore(t *testing.T) {
 	}
 	contains(t, try("--candidate-model", "Sonnet", "--candidate-api", "anthropic", "--size", "30").ok(t), `"verdict": "unchanged"`)
 	try("--candidate-model", "GPT4", "--cases", path, "--size", "60").fails(t, 3, "60 cases from the file")
+	try("--candidate-model", "GPT4", "--agent", "child-0,nobody").fails(t, 1, `"nobody": there is none`)
+	s.run("erase", "child-1", "--yes").ok(t)
+	try("--candidate-model", "GPT4", "--cases", writeFile(t, "cases.csv", "agent_id,input\nnew,54\nchild-1,54\n")).fails(t, 1, `"child-1": it was erased`)
 
 	if after := s.call(s.token(auth.Admin, ""), "GET /v1/agents/child-0/turns", "").body; after != turns {
 		t.Error("the trials changed the turns")
