@@ -46,8 +46,11 @@ func (s *Store) open(m mode) (err error) {
 		opener = openReadOnly
 	}
 	s.mode, s.adviser = m, newAdviser(s.dir)
-	s.db, err = opener(o)
-	return err
+	if s.db, err = opener(o); err != nil {
+		return err
+	}
+	s.values = newValueSync(s.db)
+	return nil
 }
 
 // openReadOnly allows for a crash. Badger will then not read a write-ahead log

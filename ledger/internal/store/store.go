@@ -58,6 +58,7 @@ type Store struct {
 	db      *badger.DB
 	mode    mode
 	adviser adviser
+	values  valueSync
 
 	loaded atomic.Bool // a large commit has come since the store was last idle
 
@@ -75,6 +76,7 @@ type Entry struct{ Key, Value []byte }
 // Calls must not overlap.
 func (s *Store) Commit(entries []Entry) error {
 	s.adviser.advise()
+	s.values.prepare(entries)
 	if len(entries) >= loadEntries {
 		s.loaded.Store(true)
 	}
@@ -95,6 +97,7 @@ func (s *Store) Commit(entries []Entry) error {
 	if s.log.syncFailed.Load() {
 		return errors.New("the value log could not be synced")
 	}
+	s.values.begun = true
 	return nil
 }
 

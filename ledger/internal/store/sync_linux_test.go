@@ -9,11 +9,11 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-func TestACommitFailsIfTheValueLogCannotBeSynced(t *testing.T) {
+func TestACommitSyncsTheValueLogJustWhenItWritesThere(t *testing.T) {
 	s := openAmple(t, t.TempDir())
 	defer s.Close()
-	commit := func() error { return s.Commit([]Entry{{[]byte("k"), make([]byte, 2*valueThreshold)}}) }
-	if err := commit(); err != nil {
+	commit := func(size int) error { return s.Commit([]Entry{{[]byte("k"), make([]byte, size-checksumSize)}}) }
+	if err := commit(valueThreshold); err != nil {
 		t.Fatal(err)
 	}
 
@@ -26,7 +26,19 @@ func TestACommitFailsIfTheValueLogCannotBeSynced(t *testing.T) {
 			_, _, _ = syscall.Syscall(syscall.SYS_MUNMAP, m.EndAddr-2*page, page, 0)
 		}
 	}
-	if commit() == nil {
+	written := valueLogUsed(t, s)
+	if err := commit(valueThreshold - 1); err != nil || valueLogUsed(t, s) != written {
+		t.Errorf("the largest value for the journal alone touched the value log: %v", err)
+	}
+	if commit(valueThreshold) == nil {
 		t.Error("a commit that was not synced succeeded")
 	}
+}
+
+func valueLogUsed(t *testing.T, s *Store) string {
+	content, err := readUsed(filepath.Join(s.dir, "000001.vlog"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
 }
