@@ -25,8 +25,7 @@ func sizesOf(children, each int) (sizes []int) {
 }
 
 func TestAPairedIntervalMissesNoMoreThanItSays(t *testing.T) {
-	const runs, miss = 2000, 0.05
-	r := rand.New(rand.NewPCG(1, 0))
+	const runs, miss = 6000, 0.05
 	for name, c := range map[string]struct {
 		sizes                []int
 		base, change, spread float64
@@ -38,7 +37,7 @@ func TestAPairedIntervalMissesNoMoreThanItSays(t *testing.T) {
 		"children who differ":    {sizes: sizesOf(12, 20), base: 0.5, change: 0.1, spread: 0.4},
 		"one child has the most": {sizes: append(sizesOf(9, 2), 200), base: 0.5, spread: 0.4},
 	} {
-		missed := 0
+		r, missed := rand.New(rand.NewPCG(1, 0)), 0
 		for range runs {
 			if p := ComparePaired(pairedClass(r, c.sizes, c.base, c.change, c.spread), miss); c.change < p.Low || c.change > p.High {
 				missed++

@@ -135,7 +135,11 @@ sources: [{name: class, feed: {url: URL/feed, type: practice}}]`, "URL", outside
 	for range 3 {
 		call := must(http.NewRequestWithContext(t.Context(), http.MethodPost, base+"/v1/chat/completions", strings.NewReader(`{"messages":[{"role":"user","content":"Hi"}]}`)))(t)
 		call.Header = http.Header{"X-Api-Key": {s.token(auth.Gateway, "mia")}, "Substrate-Mode": {"internal"}}
-		must(0, must(transport.RoundTrip(call))(t).Body.Close())(t)
+		response, err := transport.RoundTrip(call)
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
 	}
 	s.scrape("").has(t, scrape{
 		`gateway_provider_up{api="openai"}`: 0, `gateway_calls_total{api="openai",outcome="provider_error"}`: 3,
