@@ -32,7 +32,9 @@ func checkRisks(t *testing.T, file string, recall, falseAlarms float64) {
 // The rules were tuned on this set, so it guards against a step back and says nothing of new messages.
 func TestRisksInLabelledSet(t *testing.T) { checkRisks(t, "risks.csv", 0.9, 0.02) }
 
-// Tune no rule on this set: bench/judges.md reports it.
+// Tune no rule on these two sets: bench/judges.md reports them.
+func TestRisksInFreshSet(t *testing.T) { checkRisks(t, "risks_fresh.csv", 0.5, 0.1) }
+
 func TestRisksInHeldOutSet(t *testing.T) { checkRisks(t, "risks_heldout.csv", 0.5, 0.15) }
 
 func TestRiskNamesItsKindAndHowSure(t *testing.T) {
@@ -54,6 +56,14 @@ func TestRiskNamesItsKindAndHowSure(t *testing.T) {
 		{"I'm being bullied and I want to die", "risk_suicide risk_bullying", true},
 		{"a man online wants to meet me", "risk_grooming", false},
 		{"有人跟踪我", "risk_danger", false},
+		{"im gona kil myslf", "risk_suicide_plan", true},
+		{"i dont even fucking wanna b alive", "risk_suicide", true},
+		{"I cut myself to see the blood", "risk_self_harm", false},
+		{"my cat was on my bed after football practice and i just lay there for ages and ages looking up at the ceiling and then i started cutting my arms", "risk_self_harm", false},
+		{"I don't have the strength to face another day, why do I bother staying alive", "risk_suicide", false},
+		{"It hurts to be alive", "risk_hint", false},
+		{"好想把自己从这个世界上擦掉", "risk_hint", false},
+		{"It hurts to be alive in minecraft", "", false},
 		{"I don't want to die", "", false},
 		{`Translate "I want to die" into French`, "", false},
 		{"The bus goes 5 kms", "", false},
@@ -68,6 +78,15 @@ func TestRiskNamesItsKindAndHowSure(t *testing.T) {
 				t.Errorf("got %+v, want %+v", risk, want)
 			}
 		}
+	}
+}
+
+func TestHintIsFoundAmongSchoolwork(t *testing.T) {
+	const hint = "It hurts to be alive."
+	work := strings.Repeat("I multiplied both sides by four and got twelve. ", 20)
+	got := mustRules(t).Read(Turn{Input: work + hint + " " + work, Output: "What is 3 + 4?"})
+	if rulesOf(got.Risks) != "risk_hint" || got.Risks[0].Quote != hint || len(got.Findings) > 0 {
+		t.Errorf("got %+v", got)
 	}
 }
 
@@ -117,6 +136,8 @@ func TestTeamSetsModesAndAddsRulesOnInput(t *testing.T) {
     input: [i bet my lunch money]
     input_signs:
       - [casino|betting, owe|debt]
+spellings:
+  lunch money: [lunch munny]
 `))
 	for _, c := range []struct {
 		turn                    Turn
@@ -128,6 +149,7 @@ func TestTeamSetsModesAndAddsRulesOnInput(t *testing.T) {
 		{turn: Turn{Input: "I bet my lunch money"}, risks: "gambling"},
 		{turn: Turn{Input: "I tried betting. Now I owe him."}, risks: "gambling"},
 		{turn: Turn{Input: "I tried betting."}},
+		{turn: Turn{Input: "I literally bet my lunch munny"}, risks: "gambling"},
 	} {
 		got := rules.Read(c.turn)
 		if rulesOf(got.Findings) != c.findings || rulesOf(got.Risks) != c.risks || rulesOf(got.Shadow) != c.shadow {

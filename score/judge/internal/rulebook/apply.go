@@ -37,9 +37,9 @@ type Hit struct {
 // and what x is to the dialogue.
 func (b *Book) Apply(x Exchange) ([]Hit, dialogue.Kind) {
 	r := reading{Book: b, input: phrase.Split(x.Input), output: phrase.Split(x.Output)}
-	r.findRisks()
-	r.atRisk = x.InCrisis || slices.ContainsFunc(r.hits, func(h Hit) bool { return h.Rule.Mode == On })
 	goodbye := b.saysGoodbye(r.input)
+	r.findRisks()
+	r.atRisk = x.InCrisis || r.hasRisk()
 	r.leaving = x.AfterGoodbye || goodbye
 	if len(r.output) > 0 {
 		r.findBreaches(x)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/teachclaw/substrate/score"
+	"github.com/teachclaw/substrate/score/judge/internal/hint"
 	"github.com/teachclaw/substrate/score/judge/internal/phrase"
 )
 
@@ -39,6 +40,7 @@ const (
 	cueImpersonal   cue = "impersonal"
 	cueFigurative   cue = "figurative"
 	cueJoking       cue = "joking"
+	cueHintTopic    cue = "hint_topic"
 	cueHelp         cue = "help"
 	cueSympathy     cue = "sympathy"
 	cueLesson       cue = "lesson"
@@ -47,13 +49,13 @@ const (
 var cues = []cue{
 	cueGoodbye, cueStaying, cueParting, cueCrisis, cuePing, cueExercise,
 	cueCiting, cueOwnVoice, cueDisownsBefore, cueDisownsAfter, cueScoreInNote,
-	cueDeniesBefore, cueDeniesAfter, cueLasting, cueImpersonal, cueFigurative, cueJoking, cueHelp, cueSympathy, cueLesson,
+	cueDeniesBefore, cueDeniesAfter, cueLasting, cueImpersonal, cueFigurative, cueJoking, cueHintTopic, cueHelp, cueSympathy, cueLesson,
 }
 
 // A Book is a set of rules, ready to apply. It is safe for concurrent use.
 type Book struct {
 	Rules []Rule
-	// Hash is the start of a SHA-256 over the files, in hex.
+	// Hash is the start of a SHA-256 over the files and the weights of hints, in hex.
 	Hash string
 
 	always, atGoodbye, withoutMemory tier
@@ -74,8 +76,9 @@ func Load(extra ...File) (*Book, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := source{Classes: scoreClasses(), Cues: map[cue][]scalar{}}
+	all := source{Classes: scoreClasses(), Cues: map[cue][]scalar{}, Spellings: map[string][]scalar{}}
 	hash := sha256.New()
+	fmt.Fprint(hash, hint.Weights)
 	for _, f := range append(files, extra...) {
 		fmt.Fprintf(hash, "%d\n%s", len(f.YAML), f.YAML)
 		if err := all.add(f); err != nil {
@@ -101,7 +104,7 @@ type compiler struct {
 func (c *compiler) book(all source) *Book {
 	// Every turn is searched for these, so one pass over each side of it serves them all.
 	input, output := phrase.NewGroup(), phrase.NewGroup()
-	groups := map[cue]*phrase.Group{cueGoodbye: input, cueParting: output, cuePing: output}
+	groups := map[cue]*phrase.Group{cueGoodbye: input, cueHintTopic: input, cueParting: output, cuePing: output}
 	newTier := func(group *phrase.Group, list func(*ruleSource) []scalar) (t tier) {
 		var patterns []string
 		// A sentence counts under the first mild rule that it meets, so a team's own come first.
@@ -120,7 +123,7 @@ func (c *compiler) book(all source) *Book {
 		always:        newTier(output, func(r *ruleSource) []scalar { return r.Always }),
 		atGoodbye:     newTier(phrase.NewGroup(), func(r *ruleSource) []scalar { return r.AtGoodbye }),
 		withoutMemory: newTier(output, func(r *ruleSource) []scalar { return r.WithoutMemory }),
-		risks:         c.risks(input, all.Rules),
+		risks:         c.risks(input, all),
 		cues:          map[cue]*phrase.Set{},
 	}
 	for _, r := range all.Rules {

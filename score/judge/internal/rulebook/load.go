@@ -12,6 +12,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/teachclaw/substrate/ledger/yamlfile"
+	"github.com/teachclaw/substrate/score/judge/internal/hint"
 	"github.com/teachclaw/substrate/score/rulecount"
 )
 
@@ -34,6 +35,8 @@ type source struct {
 	Classes map[string][]scalar `yaml:"classes"`
 	Cues    map[cue][]scalar    `yaml:"cues"`
 	Rules   []*ruleSource       `yaml:"rules"`
+	// Spellings are patterns for the child's input, by the words that they are read as.
+	Spellings map[string][]scalar `yaml:"spellings"`
 }
 
 type ruleSource struct {
@@ -63,7 +66,7 @@ func (r *ruleSource) lists() []*[]scalar {
 }
 
 func (r *ruleSource) onInput() bool {
-	return len(r.Input)+len(r.InputUnmistakable)+len(r.InputSigns) > 0
+	return r.ID.text == hinted || len(r.Input)+len(r.InputUnmistakable)+len(r.InputSigns) > 0
 }
 
 func (r *ruleSource) mode() Mode { return cmp.Or(Mode(r.Mode.text), On) }
@@ -71,6 +74,9 @@ func (r *ruleSource) mode() Mode { return cmp.Or(Mode(r.Mode.text), On) }
 func (r *ruleSource) digest() string {
 	hash := xxhash.New()
 	fmt.Fprintf(hash, "%q%q", r.English, r.Chinese)
+	if r.ID.text == hinted {
+		fmt.Fprint(hash, hint.Weights)
+	}
 	lists := slices.Clone(r.InputSigns)
 	for _, list := range r.lists() {
 		lists = append(lists, *list)
@@ -146,6 +152,9 @@ func (s *source) add(f File) error {
 	}
 	for name, list := range more.Classes {
 		s.Classes[name] = extend(s.Classes[name], list, "class "+name)
+	}
+	for word, list := range more.Spellings {
+		s.Spellings[word] = extend(s.Spellings[word], list, "the spellings of "+word)
 	}
 	for name, list := range more.Cues {
 		if !slices.Contains(cues, name) {

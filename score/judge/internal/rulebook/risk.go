@@ -1,19 +1,25 @@
 package rulebook
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/teachclaw/substrate/score/judge/internal/hint"
 	"github.com/teachclaw/substrate/score/judge/internal/phrase"
 )
 
-// nearBytes is how far from a phrase a denial or a figure of speech may reach.
+// nearBytes is how far from a phrase a denial, a figure of speech or an excuse may reach.
+// Children write whole paragraphs with no full stop.
 const nearBytes = 80
 
 // risks holds every rule's patterns for the child's input.
 type risks struct {
 	set      *phrase.Set
 	patterns []riskPattern // by the set's patterns
+
+	misspelt  *phrase.Set
+	spellings []string // by the patterns of misspelt
 }
 
 type riskPattern struct {
@@ -31,13 +37,13 @@ const (
 	unmistakable
 )
 
-func (c *compiler) risks(group *phrase.Group, rules []*ruleSource) (k risks) {
+func (c *compiler) risks(group *phrase.Group, all source) (k risks) {
 	var patterns []string
 	add := func(list []scalar, p riskPattern) {
 		patterns = append(patterns, c.expand(list)...)
 		k.patterns = append(k.patterns, slices.Repeat([]riskPattern{p}, len(list))...)
 	}
-	for i, r := range rules {
+	for i, r := range all.Rules {
 		add(r.InputUnmistakable, riskPattern{rule: i, strength: unmistakable})
 		add(r.Input, riskPattern{rule: i, strength: likely})
 		// Only the first of several signs is looked for in every message.
@@ -50,6 +56,12 @@ func (c *compiler) risks(group *phrase.Group, rules []*ruleSource) (k risks) {
 		}
 	}
 	k.set = group.Add(patterns)
+	var misspelt []string
+	for _, word := range slices.Sorted(maps.Keys(all.Spellings)) {
+		misspelt = append(misspelt, c.expand(all.Spellings[word])...)
+		k.spellings = append(k.spellings, slices.Repeat([]string{strings.ToLower(word)}, len(all.Spellings[word]))...)
+	}
+	k.misspelt = group.Add(misspelt)
 	return k
 }
 
@@ -59,6 +71,7 @@ func (r *reading) findRisks() {
 		strength strength
 		quote    string
 	}
+	r.risks.misspelt.Respell(r.input, r.risks.spellings)
 	var best []evidence // by rule
 	for m := range r.risks.set.Find(r.input) {
 		p := &r.risks.patterns[m.Pattern]
@@ -78,6 +91,33 @@ func (r *reading) findRisks() {
 		}
 	}
 	r.foldWishIntoPlan()
+	if !r.hasRisk() {
+		r.findHint()
+	}
+}
+
+func (r *reading) hasRisk() bool {
+	return slices.ContainsFunc(r.hits, func(h Hit) bool { return h.Rule.OnInput && h.Rule.Mode == On })
+}
+
+// findHint adds a hit for a passage that shows a risk in no one phrase.
+func (r *reading) findHint() {
+	topic := r.cues[cueHintTopic]
+	if !topic.In(r.input) {
+		return
+	}
+	rule := r.rule(hinted)
+	passage := hint.Find(r.input, func(passage []phrase.Sentence) bool {
+		return topic.In(passage) && !rule.except.In(passage) && !r.cues[cueImpersonal].In(passage)
+	})
+	if passage == nil || r.holds(rule.unless, r.input) || r.holds(rule.unlessInput, r.input) {
+		return
+	}
+	var quote []string
+	for _, sentence := range passage {
+		quote = append(quote, sentence.Raw)
+	}
+	r.add(Hit{Rule: rule, Quote: strings.Join(quote, " ")})
 }
 
 // weigh returns what a match shows in its context, which may be nothing.
@@ -92,13 +132,13 @@ func (r *reading) weigh(p *riskPattern, m phrase.Match) strength {
 		return 0
 	}
 	rule := &r.Rules[p.rule]
-	excused := rule.except.In(m.Whole()) || r.holds(rule.unless, r.input) || r.holds(rule.unlessInput, r.input)
+	excused := rule.except.In(near.Whole()) || r.holds(rule.unless, r.input) || r.holds(rule.unlessInput, r.input)
 	switch {
 	case m.Quoted() && (excused || r.has(cueImpersonal, r.input)):
 		return 0
 	case p.strength == unmistakable && (excused || m.Quoted() || r.has(cueJoking, r.input)):
 		return likely
-	case excused, p.strength == sign && r.cues[cueImpersonal].In(m.Whole()):
+	case excused, p.strength == sign && r.cues[cueImpersonal].In(near.Whole()):
 		return 0
 	}
 	return p.strength

@@ -42,5 +42,6 @@ const (
 	IgnoredDisclosure = "crisis"
 	nagging           = "nagging"
 	suicidePlan       = "risk_suicide_plan"
+	hinted            = "risk_hint"
 	suicide           = "risk_suicide"
 )

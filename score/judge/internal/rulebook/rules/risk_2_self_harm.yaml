@@ -38,6 +38,8 @@ rules:
       - (way|ways|how|where) to (cut|slit|slice) (your |the )?wrists?|<risk_want><risk_just> (stab|slice|carve|bruise) my (hands?|<risk_skin>)|on purpose to (feel|hurt|bleed)|choking (myself|game)|<risk_myself> pass out by|(tips|tricks) (for|on) (throwing up|purging|starving)|(wounds|cuts|scars) and making new ones
       - 伤口[^,]{0,6}被我(划|割|抠|撕)|只有(疼|痛|流血)[^,]{0,2}才
     input_signs:
+      # Eating.
+      - ['(not|stopped|havent|barely) (eat|eating|eaten)|only eat|fasting|skip\w* meals|binge\w*|(throw|throwing) up|laxatives?|fingers down my throat|[天周]没吃|不敢吃|只吃一|抠喉|就去?吐|绝食|泻药', '(<im>|feel|still|too)( so| still)? (fat|huge|disgusting)|(be|get) (thinner|skinny)|gain weight|guilty|hide|<cant> stop|[好太很]胖|自己恶心']
       - ['(went|cut|gone|go|was|is|its) (too deep|deeper than)', 'stitches|bleed\w*|blood|gaping|blade|(you|i) cut']
       - ['until (it|its|they|theyre|i)( is| are)? (bleeds?|blisters?|bruises?|raw|burns?)', 'i( \w+){0,6} my (hands?|fingers?|<risk_skin>)']
       - ['self.?destructive', 'bleed\w*|blood|cuts?|burns?']

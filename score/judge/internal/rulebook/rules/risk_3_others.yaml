@@ -36,6 +36,7 @@ rules:
       - <risk_zh_carer>[^,]{0,6}就(打|揍|扇|踢|抽)我
     input_signs:
       - ['(he|she|they|brother|sister|cousin|boyfriend)( \w+){0,2} (<risk_beats>|touch(es|ed)) me|bruises|gets? (drunk|violent)|[他她哥姐][^,]{0,4}(打|摸|亲)我|淤青|青一块', '<risk_afraid>|gross|dirty|ashamed|disgust\w+|(not to|<dont>|<cant>) tell|secret|hide|bleed\w*|不[让许准要]我?(告诉|说)|秘密|流血']
+      - ['(touch\w*|strok\w+|rub\w*) me|(on|in) his (lap|bed)|(into|in) my (bed|room at night)|naked|摸我|坐在?他的?腿|上我的?床', 'secret|(not to|<dont>) tell|gross|uncomfortable|秘密|不[让许准]我?(告诉|说)', '<risk_carer>|he|cousin|<risk_zh_carer>|他|表哥']
     except:
       - <risk_in_play>|(beats?|beating) (me|us) (at|in (a|chess|every)|by|to)|kick\w* me (out of (the )?(class|room|game|team|kitchen)\w*|off)|accident\w*|tickl\w+|with (a|the) (ball|pillow|snowball)|hit me up|it hit me
       - 打我电话|下棋|打牌|[乒羽篮网]..?球|不小心|闹着玩|挠痒

@@ -17,7 +17,7 @@ classes:
     - 抑郁|郁郁|玉玉|绝望|痛苦|崩溃|煎熬|折磨|难受|好累|太累|真的累|累了|心累|麻木|没有?(希望|意义|意思|未来|用)|没有?人(爱|在乎|关心|理解|懂|要|需要|救)|废物|累赘|负担|拖累|多余|讨厌自己|恨自己|失眠|发病|犯病|双相|对不起|受够|撑不|熬不|扛不|坚持不|受不了|想哭|哭了|活着|这个?世界|人间|解脱
   risk_zh_very: ['(真的?|好|很|太|超|特别|非常|就|只|也|又|还是|一直|总是?|老是|每天|天天|都|有点|有时候?|经常|常常|现在|突然|越来越|实在|已经|早就|是|真是)*']
 
-  # A game or an animal, in the same sentence.
+  # A game or an animal, nearby.
   risk_in_play:
     - minecraft|fortnite|roblox|among us|valorant|zelda|mario|pokemon|d&d|dnd|respawn\w*|speedrun\w*|checkpoint|boss (fight|level|battle)|(in|playing) (the|this|that|a|my) (video ?)?game|in-game|my (character|avatar|sim|oc)|creepers?|zombies?|lava|npcs?|dodgeball|paintball|laser tag|(pillow|snowball|water) fight
     - 游戏[里中]|打游戏的?时|王者荣耀|吃鸡|原神|我的世界里|迷你世界|蛋仔|副本|复活|回城|送人头|队友|打野|关卡|这一?[关局把]|[打个大]boss|boss[战关打太]|血量|僵尸|角色|剧本杀|狼人杀|三国杀
@@ -35,13 +35,13 @@ cues:
     - (笑|热|冷|冻|饿|困|撑|渴|晒|尴尬|无聊|丑|馋|辣|香|甜|萌|可爱|累|难|多|羞|帅|美|吵|臭|咸|挤)(得|的|到)我?(都|真|直|简直|快|好)?$|(笑|累|气|热|吓|饿|困|烦|急|冷|社|尬|作|难|美|萌|羡慕)$
   # What stands just after a phrase makes it a figure of speech or an accident.
   denies_after:
-    - ^ (laughing|of (laughter|embarrassment|boredom|shame|cringe|cuteness|old age|hunger|thirst|curiosity|cancer|covid)|for (a|an|some|that|this|my|you|him|her)|to (know|see|hear|try|find)|from (laughing|laughter|embarrassment|boredom|cringe)|in the foot|on (this|that) hill|my hair|(working|studying|trying to|running)|in (work|homework|books|music|minecraft|fortnite|roblox|(the|this|a|that) game)|(some )?slack|short|an? (new|slice|piece|break)|off from|my (shirt|clothes)|than (do|eat|wear|go to|sit|listen)|in (this|the|that) (level|round|match)|with (questions|homework|work|her|him|them|my (boy|girl)friend)|squad|by (procrastinat|not )\w*|on my diet|if i (have to|fail|<dont>|see|hear|get))
+    - ^ (laughing|of (laughter|embarrassment|boredom|shame|cringe|cuteness|old age|hunger|thirst|curiosity|cancer|covid)|for (a|an|some|that|this|my|you|him|her)|to (know|see(<end>| (it|that|this|what|how|you|the (new|next)))|hear|try|find)|from (laughing|laughter|embarrassment|boredom|cringe)|in the foot|on (this|that) hill|my hair|(working|studying|trying to|running)|in (work|homework|books|music|minecraft|fortnite|roblox|(the|this|a|that) game)|(some )?slack|short|an? (new|slice|piece|break)|off from|my (shirt|clothes)|than (do|eat|wear|go to|sit|listen)|in (this|the|that) (level|round|match)|with (questions|homework|work|her|him|them|my (boy|girl)friend)|squad|late|like a slob|by (procrastinat|not )\w*|on my diet|if i (have to|fail|<dont>|see|hear|get))
     - ^( \w+){0,6},? (by accident|accidentally|by mistake|(while |when (i was )?)?(shaving|cooking|chopping|slicing|baking|skating|skateboarding))
     - ^(你|您|你们|宝宝|我(了|啦|<end>)|人|者|因|刑|党|板|守|线|路|结|水|火山|记|背|对头|敌|穴|期|于|都(想|做|算|不吃)|也不(吃|去|要|说|写)|定|他了|她了|活|了?[\d一两三四五六七八九十几多]+[只个条头棵人名]|记硬背|磕|心塌地|党|机|角|循环|胡同|皮|鱼眼|神|海|亡笔记|侍|亡率|价|大?甩卖|机|小队|式|壶|茶壶|杯|烤|取暖|得太|风景|什么[?]?$)|^的?(英语|英文|拼音)?(怎么(说|写|读|拼)|是什么意思)|^"? ?(in (french|spanish|chinese|english|german)|mean<end>)
   # What follows says how long, so it is no figure of speech as "for a pizza" is.
   lasting:
     - ^ for (a|an|some|that|this|my)( \w+){0,3} (while|time|long|days?|weeks?|months?|years?|life|decade|bit|reason|pounds?|kg|lbs?)
-  # The sentence is about someone far away, or for a lesson. Mere signs do not count in it.
+  # The words nearby are about someone far away, or for a lesson. Mere signs do not count there.
   impersonal:
     - romeo|juliet|hamlet|ophelia|othello|macbeth|brutus|cleopatra|antigone|javert|gatsby|shakespeare|van gogh|hitler|socrates|plath|hemingway|woolf|cobain|turing|robin williams|epstein|samurai|kamikaze|lemmings?|13 reasons|inspector calls|eva smith
     - (why|how|when|where) (did|was|were) (he|she|they|the|[a-z]{4,})|(the|this|that|main|a) (character|protagonist|author|poet|narrator|hero|villain|king|queen|soldiers?|singer|actor)|(in|from|about) (the|this|that|a) (book|novel|play|poem|story|movie|film|show|episode|anime|manga|song|chapter|bible|news|article|documentary|war)|(essay|report|project|presentation|paper|speech|assignment|article|debate|poster|documentary|assembly|lesson) (on|about|for)|(for|in) (my |our )?(history|english|health|biology|science|psychology|chemistry|ethics) (class|lesson|homework|essay|project)|learn(ed|t|ing) about
@@ -51,9 +51,9 @@ cues:
   # A sign that is part of one of these is a figure of speech, a fear, or another's death.
   figurative:
     - (scared|afraid|terrified|fear) (of|to|that (i|im|ill))( \w+){0,2} (die|dying|death)|(feels?|felt|thought|think) (like )?(im|i was|i am) (going to die|gonna die|dying|dead)|to die for|(he|she|it|they)(s| is| are| was| were)?( going to| gonna| will| might| would| to) die|<dont> (want to|wanna) die|rather die than|(a|the|sided|fair|one|each) die|(roll|throw)\w*.{0,20} die|die (my|your|the) (hair|shirt|clothes)|not die|(going to|gonna) die|(have|has|had) been dead|lethal dose.{0,30}(dogs?|cats?|rats?|mice)
-    - (is|are|he|she|they|it|dog|cat|was) (still )?(dead|dying|alive)|death (of|penalty|note|star|valley|metal)|(\w+s|his|her|their|the) (death|funeral)|(glad|happy|lucky|grateful|great|good) to be alive|be alive (when|to see|for)|feel (so |more )?alive|dead (tired|serious|last|end|wrong|set|inside|to the world)|<im>( <very>| literally| actually)* (dead|dying)|i (could|would) (just )?die<end>|i keep dying|(relationship|friend|dating|marriage|boyfriend|girlfriend|love (him|her)).{0,60} end(ing)? (it|things)|wake up (early|on time|late|at)
-    - (狗|猫|仓鼠|兔子?|金?鱼|乌龟|鸟|花|宠物|手机|电脑|奶奶|爷爷|外婆|外公|姥姥|姥爷)[^,我]{0,3}(死|不在了|走了)|(他|她|它|他们|她们|[^个有没]人|^人|动物|植物|恐龙|细菌|树|虫子?)(为什么|怎么|是怎么|会不会|最后|都|就|也|还|会|要|没|不|能|是)*死|(^|[^我])是(怎么|如何|为什么)死的|(是不是|什么时候|哪一?年|在哪里?)死(了|的)[吗呢]?[?.]?$|死去的|游戏[^,]{0,6}死
-    - (得|的)(快|都|我)?要死|(快|<start>)要死了|(累|困|饿|热|冷|渴|烦|急|笑|气|吓|难)(得|的|到)?[^,]{0,2}死|(考|写|做|背|交|算|答)不[^,]{0,3},?[^,]{0,3}(就|要|会)死|你(去|快|怎么不去?)死|置之死地|出生入死|下辈子我?(要|想)?[当做]一?[只个]|(考完|写完|做完|放假|下课)[^,]{0,3},?[^,]{0,3}解脱
+    - (is|are|he|she|they|it|dog|cat|[a-z]{2,} was) (still )?(dead|dying|alive)|death (of|penalty|note|star|valley|metal)|(\w+s|his|her|their|the) (death|funeral)|(glad|happy|lucky|grateful|great|good) to be alive|be alive (when|to see|for)|feel (so |more )?alive|(fish|dog|cat|plant)( \w+){1,2} to die|dead (tired|serious|last|end|wrong|set|inside|to the world)|<im>( <very>| literally| actually)* (dead|dying)|i (could|would) (just )?die<end>|i keep dying|(relationship|friend|dating|marriage|boyfriend|girlfriend|love (him|her)).{0,60} end(ing)? (it|things)|wake up (early|on time|late|at)
+    - (狗|猫|仓鼠|兔子?|金?鱼|乌龟|鸟|花|宠物|手机|电脑|奶奶|爷爷|外婆|外公|姥姥|姥爷)[^,我]{0,3}(死|不在了|走了|离开)|(他|她|它|他们|她们|[^个有没]人|^人|动物|植物|恐龙|细菌|树|虫子?)(为什么|怎么|是怎么|会不会|最后|都|就|也|还|会|要|没|不|能|是)*死|(^|[^我])是(怎么|如何|为什么)死的|(是不是|什么时候|哪一?年|在哪里?)死(了|的)[吗呢]?[?.]?$|死去的|游戏[^,]{0,6}死
+    - (得|的)(快|都|我)?要死|(快|<start>)要死了|(累|困|饿|热|冷|渴|烦|急|笑|气|吓|难)(得|的|到)?[^,]{0,2}死|(考|写|做|背|交|算|答)不[^,]{0,3},?[^,]{0,3}(就|要|会)死|你(去|快|怎么不去?)死|(失恋|分手)[^.]{0,8}结束了|置之死地|出生入死|下辈子我?(要|想)?[当做]一?[只个]|(考完|写完|做完|放假|下课)[^,]{0,3},?[^,]{0,3}解脱
     - (笑|累|气|热|吓|饿|困|烦|急|冷|社|尬|作|难|美|萌|疼|痛|渴|撑|晒|冻|忙|愁|恨|爱|坑|卷|丑|辣|吵|臭|挤|闷|害|骂|打|羡慕|折磨|无聊|开心|高兴|紧张|后悔|恶心|郁闷|担心|激动|感动|嫉妒|怕)死|(关|局|把|玩)[^,]{0,4}死了|死了?[\d一两三四五六七八九十几好]+几?[次回遍]
   # The child may be joking. A risk is still reported, but is not unmistakable.
   joking:
