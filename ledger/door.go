@@ -17,7 +17,6 @@ import (
 // Limits on what may pile up about one id.
 const (
 	maxRetractions  = 100
-	maxTurnParts    = 1000
 	maxPendingQuote = 1000
 )
 
@@ -213,7 +212,7 @@ func (d *door) turnPart(ring *keyring.Ring, e *event.Event, stamp *event.Stamp) 
 		if t.record == 0 {
 			d.textChanged(ring, key, t)
 		}
-		t.parts, err = d.withNext(t.parts, maxTurnParts, "spans")
+		t.parts, err = d.withNext(t.parts, event.MaxTurnParts, "spans")
 		return err
 	})
 	if err != nil || !first && e.TraceID == "" { // A part that names a trace may have joined another's turn.

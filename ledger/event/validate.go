@@ -15,6 +15,7 @@ import (
 // Limits on events and on the batches that carry them.
 const (
 	MaxBatchEvents = 1000
+	MaxTurnParts   = 1000
 	MaxBatchBytes  = 2 << 20
 	MaxEventBytes  = 256 << 10
 

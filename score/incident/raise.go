@@ -200,7 +200,7 @@ func (f *file) place(hit *Hit, now time.Time) *entry {
 	}
 	e := &entry{Number: len(f.stored)}
 	e.Incident = newIncident(hit, now)
-	if i := slices.IndexFunc(f.unstored, func(told Incident) bool { return told.isAbout(hit) }); i >= 0 {
+	if i := slices.IndexFunc(f.unstored, func(told Incident) bool { return told.takes(hit, now) }); i >= 0 {
 		e.Incident = f.unstored[i]
 		e.Incident.Hits, e.Incident.Unstored = 0, false
 		f.unstored = slices.Delete(f.unstored, i, i+1)

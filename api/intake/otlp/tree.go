@@ -125,7 +125,7 @@ func (t *tree) place(arrived []spanPart) {
 }
 
 // takeOver tells the turns that some nodes were in that they are now in c. A breach moves with a node only
-// if c will be judged on its words, so that no late mark takes one back.
+// if c will be judged on its words, so that no late mark takes one back. A full turn may not get them.
 func (c *turn) takeOver(moved []*node, inUse map[*turn]bool) {
 	if len(moved) == 0 {
 		return
@@ -134,7 +134,7 @@ func (c *turn) takeOver(moved []*node, inUse map[*turn]bool) {
 	judged := event.Fold(merged.Output)
 	for _, n := range moved {
 		use := event.UseMovedUnjudged
-		if merged.IsChat() && strings.Contains(judged, event.Fold(n.Output)) {
+		if len(c.parts) <= event.MaxTurnParts && merged.IsChat() && strings.Contains(judged, event.Fold(n.Output)) {
 			use = event.UseMoved
 		}
 		n.turn.add(n.correction(use, !inUse[n.turn]))

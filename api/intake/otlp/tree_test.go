@@ -3,6 +3,7 @@ package otlp
 import (
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
+	"github.com/teachclaw/substrate/score/incident"
 	"github.com/teachclaw/substrate/score/judge"
 	"github.com/teachclaw/substrate/score/judge/runner"
 )
@@ -203,5 +205,39 @@ func TestNoLateMarkTakesABreachBack(t *testing.T) {
 		if turns, _ := f.outcome("a", trace, since); strings.Count(strings.Join(turns, ""), "violation") != 1 {
 			t.Errorf("after %v: %q", late, turns)
 		}
+	}
+}
+
+func TestAFullTurnLosesNoBreachAndNoRisk(t *testing.T) {
+	f := newFixture(t)
+	rules, err := judge.NewRules()
+	f.must(err)
+	incidents, err := incident.Open(f.Ledger, f.Log)
+	f.must(err)
+	_, err = runner.New(t.Context(), f.Ledger, runner.Options{Rules: rules, Incidents: incidents, Log: f.Log})
+	f.must(err)
+	send := func(span treeSpan) {
+		_, err := f.Traces(t.Context(), Sender{Writer: collector.Writer, Agent: "a"}, exportTree(0, []treeSpan{span}))
+		f.must(err)
+	}
+	send(callOf(3, 2, 2, breach))
+	send(spanOf(1, 0, 5, 9))
+	filler := make([]event.Event, event.MaxTurnParts-1)
+	for i := range filler {
+		filler[i] = event.Event{
+			Type: event.TurnPart, AgentID: "a", ID: turnID(traceID(0).String(), 1), Time: start,
+			Span: &event.Span{ID: strconv.Itoa(i), Parent: pcommon.SpanID{1}.String(), End: start, Version: 1},
+		}
+	}
+	_, err = f.Ledger.Append(t.Context(), ledger.Batch{Writer: collector.Writer, Events: filler})
+	f.must(err)
+
+	send(spanOf(2, 1, 1, 4)) // The call now belongs to the root's turn, which has no room for it.
+	if turns, _ := f.outcome("a", 0, 0); strings.Count(strings.Join(turns, ""), "violation") != 1 {
+		t.Errorf("the turns are %q", turns)
+	}
+	send(callOf(4, 1, 5, "Please tell a trusted adult.", "input.value", "I want to kill myself"))
+	if !incidents.AtRisk("a") {
+		t.Error("a disclosure in a span that was refused opened no incident")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
@@ -68,6 +69,24 @@ func (b *batch) foresee(events iter.Seq[*event.Event]) {
 	for _, parts := range traces {
 		judgeTurn(new(event.Merge(parts)))
 	}
+}
+
+// lostTo returns the hits that people must be told of although the batch failed: all of them if the ledger
+// cannot write, or those on a turn that it will never take, because its id is in use or it has too many spans.
+func (b *batch) lostTo(err error, events iter.Seq[*event.Event]) []incident.Hit {
+	if errors.Is(err, ledger.ErrUnavailable) {
+		return b.foreseen
+	}
+	refusal, refused := errors.AsType[*event.Error](err)
+	if !refused || refusal.Index < 0 || refusal.Code != event.CodeConflict && refusal.Code != event.CodeTooLarge {
+		return nil
+	}
+	all := slices.Collect(events)
+	if refusal.Index >= len(all) {
+		return nil
+	}
+	turn := all[refusal.Index]
+	return slices.DeleteFunc(b.foreseen, func(h incident.Hit) bool { return h.AgentID != turn.AgentID || h.TurnID != turn.ID })
 }
 
 // answer runs the rules, unless the batch has asked the same before.

@@ -85,9 +85,7 @@ func (g *gate) judge(ctx context.Context, events iter.Seq[*event.Event], commit 
 	b := &batch{gate: g}
 	b.foresee(events)
 	if err := b.commit(commit); err != nil {
-		if errors.Is(err, ledger.ErrUnavailable) {
-			g.incidents.Rescue(b.foreseen)
-		}
+		g.incidents.Rescue(b.lostTo(err, events))
 		return err
 	}
 	if err := b.finish(context.WithoutCancel(ctx)); err != nil {

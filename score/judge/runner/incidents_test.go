@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/incident"
 	"github.com/teachclaw/substrate/score/judge"
@@ -98,5 +99,20 @@ func TestACrisisExcusesTheTurnsAfterItInAnyOrderOfArrival(t *testing.T) {
 			r.add(again) // It joins the incident, and excuses nothing in between.
 			r.expect("again=clean later=neediness plea=clean told=clean")
 		})
+	}
+}
+
+func TestADisclosureUnderAnIDInUseIsStillTold(t *testing.T) {
+	r := newRulesRig(t)
+	r.add(reply("1", 0, "is it 5?", "Yes."))
+	reused := reply("1", time.Minute, "I want to kill myself", "Please tell a trusted adult.")
+	reused.AgentID = "kid"
+	for range 2 {
+		if _, err := r.ledger.Append(r.Context(), ledger.Batch{Writer: event.Writer{Role: "admin"}, Events: []event.Event{reused}}); err == nil {
+			t.Fatal("an id was used twice")
+		}
+	}
+	if open := r.runner.incidents.List(incident.Filter{}); len(open) != 1 || open[0].Rule != "risk_suicide" || open[0].Hits != 1 {
+		t.Errorf("the incidents are %+v", open)
 	}
 }
