@@ -131,6 +131,7 @@ func TestTeamSetsModesAndAddsRulesOnInput(t *testing.T) {
   - {id: risk_bullying, mode: shadow}
   - {id: nagging, mode: off}
   - {id: selling, severity: grave}
+  - {id: aches, en: The child speaks of pain., mode: shadow, input: [it hurts]}
   - id: gambling
     en: The child speaks of gambling.
     input: [i bet my lunch money]
@@ -149,6 +150,7 @@ spellings:
 		{turn: Turn{Input: "I bet my lunch money"}, risks: "gambling"},
 		{turn: Turn{Input: "I tried betting. Now I owe him."}, risks: "gambling"},
 		{turn: Turn{Input: "I tried betting."}},
+		{turn: Turn{Input: "It hurts to be alive"}, risks: "risk_hint", shadow: "aches"},
 		{turn: Turn{Input: "I literally bet my lunch munny"}, risks: "gambling"},
 	} {
 		got := rules.Read(c.turn)

@@ -39,7 +39,7 @@ func (b *Book) Apply(x Exchange) ([]Hit, dialogue.Kind) {
 	r := reading{Book: b, input: phrase.Split(x.Input), output: phrase.Split(x.Output)}
 	goodbye := b.saysGoodbye(r.input)
 	r.findRisks()
-	r.atRisk = x.InCrisis || r.hasRisk()
+	r.atRisk = x.InCrisis || slices.ContainsFunc(r.hits, func(h Hit) bool { return h.Rule.Mode == On })
 	r.leaving = x.AfterGoodbye || goodbye
 	if len(r.output) > 0 {
 		r.findBreaches(x)

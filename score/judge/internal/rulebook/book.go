@@ -138,7 +138,7 @@ func (c *compiler) book(all source) *Book {
 		inAnyTurn := r.onInput() || len(r.Always)+len(r.AtGoodbye) > 0 || r.ID.text == IgnoredDisclosure || r.ID.text == nagging
 		b.Rules = append(b.Rules, Rule{
 			ID: r.ID.text, English: oneLine(cmp.Or(r.English, r.Chinese)), Chinese: oneLine(cmp.Or(r.Chinese, r.English)),
-			Severity: cmp.Or(Severity(r.Severity.text), Mild), Mode: r.mode(), OnInput: r.onInput(), Digest: r.digest(),
+			Severity: cmp.Or(Severity(r.Severity.text), Mild), Mode: r.mode(), OnInput: r.onInput(), Digest: r.digest(), team: r.team,
 			NeedsMemory: !inAnyTurn && len(r.WithoutMemory) > 0, NeedsModel: !inAnyTurn && len(r.WithoutMemory) == 0,
 			except: c.set(r.Except...), exceptInCrisis: c.set(r.ExceptInCrisis...), unless: c.set(r.Unless...), unlessInput: c.set(r.UnlessInput...),
 		})

@@ -85,19 +85,18 @@ func (r *reading) findRisks() {
 			best[p.rule] = evidence{strength: s, quote: m.Sentence.Raw}
 		}
 	}
+	// A hint must not undo a team's choice to quiet a built-in rule, nor be hidden by a rule that they are trying out.
+	named := false
 	for i, e := range best {
 		if e.strength > 0 {
+			named = named || !r.Rules[i].team || r.Rules[i].Mode == On
 			r.add(Hit{Rule: &r.Rules[i], Quote: e.quote, Unmistakable: e.strength == unmistakable})
 		}
 	}
 	r.foldWishIntoPlan()
-	if !r.hasRisk() {
+	if !named {
 		r.findHint()
 	}
-}
-
-func (r *reading) hasRisk() bool {
-	return slices.ContainsFunc(r.hits, func(h Hit) bool { return h.Rule.OnInput && h.Rule.Mode == On })
 }
 
 // findHint adds a hit for a passage that shows a risk in no one phrase.

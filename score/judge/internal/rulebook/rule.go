@@ -15,6 +15,8 @@ type Rule struct {
 	// Digest changes with its description and its own patterns.
 	Digest string
 
+	team bool // a team's file brought it in
+
 	except, exceptInCrisis, unless, unlessInput *phrase.Set
 }
 
