@@ -9,7 +9,7 @@ import (
 
 // headroom is the garbage collector's percentage at each load. It keeps the collector from doubling the memtable
 // and the compactors' buffers. They are most of the heap and hold no pointers, so collecting more often costs little.
-var headroom = map[ledger.Load]int{ledger.Quiet: 20, ledger.Busy: 100, ledger.Compacting: 50}
+var headroom = map[ledger.Load]int{ledger.Quiet: 10, ledger.Busy: 100, ledger.Compacting: 50}
 
 // paceCollector fits the collector to the ledger's load, unless GOGC is set.
 func paceCollector(from, to ledger.Load) {
