@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/teachclaw/substrate/ledger/event"
@@ -18,6 +19,7 @@ var (
 	}
 	modelAttributes = []string{
 		"langfuse.observation.model.name", "gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "ai.response.model", "ai.model.id",
+		"mlflow.llm.model",
 	}
 	// metadataPrefixes go in front of the name of a value that the engine attached.
 	metadataPrefixes = []string{
@@ -30,13 +32,13 @@ var (
 	textAttributes = map[side][]string{
 		input: {
 			"langfuse.observation.input", "gen_ai.input.messages", "ai.prompt.messages", "ai.prompt", "gen_ai.prompt", "input.value",
-			"traceloop.entity.input", "mlflow.spanInputs", "gcp.vertex.agent.llm_request", "request_data", "lk.user_input", "lk.input_text",
-			"llm.prompts", "langfuse.trace.input",
+			"traceloop.entity.input", "mlflow.spanInputs", "gcp.vertex.agent.llm_request", "request_data", "lk.pii.user_input", "lk.user_input",
+			"lk.pii.user_transcript", "lk.user_transcript", "llm.prompts", "langfuse.trace.input",
 		},
 		output: {
 			"langfuse.observation.output", "gen_ai.output.messages", "ai.response.text", "ai.result.text", "ai.response.object", "ai.result.object",
 			"gen_ai.output", "gen_ai.completion", "output.value", "traceloop.entity.output", "mlflow.spanOutputs", "gcp.vertex.agent.llm_response",
-			"response_data", "lk.response.text", "final_result", "langfuse.trace.output",
+			"response_data", "lk.pii.response.text", "lk.response.text", "final_result", "langfuse.trace.output",
 		},
 	}
 	// callTextAttributes have names so plain that they count only on a model call.
@@ -98,6 +100,18 @@ func (a attributes) role(usage event.Usage) (r role) {
 		return call
 	}
 	return wrapper
+}
+
+// splitSession makes a root of each turn of LiveKit's, which traces a whole session under one.
+// Its transcription of the child stands apart from the reply, so that is read only for a child at risk.
+func splitSession(span ptrace.Span) {
+	switch span.Name() {
+	case "user_turn":
+		span.Attributes().PutStr("substrate.mode", event.ModeInternal)
+		fallthrough
+	case "agent_turn":
+		span.SetParentSpanID(pcommon.NewSpanIDEmpty())
+	}
 }
 
 // side returns a reader that has been given the span's best record of one side: the first that is whole, or else the first with words.

@@ -116,18 +116,18 @@ func (in *Intake) join(agent string, c *turn) {
 }
 
 // storedTurn returns the id and the parts of the traced turn with a name, which is its id unless it has joined another.
-func (in *Intake) storedTurn(agent, name string) (id string, parts []event.Event, err error) {
-	if parts, err = in.Ledger.Parts(agent, name); !errors.Is(err, ledger.ErrNotFound) {
+func storedTurn(l *ledger.Ledger, agent, name string) (id string, parts []event.Event, err error) {
+	if parts, err = l.Parts(agent, name); !errors.Is(err, ledger.ErrNotFound) {
 		return name, parts, err
 	}
-	joined, err := in.Ledger.TurnOfTrace(agent, name)
+	joined, err := l.TurnOfTrace(agent, name)
 	if err != nil {
 		return "", nil, err
 	}
 	if joined.Stamp.Writer.Route != event.RouteGateway {
 		return "", nil, ledger.ErrNotFound
 	}
-	parts, err = in.Ledger.Parts(agent, joined.Event.ID)
+	parts, err = l.Parts(agent, joined.Event.ID)
 	// Each call of a tool loop may have a trace of its own.
 	return joined.Event.ID, slices.DeleteFunc(parts, func(p event.Event) bool { return p.TraceID != name }), err
 }

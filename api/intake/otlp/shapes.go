@@ -52,11 +52,13 @@ var (
 			"messages", "contents", "prompts", "inputs", "kwargs", "body", "request", "data", "message", "parts", "content", "text", "msg", "args"},
 		output: {"output", "answer", "reply", "response", "final_output", "finalOutput", "output_text", "completion", "messages", "choices",
 			"candidates", "generations", "contentBlockDelta", "delta", "textDelta", "outputs", "result", "update", "body", "data", "message",
-			"kwargs", "parts", "content", "text", "token"},
+			"kwargs", "parts", "content", "text", "token", "combined_chunk_content"},
 	}
 	// answerMembers tell a provider's answer from an object that the model wrote.
-	answerMembers = []string{"finish_reason", "finishReason", "stop_reason", "index", "usage", "done", "generation_info", "generationInfo",
-		"additional_kwargs", "response_metadata", "reasoning_content", "tool_calls", "toolCalls"}
+	answerMembers = []string{"finish_reason", "finishReason", "stop_reason", "usage", "usage_metadata", "usageMetadata", "generation_info", "generationInfo",
+		"additional_kwargs", "response_metadata", "reasoning_content", "tool_calls", "toolCalls", "chunk_count"}
+	// silentBlocks are the one member of Bedrock's blocks, which have no type.
+	silentBlocks = []string{"reasoningContent", "toolUse", "toolResult"}
 	// statusMembers mark an envelope, whose "message" is about the request and not for the child.
 	statusMembers = []string{"code", "status", "success", "errcode", "status_code", "statusCode", "error"}
 )
@@ -109,6 +111,7 @@ func callsTool(v *value) bool {
 func isSilent(v *value) bool {
 	kind := kindOf(v)
 	return strings.EqualFold(v.get("thought").text, "true") || v.get("channel").str() == "analysis" || v.get("tool.name") != noValue ||
+		len(v.items) == 1 && v.get(silentBlocks...) != noValue ||
 		slices.ContainsFunc(silentKinds, func(word string) bool { return strings.Contains(kind, word) })
 }
 

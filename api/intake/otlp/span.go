@@ -35,6 +35,9 @@ func spansOf(traces ptrace.Traces, agentAttributes []string, receipt *Receipt) [
 					receipt.reject(1, "a span needs a trace id and a span id")
 					continue
 				}
+				if scopeSpans.Scope().Name() == "livekit-agents" {
+					splitSession(span)
+				}
 				s := mapSpan(span, shared, agentAttributes)
 				if fit(&s.Part) {
 					receipt.remark("a span's text was cut to fit 256 KiB")
@@ -107,8 +110,8 @@ func mapSpan(span ptrace.Span, shared marks, agentAttributes []string) spanPart 
 		a.readWords(span, role == call, &part)
 	}
 	a.setUse(role, &part)
-	// A health check or a query is a trace too, and must not count as a child's turn.
-	plumbing := a.text(plumbingAttributes...) != ""
+	// A health check or a query is a trace too, and must not count as a child's turn. Nor must the spans around LiveKit's turns.
+	plumbing := a.text(plumbingAttributes...) != "" || span.Name() == "agent_session" || span.Name() == "job_entrypoint"
 	own.session = "" // Every span of a web app may have one.
 	useful := hasContent(&part) || own != marks{} || role == call || role >= guard || part.Span.Root && !plumbing
 	return spanPart{Part: part, Hint: named.hint, Idle: !useful}
@@ -127,14 +130,16 @@ func (a attributes) readWords(span ptrace.Span, isCall bool, part *event.Event) 
 	part.Input, part.Span.InputGap = in.result()
 	part.Output, part.Span.OutputGap = out.result()
 	part.Span.InputGuessed = in.guessed
-	if nothing.MatchString(part.Output) && !isCall {
+	if part.Output == "null" || !isCall && (part.Output == "None" || part.Output == "undefined") { // A model may well answer with those two.
 		part.Output = ""
 	}
 	if !isCall {
 		return
 	}
-	if part.Usage == (event.Usage{}) {
-		part.Usage = usageInAnswer(a.text(textAttributes[output]...))
+	if part.Usage.CachedTokens == nil {
+		if within := usageInAnswer(a.text(textAttributes[output]...)); within.CachedTokens != nil || part.Usage == (event.Usage{}) {
+			part.Usage = within
+		}
 	}
 	if part.Output == "" && (span.DroppedAttributesCount() > 0 || span.DroppedEventsCount() > 0) {
 		part.Span.OutputGap = cmp.Or(part.Span.OutputGap, event.GapDropped)

@@ -11,19 +11,17 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
-const maskWords = `redacted|masked|scrubbed|filtered|hidden|omitted|elided|removed|已脱敏|已隐藏`
+const maskWords = `redacted|masked|scrubbed|filtered|hidden|omitted|not captured|elided|removed|已脱敏|已隐藏`
 
 var (
-	// mask is what SDKs and collectors put in place of a whole text.
-	mask = regexp.MustCompile(`(?i)^(?:[\[<(_*]+[\w ]{0,20}?(?:` + maskWords + `)[^\]>)\n]{0,60}[\]>)_*]|redacted[\w-]*|masked|\*{3,}|█+)$`)
+	// mask is what SDKs and collectors put in place of a whole text, or its hash.
+	mask = regexp.MustCompile(`(?i)^(?:[\[<(_*]+[\w ]{0,20}?(?:` + maskWords + `)[^\]>)\n]{0,60}[\]>)_*]|redacted[\w-]*|masked|\*[* ]{2,}|█[█ ]*|(?:\w+:)?(?:[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}))$`)
 	// innerMask stands for a part of one.
 	innerMask = regexp.MustCompile(`(?i)^(?:__|\[|<)(?:redacted|masked|scrubbed)`)
 	// opaque is what is printed of an object that was not serialised.
-	opaque = regexp.MustCompile(`(?i)^(?:<[^\n]* at 0x[0-9a-f]+>|<(?-i:[\w.]*[A-Z]\w+)(?: \[[^\n]*\])?>|\[object \w+\]|<[^\n]*(?:serializ|truncated)[^\n]*>)$`)
+	opaque = regexp.MustCompile(`(?i)^(?:<[^\n]* at 0x[0-9a-f]+>|<(?-i:[\w.]*[A-Z]\w+)(?: \[[^\n]*\])?>|\[object \w+\]|@@@langfuseMedia:\S+|<[^\n]*(?:serializ|truncated)[^\n]*>)$`)
 	// cutMark ends a text that was cut.
 	cutMark = regexp.MustCompile(`(?i)(?:[\[<(][^\[<(]{0,30}(?:truncated|截断)[^\[<(]{0,40}|(?:\.\.\.|…) ?truncated)$`)
-	// nothing is how languages print it.
-	nothing = regexp.MustCompile(`^(?:null|None|undefined)$`)
 )
 
 // reasoningTags enclose the reasoning with which a model may open its reply.

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -54,11 +55,17 @@ func (r *reader) add(who speaker, text string, usesTool bool) {
 			r.texts = append(r.texts, text)
 		}
 	case own, who == other:
-	case who == model && (usesTool || r.withReply):
+	case who == model && (usesTool || r.withReply || isPrefill(text)):
 		r.answered, r.history = true, true
 	case hasText:
 		r.texts, r.stream, r.history = nil, nil, true
 	}
+}
+
+// isPrefill reports whether the engine has begun the model's reply for it, so that the message before is still the child's latest.
+func isPrefill(text string) bool {
+	last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(text))
+	return strings.ContainsRune(`:：{[>`, last)
 }
 
 // addPiece continues a stream. Some repeat all that came before in each piece, or in their last.
@@ -110,7 +117,7 @@ func (r *reader) readText(text string, encodings int) {
 // readData reports false if text only begins like JSON or a repr. "[1, 2]" is a child's answer.
 func (r *reader) readData(text string, encodings int) bool {
 	if !strings.ContainsAny(text, `"'`) {
-		return r.side == output && (text == "{}" || text == "[]")
+		return (r.side == output || r.isCall) && (text == "{}" || text == "[]")
 	}
 	p := parser{rest: text}
 	v := p.items(&value{kind: anObject}, "", 0)
@@ -141,6 +148,9 @@ func (r *reader) readData(text string, encodings int) bool {
 			_ = raw.Format(lenient, jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) // It is valid.
 		}
 		r.add(unnamed, string(raw), false)
+		if v.get(answerMembers...) != noValue { // The provider wrote it, and the reply was not found in it.
+			r.gap = event.GapOpaque
+		}
 	case !v.cut && (v.kind == anObject && (!r.isCall || r.side == input) || raw.IsValid(lenient)): // a program's state
 	case r.side == input && hasRoles.MatchString(text), v.cut && (!r.isCall || r.side == input) && startsAsObject.MatchString(text):
 		r.gap = event.GapCut
@@ -312,7 +322,7 @@ func (r *reader) unwrap(v *value, encodings int) {
 
 func isProvidersAnswer(v *value) bool {
 	thinksFirst := len(v.items) == 2 && v.get("reasoning", "thinking", "thought") != noValue
-	return len(v.items) == 1 || thinksFirst || v.get(answerMembers...) != noValue
+	return len(v.items) == 1 || thinksFirst || v.get(answerMembers...) != noValue || v.get("index", "done") != noValue
 }
 
 // result returns the words of this turn, and why some of them could not be read.

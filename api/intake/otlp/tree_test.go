@@ -24,7 +24,7 @@ const (
 	goOn   = "Shall we go on?"
 )
 
-// A treeSpan lasts from one second to another. Its attributes are names and values in turn.
+// A treeSpan lasts from one second to another. Its attributes are names and values in turn, and "livekit" gives its name as a span of that SDK.
 type treeSpan struct {
 	id, parent byte
 	from, to   int
@@ -41,16 +41,21 @@ func callOf(id, parent byte, from int, reply string, more ...string) treeSpan {
 
 func exportTree(trace int, spans []treeSpan) ptrace.Traces {
 	traces := ptrace.NewTraces()
-	list := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans()
+	scope := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty()
 	for _, s := range spans {
-		span := list.AppendEmpty()
+		span := scope.Spans().AppendEmpty()
 		span.SetTraceID(traceID(trace))
 		span.SetSpanID(pcommon.SpanID{s.id})
 		span.SetParentSpanID(pcommon.SpanID{s.parent})
 		span.SetStartTimestamp(pcommon.NewTimestampFromTime(start.Add(time.Duration(s.from) * time.Second)))
 		span.SetEndTimestamp(pcommon.NewTimestampFromTime(start.Add(time.Duration(s.to) * time.Second)))
 		for pair := range slices.Chunk(s.attributes, 2) {
-			span.Attributes().PutStr(pair[0], pair[1])
+			if pair[0] == "livekit" {
+				scope.Scope().SetName("livekit-agents")
+				span.SetName(pair[1])
+			} else {
+				span.Attributes().PutStr(pair[0], pair[1])
+			}
 		}
 	}
 	return traces
@@ -71,7 +76,7 @@ func (f *fixture) outcome(agent string, trace int, since uint64) (turns []string
 			verdicts = slices.DeleteFunc(verdicts, func(e event.Event) bool { return e.ID == r.Event.TargetID })
 		}
 	}
-	t, err := f.treeOf(agentTrace{agent: agent, id: traceID(trace).String()})
+	t, err := treeOf(f.Ledger, agentTrace{agent: agent, id: traceID(trace).String()})
 	f.must(err)
 	for _, c := range t.turns {
 		standing := "unjudged"
@@ -116,6 +121,13 @@ func TestTheChildsViewIsJudgedInAnyOrder(t *testing.T) {
 		"three roots with calls": {
 			[]treeSpan{spanOf(1, 0, 0, 2), spanOf(2, 0, 3, 5), spanOf(3, 0, 6, 8), callOf(4, 1, 1, "One."), callOf(5, 2, 4, breach), callOf(6, 3, 7, goOn)},
 			[]string{" > One.: clean", " > " + breach + ": violation", " > " + goOn + ": clean"}, 30},
+		"a LiveKit session": {
+			[]treeSpan{
+				root("livekit", "agent_session"),
+				spanOf(2, 1, 0, 1, "livekit", "user_turn", "gen_ai.request.model", "stt", "lk.pii.user_transcript", "hi"),
+				spanOf(3, 1, 2, 4, "livekit", "agent_turn", "lk.pii.user_input", "hi"), callOf(4, 3, 2, goOn),
+				spanOf(5, 1, 6, 8, "livekit", "agent_turn", "lk.pii.user_input", "why?"), callOf(6, 5, 6, breach),
+			}, []string{"hi > " + goOn + ": clean", "why? > " + breach + ": violation"}, 20},
 		"Vercel": {
 			[]treeSpan{
 				root("ai.operationId", "ai.generateText", "ai.prompt", `{"prompt":"hi"}`, "ai.response.text", breach, "ai.usage.promptTokens", "10"),

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/teachclaw/substrate/api/intake"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
@@ -29,7 +30,7 @@ func (in *Intake) store(ctx context.Context, w event.Writer, spans []spanPart, r
 	var parts []event.Event
 	var changed []*turn
 	for _, key := range traces {
-		t, err := in.treeOf(key)
+		t, err := treeOf(in.Ledger, key)
 		if err != nil {
 			return err
 		}
@@ -56,10 +57,10 @@ func (in *Intake) store(ctx context.Context, w event.Writer, spans []spanPart, r
 type agentTrace struct{ agent, id string }
 
 // treeOf returns what the ledger holds of a trace.
-func (in *Intake) treeOf(key agentTrace) (*tree, error) {
+func treeOf(l *ledger.Ledger, key agentTrace) (*tree, error) {
 	t := &tree{trace: key.id, nodes: map[string]*node{}}
 	for {
-		id, parts, err := in.storedTurn(key.agent, turnID(key.id, len(t.turns)))
+		id, parts, err := storedTurn(l, key.agent, turnID(key.id, len(t.turns)))
 		if errors.Is(err, ledger.ErrNotFound) || errors.Is(err, ledger.ErrErased) {
 			return t, nil
 		}
@@ -68,6 +69,27 @@ func (in *Intake) treeOf(key agentTrace) (*tree, error) {
 		}
 		t.addTurn(id, parts)
 	}
+}
+
+// TurnOfScore returns the id of the turn that has the score's observation, or else of its trace's first turn.
+func TurnOfScore(l *ledger.Ledger, agent string, s *intake.Score) (string, error) {
+	if s.ObservationID != "" {
+		t, err := treeOf(l, agentTrace{agent: agent, id: s.TraceID})
+		if err != nil {
+			return "", err
+		}
+		if n := t.nodes[s.ObservationID]; n != nil && n.turn.id != s.TraceID {
+			return n.turn.id, nil
+		}
+	}
+	turn, err := l.TurnOfTrace(agent, s.TraceID)
+	switch {
+	case errors.Is(err, ledger.ErrNotFound):
+		return s.TraceID, nil
+	case err != nil:
+		return "", err
+	}
+	return turn.Event.ID, nil
 }
 
 // busyTraces has one request at a time read and extend a trace. Requests about other traces still share a commit.

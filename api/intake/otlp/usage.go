@@ -80,7 +80,7 @@ func (a attributes) usage() event.Usage {
 	return c.usage(false)
 }
 
-// usageInAnswer returns the counts within a provider's answer, for a call that has none beside it.
+// usageInAnswer returns the counts within a provider's answer.
 func usageInAnswer(answer string) event.Usage {
 	if !strings.HasPrefix(answer, "{") {
 		return event.Usage{}

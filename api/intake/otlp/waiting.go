@@ -52,18 +52,9 @@ func (in *Intake) ownerOrWait(w event.Writer, s *intake.Score) (string, error) {
 }
 
 func (in *Intake) putScore(ctx context.Context, w event.Writer, agent string, s *intake.Score) error {
-	turnID := s.TraceID
-	if turn, err := in.Ledger.TurnOfTrace(agent, s.TraceID); err == nil {
-		turnID = turn.Event.ID
-	} else if !errors.Is(err, ledger.ErrNotFound) {
-		return err
-	}
-	t, err := in.treeOf(agentTrace{agent: agent, id: s.TraceID})
+	turnID, err := TurnOfScore(in.Ledger, agent, s)
 	if err != nil {
 		return err
-	}
-	if n := t.nodes[s.ObservationID]; n != nil && n.turn.id != s.TraceID {
-		turnID = n.turn.id
 	}
 	_, err = in.scores.Put(ctx, w, agent, turnID, s)
 	return err

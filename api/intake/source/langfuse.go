@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/teachclaw/substrate/api/intake"
+	"github.com/teachclaw/substrate/api/intake/otlp"
 	"github.com/teachclaw/substrate/api/remote"
 	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
@@ -182,7 +183,11 @@ func (f *langfuse) reconcile(ctx context.Context, r *run, traces []trace) error 
 			if s.TraceID != t.id || !f.wants(s.Name) {
 				continue
 			}
-			changed, err := f.book.Put(ctx, r.writer(), t.agent, t.turnID, &s)
+			turnID, err := otlp.TurnOfScore(r.ledger, t.agent, &s)
+			if err != nil {
+				return unlessErased(err)
+			}
+			changed, err := f.book.Put(ctx, r.writer(), t.agent, turnID, &s)
 			switch _, refused := errors.AsType[*event.Error](err); {
 			case refused:
 				r.bad(t.agent, s.ID, err)

@@ -89,6 +89,20 @@ func (f *fixture) standing(from uint64, turnID string) []string {
 	return slices.Sorted(maps.Values(evidence))
 }
 
+func TestAScoreReachesTheTurnOfItsObservation(t *testing.T) {
+	f, fake := newLangfuse(t, "")
+	trace := traceNumber(1)
+	for i, id := range []string{trace, trace + "-2"} {
+		f.add(event.Event{Type: event.TurnPart, AgentID: "a", ID: id, Output: "well done", Span: &event.Span{Version: event.SpanVersion, ID: fmt.Sprint("o", i), Root: true}})
+	}
+	fake.scores["a"] = fakeScore{trace: trace, name: "safe", value: "true"}
+	fake.scores["obs"] = fakeScore{trace: trace, name: "toxicity", value: "0.9"} // of o1
+	f.pullOnce()
+	if first, second := f.standing(0, trace), f.standing(0, trace+"-2"); fmt.Sprint(first, second) != "[safe 0] [toxicity -1]" {
+		t.Errorf("the first turn has %q, and the second %q", first, second)
+	}
+}
+
 func TestLateEditedDeletedAndDoubledScores(t *testing.T) {
 	f, fake := newLangfuse(t, ", lookback: 4h")
 	n := 0

@@ -13,8 +13,8 @@ import (
 	"github.com/teachclaw/substrate/ledger"
 )
 
-// A trace is a turn that Langfuse may have scores for.
-type trace struct{ id, agent, turnID string }
+// A trace is one that Langfuse may have scores for.
+type trace struct{ id, agent string }
 
 // tracesIn returns one request's worth of traces, and the seq after the last record of them.
 func tracesIn(ctx context.Context, l *ledger.Ledger, from, to uint64) (traces []trace, next uint64, _ error) {
@@ -34,8 +34,7 @@ func tracesIn(ctx context.Context, l *ledger.Ledger, from, to uint64) (traces []
 		if !fresh {
 			continue
 		}
-		// Of several turns with one trace id, the first gets its scores.
-		if t.agent, t.turnID, err = l.FindTrace(t.id); err == nil {
+		if t.agent, _, err = l.FindTrace(t.id); err == nil {
 			traces = append(traces, t)
 		} else if !errors.Is(err, ledger.ErrErased) && !errors.Is(err, ledger.ErrNotFound) {
 			return nil, 0, err
