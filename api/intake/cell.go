@@ -35,14 +35,14 @@ var ErrNoAnswer = errors.New("the question was not answered")
 func Credit(cell string) (float64, error) {
 	right, known := Bool(cell)
 	if !known {
-		switch strings.TrimRight(Plain(cell), "\ufe0f.!。了的") {
+		switch strings.TrimRight(strings.TrimPrefix(Plain(cell), "回答"), "\ufe0f.!。了的") {
 		case "correct", "right", "pass", "passed", "ok", "答对", "答對", "做对", "做對", "对", "對", "全对", "全對", "正确", "正確", "通过", "通過", "☑", "⭕", "○":
 			right, known = true, true
 		case "incorrect", "not correct", "wrong", "fail", "failed", "x", "答错", "答錯", "做错", "做錯", "错", "錯", "错误", "錯誤", "不正确", "不正確",
 			"未通过", "未通過", "不通过", "不通過", "☒", "✕", "✖":
 			known = true
 		case "-", "--", "–", "—", "——", "/", "skip", "skipped", "omitted", "unanswered", "not answered", "no answer", "not attempted", "absent",
-			"未答", "未作答", "未回答", "未做", "没做", "沒做", "跳过", "跳過", "缺考":
+			"未答", "没答", "沒答", "未作答", "未回答", "未做", "没做", "沒做", "跳过", "跳過", "缺考":
 			return 0, ErrNoAnswer
 		}
 	}

@@ -47,7 +47,7 @@ var (
 	compactPattern = lazyRegexp(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:[t ]?(\d\d)(\d\d)(\d\d)?((?:\.\d+)?(?:z|[+-].+)?))?$`)
 	weekdayPattern = lazyRegexp(`^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? | ?(?:星期|周)[一二三四五六日天]| \(.*\)$`)
 	timePattern    = lazyRegexp(`^(\d{1,4}|[a-z]{3,9})(\.? ?|[-/]|年 ?)(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:[-/]|[.,月] ?| )(\d{1,4})[日号]?` +
-		`(?:(?:t|,? |,? at )?(上午|下午)? ?(\d{1,2})[:时点](\d{1,2})(?:[:分](?:(\d{1,2})(?:[.,](\d+))?秒?)?)? ?(am|pm|上午|下午)?` +
+		`(?:(?:t|,? |,? at )?(凌晨|早上|上午|下午|晚上)? ?(\d{1,2})[:时点](\d{1,2})(?:[:分](?:(\d{1,2})(?:[.,](\d+))?秒?)?)? ?([ap]\.?m\.?|上午|下午)?` +
 		` ?(z|utc|gmt)?(?:([+-])(\d{1,2}):?(\d\d)?)?)?$`)
 )
 
@@ -90,10 +90,14 @@ func (c *Clock) read(s string) (time.Time, error) {
 	}
 	hour, minute, second := atoi(m[6]), atoi(m[7]), atoi(m[8])
 	switch half := cmp.Or(m[5], m[10]); {
-	case hour == 12 && (half == "am" || half == "上午"):
+	case half == "晚上" && hour%12 < 5: // It may be the night before the date, or the one after.
+		return time.Time{}, errNotATime
+	case strings.HasPrefix(half, "p") || half == "下午" || half == "晚上":
+		if hour < 12 {
+			hour += 12
+		}
+	case half != "" && hour == 12:
 		hour = 0
-	case hour < 12 && (half == "pm" || half == "下午"):
-		hour += 12
 	}
 	wall := time.Date(year, time.Month(month), day, hour, minute, second, atoi((m[9] + "000000000")[:9]), time.UTC)
 	if int(wall.Month()) != month || wall.Day() != day || hour > 23 || minute > 59 || second > 59 || atoi(m[13]) > 14 || atoi(m[14]) > 59 {

@@ -42,7 +42,7 @@ func TestAnswersAreReadAsSchoolsWriteThem(t *testing.T) {
 		{text: header + "2589.0,2026-05-11 19:30,3.0,1\n２５８９," + at + ",3\u200b,0", want: []string{"2589 2026-05-11 11:30:00 [3] 1", "2589 2026-05-11 09:30:00 [3] 0"}},
 		{text: header + "7.0," + at + ",3.10,1\nSum," + at + ",mean,1", want: []string{"7.0 2026-05-11 09:30:00 [3.10] 1", "Sum 2026-05-11 09:30:00 [mean] 1"}},
 		{
-			text: header + "a," + at + ",,CORRECT\na," + at + ",,-\na," + at + ",,Incorrect\na," + at + ",,未作答\na," + at + ",,答对了\n平均,,,0.5",
+			text: header + "a," + at + ",,CORRECT\na," + at + ",,-\na," + at + ",,Incorrect\na," + at + ",,未作答\na," + at + ",,回答正确\n平均,,,0.5\n三班平均分,,,0.5\n合计（30人）,,,1",
 			want: []string{"a 2026-05-11 09:30:00 [] 1", "a 2026-05-11 09:30:00 [] 0", "a 2026-05-11 09:30:00 [] 1"}, warnings: `The row "平均" holds totals`,
 		},
 		{text: header + "MIA," + at + ",,1", want: []string{"MIA 2026-05-11 09:30:00 [] 1"}, warnings: `The agents "mia" and "MIA" look alike`},

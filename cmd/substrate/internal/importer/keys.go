@@ -122,10 +122,14 @@ func (k *keys) warn(warning string) {
 
 // isTotal reports whether a cell is what people write beside a table's sums.
 func isTotal(cell string) bool {
-	switch intake.Key(cell) {
-	case "total", "totals", "subtotal", "grandtotal", "sum", "average", "avg", "mean", "median", "overall", "classaverage", "classtotal", "summary",
-		"平均", "平均分", "平均值", "平均数", "平均數", "均值", "均分", "班级平均", "班級平均", "全班平均", "平均正确率", "合计", "合計", "总计", "總計", "小计", "小計", "共计", "总分", "總分", "总和", "汇总", "匯總":
+	key := intake.Key(cell)
+	switch key {
+	case "total", "totals", "subtotal", "grandtotal", "sum", "average", "averages", "avg", "mean", "median", "overall", "classaverage", "classtotal", "summary",
+		"全班", "全体", "全體", "全部", "整体", "整體", "总体", "總體":
 		return true
 	}
-	return false
+	return slices.ContainsFunc(totalWords, func(word string) bool { return strings.Contains(key, word) })
 }
+
+// totalWords mark such a cell wherever they stand in it, as in 全班平均分.
+var totalWords = []string{"平均", "均值", "均分", "合计", "合計", "总计", "總計", "小计", "小計", "共计", "总分", "總分", "总和", "汇总", "匯總", "正确率", "正確率"}
