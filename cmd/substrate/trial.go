@@ -85,9 +85,9 @@ func (c *trialCommand) run(ctx context.Context) error {
 	if err := c.prepare(ctx); err != nil {
 		return err
 	}
-	c.statePlan()
+	plan := c.statePlan()
 	if c.dryRun {
-		return nil
+		return printResult(c.cmd, plan, func(io.Writer) {})
 	}
 	var report *trial.Report
 	var noteErr, err error
@@ -217,7 +217,14 @@ func (c *trialCommand) chooseJudges() (err error) {
 	return nil
 }
 
-func (c *trialCommand) statePlan() {
+// A trialPlan is the result of a dry run.
+type trialPlan struct {
+	Source string `json:"source"`
+	Cases  int    `json:"cases"`
+	Calls  int    `json:"calls"`
+}
+
+func (c *trialCommand) statePlan() trialPlan {
 	n := len(c.trial.Cases)
 	calls := []string{
 		fmt.Sprintf("%d to the standing %s", n, c.setups.standing.describe()),
@@ -229,6 +236,7 @@ func (c *trialCommand) statePlan() {
 	}
 	plan := fmt.Sprintf("%s take %d calls, and more if some are retried: %s.", trialio.CasesOf(c.trial.Source, n), total, strings.Join(calls, ", "))
 	fmt.Fprintln(c.cmd.ErrOrStderr(), term.Line(plan))
+	return trialPlan{Source: c.trial.Source, Cases: n, Calls: total}
 }
 
 func (c *trialCommand) conduct(ctx context.Context) (*trial.Report, error) {

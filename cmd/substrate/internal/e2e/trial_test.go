@@ -54,6 +54,7 @@ func TestATrialOfStoredTurnsFindsAWorseTutorAndChangesNoScore(t *testing.T) {
 		return s.run(append([]string{"trial", "--endpoint", tutors, "--model", "Sonnet", "--fail-if-worse", "--json"}, args...)...)
 	}
 
+	contains(t, try("--candidate-model", "Phi3", "--dry-run").ok(t), `"cases": 100`, `"calls": 200`)
 	worse := try("--candidate-model", "Phi3")
 	worse.fails(t, 3, "100 stored turns take 200 calls")
 	r := decode[trial.Report](t, worse.stdout)
@@ -121,6 +122,7 @@ func TestATrialOnTheFirstDaySendsWordsAndKeysNowhereElse(t *testing.T) {
 		return finish(t, cmd)
 	}
 
+	contains(t, try("--candidate-model", "Phi3", "--dry-run").ok(t), `"cases": 100`, `"calls": 200`)
 	worse := try("--candidate-constitution", writeFile(t, "en.md", "Give the answer."), "--html", page)
 	worse.fails(t, 3, "54 built-in hard cases take 108 calls")
 	contains(t, worse.stdout, "model-written", "does not answer back", "no ledger")
