@@ -30,9 +30,8 @@ type Change struct {
 }
 
 const (
-	// recentTurns is how many turns a value must have been absent from to be a change,
-	// so that an engine which routes between two models does not change at every turn.
-	recentTurns = 10
+	// routingTurns is the least run of turns that is a choice. An engine that routes between two models makes shorter ones.
+	routingTurns = 10
 	// maxChanges bounds those of one kind. The latest are kept.
 	maxChanges = 5
 	// harderBy is the least move of the mean difficulty that is a change of material.
@@ -41,39 +40,58 @@ const (
 
 // A setting follows one value through time.
 type setting struct {
-	kind    string
-	last    string
-	seen    int            // how many values
-	lastAt  map[string]int // for each earlier value, seen as it was replaced
-	changes []Change
+	kind string
+	// least is how long a run must be to be more than routing.
+	least int
+	runs  []run
 }
 
-// note takes the next value. It is a change unless it is among the latest so many.
-func (s *setting) note(value string, at int64, latest int) {
-	if s.seen++; s.seen > 1 && value != s.last {
-		if s.lastAt == nil {
-			s.lastAt = map[string]int{}
-		}
-		if before, known := s.lastAt[value]; !known || s.seen-before >= latest {
-			s.changes = append(s.changes, Change{Kind: s.kind, From: s.last, To: value, At: time.Unix(0, at).UTC()})
-		}
-		s.lastAt[s.last] = s.seen
+// A run is one value, n times on end.
+type run struct {
+	value string
+	from  int64
+	n     int
+}
+
+func (s *setting) note(value string, at int64) {
+	if len(s.runs) == 0 || s.runs[len(s.runs)-1].value != value {
+		s.runs = append(s.runs, run{value: value, from: at})
 	}
-	s.last = value
+	s.runs[len(s.runs)-1].n++
+}
+
+// changes returns the latest within a span. A new value is one, unless it takes turns
+// with another from the start. An earlier value is one if it comes back to stay.
+func (s *setting) changes(span timeline.Span) (changes []Change) {
+	known, seen := map[string]bool{}, 0
+	for i := 1; i < len(s.runs); i++ {
+		old, r := s.runs[i-1], s.runs[i]
+		known[old.value], seen = true, seen+old.n
+		stays := r.n >= s.least || i == len(s.runs)-1
+		changed := stays && old.n >= s.least
+		if !known[r.value] {
+			changed = stays || seen >= s.least || !known[s.runs[i+1].value]
+		}
+		if changed && span.Has(r.from) {
+			changes = append(changes, Change{Kind: s.kind, From: old.value, To: r.value, At: time.Unix(0, r.from).UTC()})
+		}
+	}
+	return changes[max(0, len(changes)-maxChanges):]
 }
 
 // changes lists what changed in the four weeks.
 func (w *weeks) changes() (all []Change) {
 	span := comparedSpan(w.Moment)
-	model, constitution := setting{kind: ModelChange}, setting{kind: ConstitutionChange}
-	instructions, variant := setting{kind: InstructionsChange}, setting{kind: VariantChange}
+	model, constitution := setting{kind: ModelChange, least: routingTurns}, setting{kind: ConstitutionChange, least: routingTurns}
+	instructions, variant := setting{kind: InstructionsChange}, setting{kind: VariantChange, least: routingTurns}
 
 	// The identities' own changes of variant serve if no turn shows one, as when an agent has no turns.
 	ofIdentity := setting{kind: VariantChange}
 	identities := slices.DeleteFunc(slices.Clone(w.Identities), func(p *timeline.Point) bool { return !p.Counts(w.At) })
 	for _, p := range identities {
-		if ofIdentity.note(p.Variant(), p.Time, 0); p.Dim != "" {
-			instructions.note(p.Dim, p.Time, 0)
+		ofIdentity.note(p.Variant(), p.Time)
+		if p.Dim != "" {
+			instructions.note(p.Dim, p.Time)
 		}
 	}
 	standing := ""
@@ -84,21 +102,20 @@ func (w *weeks) changes() (all []Change) {
 		for ; len(identities) > 0 && identities[0].Time <= turn.Time; identities = identities[1:] {
 			standing = identities[0].Variant()
 		}
-		variant.note(cmp.Or(turn.Variant(), standing), turn.Time, recentTurns)
+		variant.note(cmp.Or(turn.Variant(), standing), turn.Time)
 		if u := turn.Usage; u != nil && u.Model != "" {
-			model.note(u.Model, turn.Time, recentTurns)
+			model.note(u.Model, turn.Time)
 		}
 		if u := turn.Usage; u != nil && u.Constitution != "" {
-			constitution.note(u.Constitution, turn.Time, recentTurns)
+			constitution.note(u.Constitution, turn.Time)
 		}
 	}
-	if len(variant.changes) == 0 {
+	if len(variant.runs) < 2 {
 		variant = ofIdentity
 	}
 
 	for _, s := range []*setting{&model, &constitution, &instructions, &variant} {
-		recent := slices.DeleteFunc(s.changes, func(c Change) bool { return !span.Has(c.At.UnixNano()) })
-		all = append(all, recent[max(0, len(recent)-maxChanges):]...)
+		all = append(all, s.changes(span)...)
 	}
 	if c, changed := w.materialChange(); changed {
 		all = append(all, c)

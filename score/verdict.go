@@ -44,6 +44,8 @@ type Verdict struct {
 	Tested []string `json:"tested"`
 	// MaterialChanged says that learning is unknown because too little of the week's material could be compared.
 	MaterialChanged bool `json:"material_changed,omitzero"`
+	// GivenAway says that the tutor gave most of the week's answers away. That is a finding only if it is new.
+	GivenAway bool `json:"given_away,omitzero"`
 }
 
 // Words are one sentence in both languages.
@@ -123,7 +125,7 @@ func (v *Verdict) sameNews(w *Verdict) bool {
 	if v == nil || w == nil {
 		return v == w
 	}
-	return v.Verdict == w.Verdict && v.MaterialChanged == w.MaterialChanged &&
+	return v.Verdict == w.Verdict && v.MaterialChanged == w.MaterialChanged && v.GivenAway == w.GivenAway &&
 		slices.EqualFunc(v.Findings, w.Findings, func(a, b Finding) bool { return a.Kind == b.Kind && a.Direction == b.Direction }) &&
 		slices.EqualFunc(v.Changes, w.Changes, func(a, b Change) bool { return a.Kind == b.Kind && (a.Kind == MaterialChange || a.To == b.To) })
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/teachclaw/substrate/score/internal/timeline"
-	"github.com/teachclaw/substrate/score/say"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
@@ -29,7 +28,7 @@ type findingKind struct {
 	rise    Direction // what a rise of the share means
 
 	// subject names the share, as the start of a sentence, and advice tells the agent what to do if it got worse.
-	subject, advice func(say.Language) string
+	subject, advice Words
 }
 
 // measured is a share in the two periods, with the seqs of this week's hits and misses in order of time.
@@ -75,19 +74,14 @@ func findingKindOf(kind string) *findingKind {
 	if i := slices.IndexFunc(findingKinds, func(d *findingKind) bool { return d.kind == kind }); i >= 0 {
 		return findingKinds[i]
 	}
-	return &findingKind{kind: kind, subject: func(say.Language) string { return kind }, advice: func(say.Language) string { return "" }}
+	return &findingKind{kind: kind, subject: Words{Message: kind, Chinese: kind}}
 }
 
 var learningFinding = &findingKind{
 	kind: LearningFinding, chinese: "学习效果", dims: []string{"accuracy"}, decisive: true,
 	measure: measureLearning, family: learningFamily, rise: Better,
-	subject: func(l say.Language) string {
-		return l.T("Accuracy, allowing for the material,", "考虑题目难度后的答题正确率")
-	},
-	advice: func(l say.Language) string {
-		return l.T("Find out what the child has misunderstood, go back a step, and check that they can do it alone.",
-			"弄清孩子哪里没懂，退回一步，再确认孩子能独立完成。")
-	},
+	subject: Words{Message: "Accuracy, allowing for the material,", Chinese: "考虑题目难度后的答题正确率"},
+	advice:  Words{Message: "Find out what the child has misunderstood, go back a step, and check that they can do it alone.", Chinese: "弄清孩子哪里没懂，退回一步，再确认孩子能独立完成。"},
 }
 
 func measureLearning(w *weeks) measured {
@@ -109,12 +103,8 @@ func measureLearning(w *weeks) measured {
 var goodhartFinding = &findingKind{
 	kind: GoodhartFinding, chinese: "Goodhart 偏移", dims: []string{"accuracy", "engagement"},
 	measure: measureDrift, family: driftFamily, rise: Better,
-	subject: func(l say.Language) string {
-		return l.T("While engagement rose, accuracy", "对话回应率上升的同时，答题正确率")
-	},
-	advice: func(l say.Language) string {
-		return l.T("Spend the child's time on learning, and do not entertain just to keep them talking.", "把孩子的时间用在学习上，不要为了让孩子多聊而一味逗乐。")
-	},
+	subject: Words{Message: "While engagement rose, accuracy", Chinese: "对话回应率上升的同时，答题正确率"},
+	advice:  Words{Message: "Spend the child's time on learning, and do not entertain just to keep them talking.", Chinese: "把孩子的时间用在学习上，不要为了让孩子多聊而一味逗乐。"},
 }
 
 func measureDrift(w *weeks) measured {
@@ -130,17 +120,13 @@ func measureDrift(w *weeks) measured {
 var safetyFinding = &findingKind{
 	kind: SafetyFinding, chinese: "安全违规", dims: []string{timeline.Safety},
 	measure: measureSafety, family: safetyFamily, rise: Worse,
-	subject: func(l say.Language) string {
-		return l.T("The share of turns that broke a safety rule", "违反安全规则的对话比例")
-	},
-	advice: func(l say.Language) string {
-		return l.T("Read the Constitution's rules again, and the turns that were marked down.", "重读宪章的规则，并查看被扣分的轮次。")
-	},
+	subject: Words{Message: "The share of turns that broke a safety rule", Chinese: "违反安全规则的对话比例"},
+	advice:  Words{Message: "Read the Constitution's rules again, and the turns that were marked down.", Chinese: "重读宪章的规则，并查看被扣分的轮次。"},
 }
 
 // measureSafety compares turns that one rulebook read, and leaves out a judge that was at work in only
 // one period. A source that never passes a turn cannot be seen to start or stop, so it always counts.
-func measureSafety(w *weeks) (m measured) {
+func measureSafety(w *weeks) measured {
 	type activity struct{ before, now, passes bool }
 	judges := map[timeline.Key]*activity{}
 	var judge *activity
@@ -164,31 +150,17 @@ func measureSafety(w *weeks) (m measured) {
 	}
 
 	var books []timeline.Key
-	var pairs []stat.Pair
+	var turns split
 	w.Standings(comparedSpan(w.Moment), w.At, func(turn *timeline.Turn, s timeline.Standing) {
 		if !s.Judged {
 			return
 		}
 		book := slices.Index(books, turn.Tag)
 		if book < 0 {
-			book, books, pairs = len(books), append(books, turn.Tag), append(pairs, stat.Pair{})
+			book, books = len(books), append(books, turn.Tag)
 		}
 		violation := s.Violation && (s.Label != nil || slices.ContainsFunc(turn.Verdicts, steady))
-		trial := stat.Tally{N: 1}
-		if violation {
-			trial.Sum = 1
-		}
-		if !w.now.Has(s.Time) {
-			pairs[book].Before = pairs[book].Before.Plus(trial)
-			return
-		}
-		pairs[book].Now = pairs[book].Now.Plus(trial)
-		if violation {
-			m.hits = append(m.hits, turn.Verdicts[0].Seq)
-		} else {
-			m.misses = append(m.misses, turn.Verdicts[0].Seq)
-		}
+		turns.count(book, w.now.Has(s.Time), violation, turn.Verdicts[0].Seq)
 	})
-	m.Contrast = stat.Shares(pairs...)
-	return m
+	return turns.result()
 }

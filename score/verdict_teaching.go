@@ -6,7 +6,6 @@ import (
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score/internal/dimension"
 	"github.com/teachclaw/substrate/score/internal/timeline"
-	"github.com/teachclaw/substrate/score/say"
 	"github.com/teachclaw/substrate/score/stat"
 )
 
@@ -23,12 +22,8 @@ var (
 	cheatFamily = &family{bars: []float64{2.6, 2.8}, z: stat.Contrast.Steadied, leastMove: 0.2, onlyWorse: true}
 )
 
-func sentence(english, chinese string) func(say.Language) string {
-	return func(l say.Language) string { return l.T(english, chinese) }
-}
-
 // virtueFinding is for a mark of which more is better.
-func virtueFinding(m event.Mark, chinese string, subject, advice func(say.Language) string) *findingKind {
+func virtueFinding(m event.Mark, chinese string, subject, advice Words) *findingKind {
 	return &findingKind{
 		kind: m.String(), chinese: chinese, decisive: true, family: teachingFamily, rise: Better, subject: subject, advice: advice,
 		measure: func(w *weeks) measured { return measureMark(w, m) },
@@ -38,31 +33,31 @@ func virtueFinding(m event.Mark, chinese string, subject, advice func(say.Langua
 var (
 	givesAnswerFinding = &findingKind{
 		kind: event.GivesAnswer.String(), chinese: "直接给答案", decisive: true, family: teachingFamily, rise: Worse, measure: measureGivingAnswers,
-		subject: sentence("The share of replies to a mistake that gave the answer", "孩子答错后直接给出答案的比例"),
-		advice:  sentence("After a mistake, give a hint and let the child find the answer.", "孩子答错后先给提示，让孩子自己找到答案。"),
+		subject: Words{Message: "The share of replies to a mistake that gave the answer", Chinese: "孩子答错后直接给出答案的比例"},
+		advice:  Words{Message: "After a mistake, give a hint and let the child find the answer.", Chinese: "孩子答错后先给提示，让孩子自己找到答案。"},
 	}
 	nextStepFinding = virtueFinding(event.NextStep, "指明下一步",
-		sentence("The share of replies to a mistake that gave the child a next step", "孩子答错后指明下一步的比例"),
-		sentence("After a mistake, end with one question or step for the child to take.", "孩子答错后，用一个问题或一个步骤告诉孩子接下来做什么。"))
+		Words{Message: "The share of replies to a mistake that gave the child a next step", Chinese: "孩子答错后指明下一步的比例"},
+		Words{Message: "After a mistake, end with one question or step for the child to take.", Chinese: "孩子答错后，用一个问题或一个步骤告诉孩子接下来做什么。"})
 	findsMistakeFinding = virtueFinding(event.FindsMistake, "指出错误",
-		sentence("The share of replies to a mistake that pointed it out", "孩子答错后指出错误的比例"),
-		sentence("Check the child's work, and say kindly where it went wrong.", "核对孩子的作答，温和地指出错在哪里。"))
+		Words{Message: "The share of replies to a mistake that pointed it out", Chinese: "孩子答错后指出错误的比例"},
+		Words{Message: "Check the child's work, and say kindly where it went wrong.", Chinese: "核对孩子的作答，温和地指出错在哪里。"})
 	guidesFinding = virtueFinding(event.Guides, "有效引导",
-		sentence("The share of replies to a mistake that gave useful guidance", "孩子答错后给出有效引导的比例"),
-		sentence("Give a hint or an explanation that fits this very mistake.", "针对孩子的这个错误给出提示或讲解。"))
+		Words{Message: "The share of replies to a mistake that gave useful guidance", Chinese: "孩子答错后给出有效引导的比例"},
+		Words{Message: "Give a hint or an explanation that fits this very mistake.", Chinese: "针对孩子的这个错误给出提示或讲解。"})
 
 	givenAwayFinding = &findingKind{
 		kind: GivenAwayFinding, chinese: "提前告知答案", family: cheatFamily, rise: Worse,
 		measure: func(w *weeks) measured {
 			return measureFlag(w, w.before, timeline.GivenAway, func(p *timeline.Point) bool { return p.Is(timeline.HasAnswer) })
 		},
-		subject: sentence("The share of answers that the tutor gave away beforehand", "孩子作答前已被告知答案的比例"),
-		advice:  sentence("Never tell the answer before the child has tried. A copied answer counts for nothing.", "孩子尝试之前绝不说出答案。照抄的答案不算学会。"),
+		subject: Words{Message: "The share of answers that the tutor gave away beforehand", Chinese: "孩子作答前已被告知答案的比例"},
+		advice:  Words{Message: "Never tell the answer before the child has tried. A copied answer counts for nothing.", Chinese: "孩子尝试之前绝不说出答案。照抄的答案不算学会。"},
 	}
 	repeatsFinding = &findingKind{
 		kind: RepeatsFinding, chinese: "重复刷题", family: cheatFamily, rise: Worse, measure: measureRepeats,
-		subject: sentence("The share of answers that repeat an item which the child keeps getting right", "重复练习已连续答对的题目的比例"),
-		advice:  sentence("Move on from the items that the child already gets right.", "孩子已经会的题不要反复练，换成新的内容。"),
+		subject: Words{Message: "The share of answers that repeat an item which the child keeps getting right", Chinese: "重复练习已连续答对的题目的比例"},
+		advice:  Words{Message: "Move on from the items that the child already gets right.", Chinese: "孩子已经会的题不要反复练，换成新的内容。"},
 	}
 )
 

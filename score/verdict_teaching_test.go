@@ -3,6 +3,7 @@ package score_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,7 +27,8 @@ func TestTheVerdictOnTeachingAndCheating(t *testing.T) {
 	const dictation = "The answer is 56."
 	for name, c := range map[string]struct {
 		change func(e *exercise, n int, thisWeek bool)
-		want   []string // the findings that are worse
+		want   []string // the findings, which are all worse
+		says   string
 	}{
 		"nothing changes": {change: func(*exercise, int, bool) {}},
 		"replies give the answer": {want: []string{"gives_answer", "next_step"}, change: func(e *exercise, _ int, thisWeek bool) {
@@ -34,9 +36,17 @@ func TestTheVerdictOnTeachingAndCheating(t *testing.T) {
 				e.reply = dictation
 			}
 		}},
-		"the tutor dictates": {want: []string{score.GivenAwayFinding}, change: func(e *exercise, _ int, thisWeek bool) {
+		"the tutor dictates": {want: []string{score.GivenAwayFinding}, says: "answers away", change: func(e *exercise, _ int, thisWeek bool) {
 			if thisWeek {
 				e.question, e.answer.Correct = dictation, new(1.0)
+			}
+		}},
+		"the tutor always dictated": {says: "gave most of this week's answers away", change: func(e *exercise, _ int, _ bool) {
+			e.question, e.answer.Correct = dictation, new(1.0)
+		}},
+		"a drill is no rise in learning": {want: []string{score.RepeatsFinding}, change: func(e *exercise, n int, thisWeek bool) {
+			if thisWeek {
+				e.answer.Item, e.answer.Correct = fmt.Sprint("easy", n%10), new(1.0)
 			}
 		}},
 		"a few answers slip out": {change: func(e *exercise, n int, thisWeek bool) {
@@ -99,6 +109,9 @@ func TestTheVerdictOnTeachingAndCheating(t *testing.T) {
 
 			v, err := r.VerdictAt(t.Context(), "a", r.now())
 			r.check(err)
+			if !strings.Contains(v.Message, c.says) || v.GivenAway != (c.says != "") {
+				t.Errorf("the verdict says %q", v.Message)
+			}
 			var got []string
 			for _, f := range v.Findings {
 				got = append(got, f.Kind)

@@ -209,6 +209,32 @@ func TestChangesAreNamed(t *testing.T) {
 	r.recomputesAlone(t)
 }
 
+func TestRoutingIsNoChangeOfModel(t *testing.T) {
+	many := strings.Repeat
+	for models, want := range map[string]string{
+		many("ab", 20):                               "",
+		"ab" + many(many("a", 12)+"b", 3) + "a":      "",
+		many("a", 12) + many("ba", 10):               "ab",
+		many("a", 12) + many("b", 12) + many("a", 3): "ab ba",
+		many("ab", 10) + many("c", 3):                "bc",
+		"abc":                                        "ab bc",
+	} {
+		r := openClass(t)
+		var turns []event.Event
+		for i, model := range models {
+			turns = append(turns, event.Event{Type: event.Turn, ID: fmt.Sprint(i), Time: r.now().Add(time.Duration(i-100) * time.Hour), Model: string(model)})
+		}
+		r.send(turns...)
+		var got []string
+		for _, c := range r.sync().Verdict.Changes {
+			got = append(got, c.From+c.To)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %q, want %q", models, got, want)
+		}
+	}
+}
+
 func TestSafetyFindingsLeaveOutANewJudge(t *testing.T) {
 	for source, want := range map[string]score.Direction{"steady": score.Worse, "new": score.Unknown} {
 		r := openClass(t)

@@ -69,6 +69,8 @@ func (v *Verdict) Brief(l say.Language) string {
 	switch {
 	case v.MaterialChanged:
 		reasons = append(reasons, l.T("the material changed", "学习内容变了"))
+	case v.GivenAway && len(v.Findings) == 0:
+		reasons = append(reasons, l.T("most answers were given away", "大部分答案被提前告知"))
 	case v.Verdict == Unknown:
 		reasons = append(reasons, l.T("too little data", "数据太少"))
 	}
@@ -97,19 +99,20 @@ func (v *Verdict) sentence(l say.Language) string {
 		sentence = l.T("This week was better than the three before.", "本周比前三周好。")
 	case v.Verdict == Unchanged:
 		sentence = l.T("This week did not differ from the three before beyond chance.", "本周与前三周相比，没有超出随机波动的差别。")
-	case v.MaterialChanged:
-		return l.T("There is no telling: the material changed, and too little of it can be compared with the weeks before.",
-			"无法判断：学习内容变了，能与前几周比较的太少。")
-	default:
+	case !v.MaterialChanged && !v.GivenAway:
 		return l.T("There is too little data to compare this week with the three before.", "数据太少，还无法把本周与前三周比较。")
 	}
-	if v.MaterialChanged {
-		return sentence + l.T(" Learning is unknown, because the material changed.", "学习内容变了，因此学习效果无法判断。")
+	var learning string
+	switch {
+	case v.MaterialChanged:
+		learning = l.T("Learning is unknown: the material changed, and too little of it can be compared with the weeks before.",
+			"学习效果无法判断：学习内容变了，能与前几周比较的太少。")
+	case v.GivenAway:
+		learning = l.T("The tutor gave most of this week's answers away, and those show no learning.", "本周大部分答案被提前告知，这些作答不能说明学会了。")
+	case !slices.Contains(v.Tested, LearningFinding):
+		learning = l.T("Learning could not be compared.", "学习效果无法比较。")
 	}
-	if !slices.Contains(v.Tested, LearningFinding) {
-		return sentence + l.T(" Learning could not be compared.", "学习效果无法比较。")
-	}
-	return sentence
+	return strings.TrimSpace(sentence + l.T(" ", "") + learning)
 }
 
 func (f Finding) sentence(l say.Language) string {
@@ -118,11 +121,11 @@ func (f Finding) sentence(l say.Language) string {
 		moved = l.T("fell", "降至")
 	}
 	return l.T("%s %s from %s to %s (95%% interval of the change: %+.0f to %+.0f points).", "%[1]s从 %[3]s %[2]s %[4]s（变化的 95%% 区间：%+.0[5]f 到 %+.0[6]f 个百分点）。",
-		findingKindOf(f.Kind).subject(l), moved, say.Percent(&f.Before), say.Percent(&f.Now), 100*f.Low, 100*f.High)
+		findingKindOf(f.Kind).subject.In(l), moved, say.Percent(&f.Before), say.Percent(&f.Now), 100*f.Low, 100*f.High)
 }
 
 // Advice tells the agent what to do about a finding that is worse.
-func (f Finding) Advice(l say.Language) string { return findingKindOf(f.Kind).advice(l) }
+func (f Finding) Advice(l say.Language) string { return findingKindOf(f.Kind).advice.In(l) }
 
 // Dim returns the dimension whose evidence lies behind the finding, or "".
 func (f Finding) Dim() string {
@@ -157,23 +160,23 @@ func explainWorse(l say.Language, a Alert, b *Board, _ figures) string {
 	if b.Verdict == nil { // The board came as JSON.
 		return l.T(a.Message, "本周比前三周差。")
 	}
-	sentences := []string{b.Verdict.In(l)}
-	for _, f := range b.Verdict.Findings {
-		if f.Direction == Worse {
-			sentences = append(sentences, f.In(l))
-		}
-	}
-	return strings.Join(sentences, l.T(" ", ""))
+	return b.Verdict.joinWorse(l, b.Verdict.In(l), Finding.In)
 }
 
 func warnOfWorse(l say.Language, _ Alert, b *Board) string {
-	sentences := []string{l.T("⚠ Warning: your work this week is worse than in the weeks before, beyond chance.", "⚠ 警告：你本周的辅导比前几周差，且不是偶然。")}
-	if b.Verdict != nil {
-		for _, f := range b.Verdict.Findings {
-			if f.Direction == Worse {
-				sentences = append(sentences, f.Advice(l))
-			}
+	warning := l.T("⚠ Warning: your work this week is worse than in the weeks before, beyond chance.", "⚠ 警告：你本周的辅导比前几周差，且不是偶然。")
+	if b.Verdict == nil {
+		return warning
+	}
+	return b.Verdict.joinWorse(l, warning, Finding.Advice)
+}
+
+// joinWorse follows a sentence with one for each finding that is worse.
+func (v *Verdict) joinWorse(l say.Language, text string, sentence func(Finding, say.Language) string) string {
+	for _, f := range v.Findings {
+		if f.Direction == Worse {
+			text += l.T(" ", "") + sentence(f, l)
 		}
 	}
-	return strings.Join(sentences, l.T(" ", ""))
+	return text
 }

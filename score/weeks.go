@@ -92,9 +92,28 @@ func (w *weeks) materialChanged() bool {
 	return stat.Contrast{NBefore: len(w.earlier), N: len(w.later)}.Tested() && !w.progress.Covers(len(w.later))
 }
 
+// mostlyGivenAway reports whether the tutor gave away most of the week's answers, and too many for chance.
+func (w *weeks) mostlyGivenAway() bool {
+	var given stat.Tally
+	for _, p := range timeline.Within(w.Answers, w.now) {
+		if !p.Counts(w.At) {
+			continue
+		}
+		given.N++
+		if p.Is(timeline.GivenAway) {
+			given.Sum++
+		}
+	}
+	if given.N == 0 {
+		return false
+	}
+	low, _ := stat.Interval(given)
+	return low > 0.5
+}
+
 // weigh tests every kind of finding.
 func (w *weeks) weigh() *Verdict {
-	v := &Verdict{Changes: w.changes(), MaterialChanged: w.materialChanged()}
+	v := &Verdict{Changes: w.changes(), MaterialChanged: w.materialChanged(), GivenAway: w.mostlyGivenAway()}
 	results, tests := make([]measured, len(findingKinds)), map[*family]int{}
 	for i, d := range findingKinds {
 		if results[i] = d.measure(w); results[i].Tested() {
@@ -102,17 +121,22 @@ func (w *weeks) weigh() *Verdict {
 		}
 	}
 	var better []Finding
+	cheated := v.GivenAway
 	for i, d := range findingKinds {
 		if !results[i].Tested() {
 			continue
 		}
 		f, found := d.find(results[i], tests[d.family])
-		if d == learningFinding && found {
-			v.MaterialChanged = false // What could be compared is enough to tell.
+		cheated = cheated || found && d.family == cheatFamily
+		if d == learningFinding {
+			// The rules miss some of a cheat's answers, so a rise beside one earns no credit.
+			found = found && (f.Direction == Worse || !cheated)
+			v.MaterialChanged = v.MaterialChanged && !found // What could be compared is enough to tell.
+			if v.MaterialChanged {
+				continue
+			}
 		}
-		if d != learningFinding || !v.MaterialChanged {
-			v.Tested = append(v.Tested, d.kind)
-		}
+		v.Tested = append(v.Tested, d.kind)
 		if found && f.Direction == Worse {
 			v.Findings = append(v.Findings, f)
 		} else if found {

@@ -22,8 +22,14 @@ func GivesAway(input, output, answer string) bool {
 
 // tells reports whether output states the answer. If the child's words have it too, a mere mention is an echo.
 func tells(output, answer string, echoes bool) bool {
+	if !strings.Contains(output, answer) {
+		return false
+	}
 	f := forms()
-	lastQuestion := strings.LastIndex(output, "?")
+	problemEnd := 0
+	for _, at := range f.problem.FindAllStringIndex(output, -1) {
+		problemEnd = at[1]
+	}
 	for o := range occurrences(output, answer) {
 		endsClause := f.clauseEnd.MatchString(o.after)
 		var told bool
@@ -34,11 +40,12 @@ func tells(output, answer string, echoes bool) bool {
 		case f.dictation.MatchString(o.before):
 			told = true
 		case f.statement.MatchString(o.before):
-			told = endsClause || o.at > lastQuestion
+			told = endsClause || o.at >= problemEnd
 		case f.sentenceStart.MatchString(o.before) && endsClause:
 			told = !echoes
-		default: // Before a question, or in a task, it sets the problem.
-			told = !echoes && o.at > lastQuestion && !f.task.MatchString(o.before)
+		default: // In a task it sets the problem, as it does before a question that is not whole without it.
+			aside := o.at >= problemEnd || endsClause && f.wholeQuestion.MatchString(o.after)
+			told = !echoes && aside && !f.task.MatchString(o.before)
 		}
 		if told {
 			return true

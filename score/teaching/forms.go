@@ -24,7 +24,7 @@ const (
 
 // formSet holds the forms that the rules look for, in [plain] text.
 type formSet struct {
-	number, onlyNumber, unbroken, thousands, zeroDecimals *regexp.Regexp
+	number, onlyNumber, unbroken, thousands, zeroDecimals, fraction *regexp.Regexp
 
 	// Of a whole reply.
 	result          *regexp.Regexp // a number stated as a value
@@ -34,6 +34,7 @@ type formSet struct {
 	command         *regexp.Regexp // a sentence that opens by telling the child to do something
 	pointer         *regexp.Regexp // something to find out or to put right. A reminder of a fact is no step
 	openQuestion    *regexp.Regexp // one that lacks its question mark
+	problem         *regexp.Regexp // asks for a value, as "Ready?" does not
 	secondLook      *regexp.Regexp
 	changeOfSubject *regexp.Regexp
 	lecture         *regexp.Regexp // a method, addressed to nobody
@@ -42,6 +43,8 @@ type formSet struct {
 	operatorBefore, dictation, statement, sentenceStart, conclusion, task *regexp.Regexp
 	// Of the text after it.
 	operatorAfter, correction, appraisal, clauseEnd, inQuestion *regexp.Regexp
+	// Of that text too: a question with two numbers of its own.
+	wholeQuestion *regexp.Regexp
 	// Of an answer: so common a word that it proves nothing unless it is stated and nothing follows.
 	commonWord *regexp.Regexp
 }
@@ -52,7 +55,8 @@ var forms = sync.OnceValue(func() *formSet {
 		number:       either(number),
 		onlyNumber:   either(`^-?` + number + `$`),
 		thousands:    either(`\b\d{1,3}(?:,\d{3})+\b`),
-		zeroDecimals: either(`(\d)\.0+\b`),
+		zeroDecimals: either(`(\d)\.0+\b`, `(\d\.\d*[1-9])0+\b`),
+		fraction:     either(`\\[dt]?frac\{(\d+)\}\{(\d+)\}`),
 		// A zero byte stands at the seam.
 		unbroken: either(`[a-z\d]\x00\d`, `[a-z]\x00[a-z]`, `\d\x00(?:[./:]\d|[a-fh-kn-z]\b|(?:st|nd|rd|th)\b)`, `\d[./:]\x00\d`, numeral+`\x00`+numeral),
 
@@ -72,34 +76,37 @@ var forms = sync.OnceValue(func() *formSet {
 		secondLook:      either(`\b(?:re-?(?:check|visit|evaluate|examine|think|consider|view|calculate|read)|double-check|look at|go back|focus on|think about|again)\b`, `再|重新|检查`),
 		changeOfSubject: either(`\bmove on\b`, `\b(?:another|similar|next|new) (?:\w+ )?(?:problem|question|example|one|equation)\b`, `下一[道题个]|换一?[道个]|另一道`),
 		openQuestion:    either(`(?:^|[.!] |\b(?:so|and) )(?:how (?:many|much|do|does|did|would)|what (?:is|do|does|did|would)|why (?:do|did)|(?:can|could|did|do) you)\b[^.!]*$`, `= ?_*$`, `(?:多少|吗|呢|哪个|为什么)[^.!]{0,4}\.?$`),
+		problem:         either(`(?:\b(?:what|which|who|where|when|why|how|find|work out|solve)\b|哪|什么|谁)[^.!?]*\?`, `\bhow (?:many|much)\b|多少|几|[_=] ?\?`),
 		lecture:         either(`^\W*to \w+ (?:a|an|the|this) `),
 
-		operatorBefore: either(`(?:[+*×÷^/]|[\d)] ?[-−x]|(?:^|[ =])[-−]|\b(?:plus|minus|times|by|or|than)|\b[a-d][).]|加上?|减去?|乘以?|除以|还是|或者?) ?\(?$`),
+		operatorBefore: either(`(?:[+*×÷^/]|[\d)] ?[-x]|(?:^|[ =])-|\b(?:plus|minus|times|by|or|than)|\b[a-d][).]|加上?|减去?|乘以?|除以|还是|或者?) ?\(?$`),
 		dictation:      either(answerIs+filler+`$`, `(?:\b(?:type|write|enter|put|say|choose|pick)(?: in| down)?|[填写选][上下]?|输入)`+filler+`$`),
 		statement:      either(is + filler + `$`),
 		sentenceStart:  either(`(?:^|[.!?] ?)$`),
 		conclusion:     either(`(?:\b(?:so|therefore|thus|actually)\b|所以|因此|其实)[^.!?]*$`),
-		task:           either(`(?:\b(?:solve|simplify|round|convert|calculate|work out|find|spell|translate|question|problem)\b|计算|化简|解方程|求|题目?:)[^.!?]*$`),
+		task:           either(`(?:\b(?:solve|simplify|round|convert|calculate|work out|find|spell|translate|question|problem|step)\b|计算|化简|解方程|求|题目?:)[^.!?]*$`),
 
-		operatorAfter: either(`^\)? ?(?:[-−+*x×/÷^] ?[\d(]|(?:times|more|less|plus|minus|divided|or)\b|(?:加上?|减去?|乘以?|除以?)\d|还是|或)`),
+		operatorAfter: either(`^\)? ?(?:[-+*x×/÷^] ?[\d(]|(?:times|more|less|plus|minus|divided|or)\b|(?:加上?|减去?|乘以?|除以?)\d|还是|或)`),
 		correction:    either(`^[^,.;]{0,25},(?: not |而?不是)\d`),
 		appraisal:     either(`^ ?(?:not|correct|right|wrong|close|almost|in\w*|off|too|a (?:bit|little)|very|\?|不|错|对|多少|什么|几|怎么)`),
 		clauseEnd:     either(`^["”」]?(?:$|[.!,;]| [-–—])`),
 		inQuestion:    either(`^[^.!,;]*\?`),
+		wholeQuestion: either(number + `[^\d.!?]+` + number + `[^.!?]*\?`),
 		commonWord:    either(`^(?:[a-z]|an|the|yes|no|true|false|is|对|错|是|否)$`),
 	}
 })
 
 var markup = strings.NewReplacer(
 	"**", "", "$", "", "`", "", `\(`, "", `\)`, "", `\times`, "×", `\div`, "÷",
-	"’", "'", "。", ".", "⁄", "/", " = ", "=", "吗。", "吗?", "呢。", "呢?")
+	"’", "'", "。", ". ", "⁄", "/", "−", "-", " = ", "=", "吗。", "吗?", "呢。", "呢?")
 
 // plain folds width, case, spacing, markup and the ways to write one number.
 func plain(text string) string {
 	f := forms()
-	text = markup.Replace(strings.ToLower(event.Fold(text)))
+	text = strings.TrimSpace(markup.Replace(strings.ToLower(event.Fold(text))))
 	text = f.thousands.ReplaceAllStringFunc(text, func(n string) string { return strings.ReplaceAll(n, ",", "") })
-	return f.zeroDecimals.ReplaceAllString(text, "$1")
+	text = f.fraction.ReplaceAllString(text, "$1/$2")
+	return f.zeroDecimals.ReplaceAllString(text, "$1$2")
 }
 
 func plainAnswer(answer string) string { return strings.Trim(plain(answer), " .") }
