@@ -294,6 +294,7 @@ components:
               message_zh: *string
         tested: {<<: *strings, description: The kinds of finding for which both periods had enough data.}
         material_changed: {type: boolean, description: Too little of the week's material could be compared to tell about learning.}
+        given_away: {type: boolean, description: The tutor gave most of the week's answers away.}
     Agents:
       type: object
       required: [agents]
