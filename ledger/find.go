@@ -70,15 +70,12 @@ func (l *Ledger) DayOfTurn(agent, id string) (day int32, err error) {
 	return day, err
 }
 
-// FindTrace returns the agent and turn that first had this trace id.
-func (l *Ledger) FindTrace(traceID string) (agent, turnID string, err error) {
+// FindTrace returns the agent whose turn first had this trace id.
+func (l *Ledger) FindTrace(traceID string) (agent string, err error) {
 	r, err := l.lookUp("", func(v *view, ring *keyring.Ring) (event.Record, error) {
 		return v.named(ring.Hash(traceTopic, traceID), false)
 	})
-	if err != nil {
-		return "", "", err
-	}
-	return r.Agent, r.Event.ID, nil
+	return r.Agent, err
 }
 
 func (l *Ledger) lookUp(agent string, find func(*view, *keyring.Ring) (event.Record, error)) (r event.Record, err error) {

@@ -64,8 +64,7 @@ func (in *Intake) putScore(ctx context.Context, w event.Writer, agent string, s 
 // may yet name it. The caller holds in.mu.
 func (in *Intake) findTrace(traceID string) (string, error) {
 	in.seen = in.Ledger.Size()
-	agent, _, err := in.Ledger.FindTrace(traceID)
-	return agent, err
+	return in.Ledger.FindTrace(traceID)
 }
 
 // waiting returns what the hold has of a trace. The caller holds in.mu.

@@ -34,7 +34,7 @@ func tracesIn(ctx context.Context, l *ledger.Ledger, from, to uint64) (traces []
 		if !fresh {
 			continue
 		}
-		if t.agent, _, err = l.FindTrace(t.id); err == nil {
+		if t.agent, err = l.FindTrace(t.id); err == nil {
 			traces = append(traces, t)
 		} else if !errors.Is(err, ledger.ErrErased) && !errors.Is(err, ledger.ErrNotFound) {
 			return nil, 0, err
