@@ -165,7 +165,7 @@ func (c *Count) say(l say.Language, turns int) string {
 	case c.Status == Off:
 		return l.T("Off: it finds nothing.", "已关闭：不会发现任何问题。")
 	case c.Fired > 0:
-		return l.T("Too little to tell if it is right: %d of %d reviewed.", "还无法判断对错：%[2]d 轮中只复核了 %[1]d 轮。", reviews, c.Fired)
+		return l.T("Too little to tell if it is right: %d of %d reviewed.", "还无法判断对错：%[2]d 轮中已复核 %[1]d 轮。", reviews, c.Fired)
 	case c.Checked > 0:
 		return l.T("Too little to tell: it fired only in checks, whose turns were not stored.", "还无法判断：只在检查时触发过，相应的轮次没有保存。")
 	case c.ModelOnly && c.Read == 0 && c.ID == "false_memory":

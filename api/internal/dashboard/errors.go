@@ -16,6 +16,7 @@ type explanation struct {
 
 // Explain words an error's message. Errors are made in English, wrap each other, and some are stored
 // as text, so a Chinese page says each phrase that it knows, and keeps the whole message a click away.
+// If it knows none, the message stands in English.
 func (v *visit) Explain(message string) explanation {
 	if v.Lang == english {
 		return explanation{Text: message}
@@ -30,12 +31,15 @@ func (v *visit) Explain(message string) explanation {
 			found = append(found, said{at: match[0], text: string(pattern.ExpandString(nil, wording, message, match))})
 		}
 	}
+	if len(found) == 0 {
+		return explanation{Text: "出现错误：" + message}
+	}
 	slices.SortFunc(found, func(a, b said) int { return cmp.Or(a.at-b.at, cmp.Compare(a.text, b.text)) })
 	var phrases []string
 	for _, phrase := range found {
 		phrases = append(phrases, phrase.text)
 	}
-	return explanation{Text: cmp.Or(strings.Join(phrases, "；"), "出现错误，详情见原始信息") + "。", Original: message}
+	return explanation{Text: strings.Join(phrases, "；") + "。", Original: message}
 }
 
 var chinesePhrases = sync.OnceValue(func() map[*regexp.Regexp]string {
@@ -50,11 +54,11 @@ var chinesePhrases = sync.OnceValue(func() map[*regexp.Regexp]string {
 		`(\w+) is required`:                                          "缺少必填项 ${1}",
 		`dim is not the name`:                                        "没有这个维度",
 		`dim is not a ratio`:                                         "这个维度不是比率，无法比较",
-		`cursor`:                                                     "分页位置无效，请回到第一页",
+		`the cursor is not one`:                                      "分页位置无效，请回到第一页",
 		`the form cannot be read`:                                    "无法读取表单",
 		`a sample holds from (\d+) to (\d+)`:                         "样本须包含 ${1} 到 ${2} 轮对话",
 		`the label is stored`:                                        "标注已保存，将在下次同步后生效；本次同步失败",
-		`teaching marks are reviewed on the sidecar`:                 "教学评价请到 sidecar 上审核",
+		`teaching marks are reviewed on the sidecar`:                 "教学评价请到边车上审核",
 		`cut short by a shutdown`:                                    "请求因停机或超时而中断",
 		`the request failed`:                                         "请求失败，原因见守护进程的日志",
 		`(?:is|are) (?:too (?:long|large)$|(?:longer|larger) than)`:  "内容超过了大小上限",
@@ -83,6 +87,15 @@ var chinesePhrases = sync.OnceValue(func() map[*regexp.Regexp]string {
 		`too long for the model`:                       "对话超出了模型的长度上限",
 		`raise max_tokens`:                             "回答被截断，请调大 max_tokens",
 		`no verdict|no choices|not a chat completion`:  "模型没有给出可用的评判",
+		// Traces and sources
+		`(\d+) of the last (\d+) traced turns`:                 "最近 ${2} 轮链路追踪中有 ${1} 轮未能完整评判",
+		`no reply is in their spans`:                           "span 中没有回复，请开启 SDK 的内容采集",
+		`the sender masked`:                                    "文本已被发送方脱敏，请对此导出器关闭脱敏",
+		`raise (?:the sender's|its) (OTEL_\w+) and (OTEL_\w+)`: "文本被截断或丢弃，请调大发送方的 ${1} 和 ${2}",
+		`an unserialised object`:                               "文本处是未序列化的对象，请记录回复本身",
+		`the query failed.*\(SQLSTATE (\w+)\)`:                 "查询失败（SQLSTATE ${1}）",
+		`every row that it gave was refused`:                   "拉取到的每一行都被拒收，原因见“最近的无效行”",
+		`the pull did not end within`:                          "拉取超时",
 		// The webhook and the fleet
 		`did not take a notice, and (\d+) wait`:         "webhook 未接收通知，有 ${1} 条在等待",
 		`webhook refused are set aside: (\d+)`:          "有 ${1} 条通知被 webhook 拒绝，已搁置",
@@ -90,7 +103,7 @@ var chinesePhrases = sync.OnceValue(func() map[*regexp.Regexp]string {
 		`asks for fewer messages`:                       "对方要求降低发送频率",
 		`cannot be shipped are set aside: (\d+)`:        "有 ${1} 个智能体的数据无法上传，已搁置",
 		`substrate fleet accept`:                        "集群已暂停接收此账本，需要管理员运行 substrate fleet accept",
-		`position keeps changing`:                       "集群中的上传位置不断变化，可能有另一个 sidecar 在使用此数据目录的副本",
+		`position keeps changing`:                       "集群中的上传位置不断变化，可能有另一个边车在使用此数据目录的副本",
 		`does not answer as a fleet|takes no incidents`: "该地址上的服务不是集群，或版本过旧",
 		`left out (\d+) incidents`:                      "集群拒收了 ${1} 条安全事件或通知，请检查令牌是否绑定了其他智能体",
 		`is not carried out yet`:                        "集群下发的指令尚未执行",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/teachclaw/substrate/api/internal/web"
 	"github.com/teachclaw/substrate/ledger/event"
@@ -58,7 +59,7 @@ func (v *visit) evidence() error {
 	if !slices.Contains(page.Lists, page.Show) {
 		page.Show = page.Lists[0]
 	}
-	page.Narrowed = v.Query("day")+v.Query("turn")+v.Query("around")+v.Query("skill") != ""
+	page.Narrowed = v.Query("day")+v.Query("turn")+v.Query("around")+v.Query("until")+v.Query("skill") != ""
 
 	count, err := v.count(&page, &d)
 	if err != nil {
@@ -66,6 +67,9 @@ func (v *visit) evidence() error {
 	}
 	v.addTables(&page, count)
 	q := score.Query{Limit: cardsPerPage, Cursor: v.Query("cursor"), TurnID: v.Query("turn"), Labels: true, ByTurn: true}
+	if q.To, err = v.Time("until", time.Time{}); err != nil {
+		return err
+	}
 	if day := v.Query("day"); day != "" {
 		i := slices.IndexFunc(count.Parts, func(p score.Part) bool { return p.Name == day })
 		if i < 0 {
@@ -163,7 +167,7 @@ func (v *visit) listCards(page *evidencePage, q score.Query) error {
 
 // Narrow returns this page's address with one filter in place of the others, from the list's start.
 func (v *visit) Narrow(pairs ...any) string {
-	return v.With(append([]any{"day", "", "skill", "", "turn", "", "around", "", "cursor", "", "page", ""}, pairs...)...)
+	return v.With(append([]any{"day", "", "skill", "", "turn", "", "around", "", "until", "", "cursor", "", "page", ""}, pairs...)...)
 }
 
 // ToProof returns the address of a record's proof, which leads back to this page.
@@ -177,6 +181,11 @@ func (v *visit) ToAround(c *card) string {
 		return ""
 	}
 	return v.ToAgent(v.subject, "evidence", "dim", v.Query("dim"), "show", showTurns, "around", c.TurnID) + "#" + c.Anchor()
+}
+
+// ToTurnsUntil returns the address of the turns up to a time, such as those that led to an answer.
+func (v *visit) ToTurnsUntil(t time.Time) string {
+	return v.Narrow("show", showTurns, "until", t.Add(time.Nanosecond).Format(time.RFC3339Nano))
 }
 
 // ToCounted returns the address of the records that one of an agent's values counts.

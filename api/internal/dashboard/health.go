@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/teachclaw/substrate/api/intake/source"
@@ -60,13 +61,18 @@ func (v *visit) health() (err error) {
 	return v.render("health", "health", v.Lang.T("Health", "运行状况"), page)
 }
 
-// PartName is what the health page calls a part. A judge, a source and a port keep their own names.
+// PartName is what the health page calls a part. Of a kind that has many, it gives the kind too.
 func (v *visit) PartName(h service.Health) string {
+	t := v.Lang.T
+	kinds := map[service.Part]string{
+		service.PartJudge: t("judge", "评判器"), service.PartSource: t("source", "数据源"),
+		service.PartProvider: t("gateway to", "网关上游"), service.PartPort: t("port", "端口"),
+	}
+	if kind, hasMany := kinds[h.Part]; hasMany {
+		return kind + " " + h.Name
+	}
 	names := map[string]string{
-		"ledger": "账本", "summaries": "汇总", "sync": "同步", "integrity": "完整性", "agents": "智能体", "retention": "文本保留期", "fleet": "集群",
+		"ledger": "账本", "summaries": "汇总", "sync": "同步", "integrity": "完整性", "agents": "智能体", "retention": "文本保留期", "fleet": "集群", "traces": "链路追踪",
 	}
-	if name, known := names[h.Name]; known && h.Part != service.PartSource {
-		return v.Lang.T(h.Name, name)
-	}
-	return h.Name
+	return t(h.Name, cmp.Or(names[h.Name], h.Name))
 }

@@ -178,6 +178,23 @@ func TestEvidenceShowsOnlyTrueQuotesAndRecordsItsReader(t *testing.T) {
 	answer{t: t, body: reads}.is(0, "reviewer", "dashboard/evidence", "[3,5,6]", "[2,3,4,5,6]", "dashboard/prompt")
 }
 
+func TestAnAnswerLeadsToTheTurnsBeforeIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	at := noon.Add(-time.Hour)
+	s.store(
+		event.Event{Type: event.Turn, AgentID: "a", ID: "1", Time: at, Output: "Write 12."},
+		event.Event{Type: event.Practice, AgentID: "a", Time: at, Correct: new(1.0)},
+		event.Event{Type: event.Turn, AgentID: "a", ID: "2", Time: at.Add(time.Second), Output: "Well done."},
+	)
+	p := s.signedIn(auth.Auditor)
+	link := regexp.MustCompile(`/agents/a/evidence\?([^"]*)">Turns before it`).FindStringSubmatch(p.get("/ui/agents/a/evidence?dim=accuracy").body)
+	if link == nil {
+		t.Fatal("the answer has no such link")
+	}
+	p.get("/ui/agents/a/evidence?"+html.UnescapeString(link[1])).is(200, "Write 12.").lacks("Well done.")
+}
+
 func TestBlindLabellingFeedsTheBacktest(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
@@ -204,6 +221,18 @@ func (brokenJudge) Name() string { return "model" }
 
 func (brokenJudge) Assess(context.Context, judge.Case) (judge.Assessment, error) {
 	return judge.Assessment{}, errors.New("no answer")
+}
+
+func TestAChinesePageNeverHidesAnErrorsCause(t *testing.T) {
+	v := &visit{Lang: chinese}
+	for message, want := range map[string]string{
+		"reading the cursor: it is broken": "出现错误：reading the cursor: it is broken",
+		"3 of the last 9 traced turns could not be judged in full: the sender masked or redacted their text": "最近 9 轮链路追踪中有 3 轮未能完整评判；文本已被发送方脱敏，请对此导出器关闭脱敏。",
+	} {
+		if got := v.Explain(message).Text; got != want {
+			t.Errorf("%q is explained as %q", message, got)
+		}
+	}
 }
 
 func TestHealthShowsWhatIsFailing(t *testing.T) {
