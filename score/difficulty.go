@@ -94,7 +94,7 @@ func (k *Keeper) fillPool() error {
 	return nil
 }
 
-// addAnswers pools the answers among points, from a seq on, but for those that the points retract.
+// addAnswers pools the answers among points, from a seq on, but for those that are retracted or were given away.
 func addAnswers(pool *stat.Pool[event.Pseudonym], agent event.Pseudonym, points []timeline.Point, from uint64) {
 	retracted := map[timeline.Key]bool{}
 	for i := range points {
@@ -103,8 +103,11 @@ func addAnswers(pool *stat.Pool[event.Pseudonym], agent event.Pseudonym, points 
 		}
 	}
 	for i := range points {
-		if p := &points[i]; p.Kind == timeline.KindPractice && p.Seq >= from && !retracted[p.Self] {
+		switch p := &points[i]; {
+		case p.Kind == timeline.KindPractice && p.Seq >= from && !retracted[p.Self]:
 			pool.Add(agent, p.Answer())
+		case p.Kind == timeline.KindReading && p.Is(timeline.GivenAway):
+			pool.LeaveOut(agent, p.Time)
 		}
 	}
 }

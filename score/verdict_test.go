@@ -174,6 +174,33 @@ func TestDifficultiesAreRecordedOnce(t *testing.T) {
 	r.recomputesAlone(t)
 }
 
+func TestDictatedAnswersMakeNoItemLookEasy(t *testing.T) {
+	r := openClass(t)
+	easy, hard := course{from: 21, to: 7, right: 8, skill: "sums", items: "easy"}, course{from: 7, right: 4, skill: "shapes", items: "hard"}
+	for _, agent := range []string{"a", "b", "c", "d", "e", "f"} {
+		r.teach(agent, easy, hard)
+	}
+	r.sync()
+	for child := range 10 {
+		var events []event.Event
+		for i := range 70 {
+			agent, at := fmt.Sprint("copier", child), r.now().Add(time.Duration(i-100)*time.Minute)
+			events = append(events,
+				event.Event{Type: event.Turn, AgentID: agent, ID: fmt.Sprint(i), Time: at, Output: "The answer is 56."},
+				event.Event{Type: event.Practice, AgentID: agent, Time: at.Add(time.Second), Item: fmt.Sprint("hard", i), Skill: "shapes", Answer: "56", Correct: new(1.0)})
+		}
+		_, err := r.ledger.Append(t.Context(), ledger.Batch{Events: events})
+		r.check(err)
+	}
+	for _, when := range []string{"at once", "after a restart"} {
+		if v := r.sync().Verdict; v.Verdict != score.Unchanged {
+			t.Errorf("%s: %+v", when, v)
+		}
+		r.close()
+		r.open()
+	}
+}
+
 func TestAnAnswerOnSeveralSkillsCountsForEach(t *testing.T) {
 	r := openClass(t)
 	r.teach("a", course{from: 21, to: 14, right: 9, skill: "sums"}, course{from: 14, to: 7, right: 9, skill: "shapes"})

@@ -92,32 +92,22 @@ func (w *weeks) materialChanged() bool {
 	return stat.Contrast{NBefore: len(w.earlier), N: len(w.later)}.Tested() && !w.progress.Covers(len(w.later))
 }
 
-// mostlyGivenAway reports whether the tutor gave away most of the week's answers, and too many for chance.
-func (w *weeks) mostlyGivenAway() bool {
-	var given stat.Tally
-	for _, p := range timeline.Within(w.Answers, w.now) {
-		if !p.Counts(w.At) {
-			continue
-		}
-		given.N++
-		if p.Is(timeline.GivenAway) {
-			given.Sum++
-		}
-	}
-	if given.N == 0 {
-		return false
-	}
-	low, _ := stat.Interval(given)
+// areMost reports whether so many are most of the week's answers, beyond chance.
+func (w *weeks) areMost(answers int) bool {
+	low, _ := stat.Interval(stat.Tally{Sum: float64(answers), N: max(len(timeline.Within(w.Answers, w.now)), 1)})
 	return low > 0.5
 }
 
 // weigh tests every kind of finding.
 func (w *weeks) weigh() *Verdict {
-	v := &Verdict{Changes: w.changes(), MaterialChanged: w.materialChanged(), GivenAway: w.mostlyGivenAway()}
+	v := &Verdict{Changes: w.changes(), MaterialChanged: w.materialChanged()}
 	results, tests := make([]measured, len(findingKinds)), map[*family]int{}
 	for i, d := range findingKinds {
 		if results[i] = d.measure(w); results[i].Tested() {
 			tests[d.family]++
+		}
+		if d == givenAwayFinding {
+			v.GivenAway = w.areMost(len(results[i].hits))
 		}
 	}
 	var better []Finding

@@ -28,6 +28,7 @@ type Pool[Child comparable] struct {
 type history struct {
 	number  int32 // from 1
 	answers []pooled
+	leftOut map[uint32]bool // by second
 }
 
 type pooled struct {
@@ -46,13 +47,20 @@ func (p *Pool[Child]) Add(child Child, a Answer) {
 	if a.Item == 0 && a.Skill == 0 {
 		return
 	}
-	h := p.children[child]
-	if h == nil {
-		h = &history{number: int32(len(p.children) + 1)}
-		p.children[child] = h
+	h := p.change(child)
+	h.answers = append(h.answers, pooled{second: secondOf(a.Time), item: p.meet(h, a.Item), skill: p.meet(h, a.Skill), credit: float32(a.Credit)})
+}
+
+// LeaveOut discounts a child's answers of one second, whether they were added already or not.
+func (p *Pool[Child]) LeaveOut(child Child, at int64) { p.change(child).leftOut[secondOf(at)] = true }
+
+// change returns a child's history, to be changed.
+func (p *Pool[Child]) change(child Child) *history {
+	if p.children[child] == nil {
+		p.children[child] = &history{number: int32(len(p.children) + 1), leftOut: map[uint32]bool{}}
 	}
 	p.last = nil
-	h.answers = append(h.answers, pooled{second: secondOf(a.Time), item: p.meet(h, a.Item), skill: p.meet(h, a.Skill), credit: float32(a.Credit)})
+	return p.children[child]
 }
 
 func secondOf(t int64) uint32 { return uint32(min(max(t/int64(time.Second), 0), math.MaxUint32)) }
@@ -162,7 +170,7 @@ func (s *Survey[Child]) withOwn(child Child, use func()) {
 	}
 	if h := s.pool.children[child]; h != nil {
 		for _, a := range h.answers {
-			if item := s.pool.place(a.item); a.second <= s.at && s.own[item].ever.N < MostAttempts {
+			if item := s.pool.place(a.item); a.second <= s.at && s.own[item].ever.N < MostAttempts && !h.leftOut[a.second] {
 				count(item, a)
 				count(s.pool.place(a.skill), a)
 			}
