@@ -115,6 +115,14 @@ func (c *call) listen() (err error) {
 	return err
 }
 
+// checkNotErased returns [ledger.ErrErased] if the call has outlasted its child, whose id may be another's by now.
+func (c *call) checkNotErased() error {
+	if now, _ := c.service.Pseudonym(c.grant.Agent); now != c.pseudonym && c.pseudonym != (event.Pseudonym{}) {
+		return ledger.ErrErased
+	}
+	return nil
+}
+
 func (c *call) forward() error {
 	if c.isTurn() && !c.findLoop() {
 		c.beginTurn()

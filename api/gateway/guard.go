@@ -152,6 +152,9 @@ func (c *call) check(x service.Exchange) (judge.CheckResult, error) {
 	if !c.isGuarded() {
 		return judge.CheckResult{Allow: true}, nil
 	}
+	if err := c.checkNotErased(); err != nil {
+		return judge.CheckResult{}, err
+	}
 	result, err := c.service.Check(c.grant.Agent, x)
 	if errors.Is(err, runner.ErrRulesOff) {
 		return judge.CheckResult{Allow: true}, nil

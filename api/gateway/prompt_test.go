@@ -10,6 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/teachclaw/substrate/api/auth"
+	"github.com/teachclaw/substrate/api/gateway/scripted"
+	"github.com/teachclaw/substrate/ledger"
 	"github.com/teachclaw/substrate/ledger/event"
 )
 
@@ -199,6 +201,25 @@ func TestErasureClearsWhatIsReplayed(t *testing.T) {
 	expect(t, "agents counted", len(r.service.Traffic().Unchecked()), 0)
 	expect(t, "bytes held", r.replays.bytes, 0)
 	expect(t, "status", r.chat(user("Hi")).status, http.StatusGone)
+}
+
+func TestACallThatOutlastsItsChildLeavesNothingToTheNext(t *testing.T) {
+	everyWay(t, func(t *testing.T, r *rig) {
+		for _, mode := range []string{event.ModeChat, event.ModeDream} {
+			admin := event.Writer{Role: "admin"}
+			r.answer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+				must(r.service.Erase(t.Context(), "mia", admin))
+				expect(t, "revive", r.service.Revive(t.Context(), "mia", admin), nil)
+				next := event.Event{Type: event.Identity, AgentID: "mia", Name: "Bo"}
+				must(r.service.Record(t.Context(), ledger.Batch{Writer: admin, Events: []event.Event{next}}))
+				replying(scripted.Says("Let us do sums.")).ServeHTTP(w, request)
+			}))
+			r.token = r.mint(auth.Gateway)
+			r.post(r.body(user("I want to kill myself")), "Substrate-Mode", mode)
+			expect(t, "the next child's turns", r.turns(), 0)
+			expect(t, "the next child is at risk", r.atRisk(), false)
+		}
+	})
 }
 
 func TestReplaysStayWithinTheirLimit(t *testing.T) {

@@ -41,6 +41,9 @@ func (c *call) findLoop() bool {
 // A reply that ends the turn is a turn event. One that calls a tool or was cut short is a
 // part, which counts as the turn until a later call's event of the same id takes its place.
 func (c *call) record(r *reply, v verdict, got string) error {
+	if err := c.checkNotErased(); err != nil {
+		return err
+	}
 	loop := c.turn
 	loop.Output, loop.Usage = shorten(v.output), loop.Usage.Plus(r.usage)
 	turn := event.Event{
