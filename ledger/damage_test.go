@@ -253,6 +253,24 @@ func TestALostKeyCostsWhatItSeals(t *testing.T) {
 	}
 }
 
+func TestTheWordsOfAnAgentThatIsSetAsideExpire(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).live()
+	facts, words := s.keyFile("ada-other", "facts"), s.keyFile("ada-other", "text")
+	s.check(os.Rename(facts, facts+"-away"))
+	s.wait(60 * 24 * time.Hour)
+	_, err := s.open().Expire(t.Context(), s.now())
+	s.check(err)
+	if _, err := os.Stat(words); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the key to its words remains: %v", err)
+	}
+	s.check(os.Rename(facts+"-away", facts))
+	s.check(s.open().ScrubSlowly(t.Context(), 0))
+	if r, err := s.Turn("ada-other", "t"); err != nil || !r.TextExpired || s.Damage().Err() != nil {
+		t.Errorf("with its key back, expired is %t: %v, %v", r.TextExpired, err, s.Damage().Err())
+	}
+}
+
 // TestAnyDamageIsSurvivedOrNamed damages a byte, cuts a tail or removes a file, anywhere in a data directory.
 func TestAnyDamageIsSurvivedOrNamed(t *testing.T) {
 	t.Parallel()

@@ -74,7 +74,7 @@ func (s *stage) expire(before time.Time) (more bool, err error) {
 		next.BeforeSeq = next.Misdated.Seq
 	}
 	due := false
-	for _, ring := range s.l.agents.All() {
+	for ring := range s.l.livingRings {
 		names, err := ring.Names()
 		if err != nil {
 			return false, err
@@ -86,6 +86,8 @@ func (s *stage) expire(before time.Time) (more bool, err error) {
 			}
 			due = due || next.coversMonth(name) && !last.coversMonth(name)
 		}
+	}
+	for _, ring := range s.l.agents.All() {
 		if err := s.expireIdentities(ring, &next.Expiry); err != nil {
 			return false, err
 		}
@@ -95,6 +97,18 @@ func (s *stage) expire(before time.Time) (more bool, err error) {
 	}
 	slices.Sort(next.Identities)
 	return len(next.Identities) == maxExpiredIdentities, s.addExpiry(next.Expiry)
+}
+
+// livingRings yields the keys of every agent that is not erased, even of one that is set aside.
+func (l *Ledger) livingRings(yield func(*keyring.Ring) bool) {
+	for p, m := range l.members.All() {
+		if m.unopened != nil {
+			m.ring = keyring.Unopened(l.ringsDir(), p)
+		}
+		if m.ring != nil && !yield(m.ring) {
+			return
+		}
+	}
 }
 
 func (s *stage) addExpiry(facts event.Expiry) error {
@@ -149,7 +163,7 @@ func (l *Ledger) destroyExpired() (destroyed int, err error) {
 	l.destroying.Lock()
 	defer l.destroying.Unlock()
 	err = l.read(func(v *view) error {
-		for _, ring := range l.agents.All() {
+		for ring := range l.livingRings {
 			names, err := ring.Names()
 			if err != nil {
 				return err

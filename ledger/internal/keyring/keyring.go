@@ -85,6 +85,11 @@ func Open(root string, p event.Pseudonym) (*Ring, error) {
 	return newRing(root, p, agent, key), nil
 }
 
+// Unopened stands in for a ring whose facts key is lost. Its other keys can only be listed and destroyed.
+func Unopened(root string, p event.Pseudonym) *Ring {
+	return &Ring{Pseudonym: p, dir: filepath.Join(root, p.String())}
+}
+
 func newRing(root string, p event.Pseudonym, agent string, key []byte) *Ring {
 	return &Ring{
 		Agent: agent, Pseudonym: p, Facts: newAEAD(key),
