@@ -27,6 +27,8 @@ func (s *Store) RaiseSilence(ctx context.Context, after time.Duration) error {
 }
 
 // Expire does what each sidecar's retention setting asks, in case the sidecar is gone.
+// That cannot be undone, so it goes by the earlier of this server's clock and the database's.
+// If both were ahead, it takes words again once they are right.
 func (s *Store) Expire(ctx context.Context) error {
 	type due struct {
 		Origin string
@@ -36,8 +38,8 @@ func (s *Store) Expire(ctx context.Context) error {
 		err := s.change(ctx, func(c *change) error {
 			logs, err := read[due](c, `
 				SELECT origin, before FROM fleet_logs,
-					LATERAL timezone('UTC', date_trunc('month', timezone('UTC', $1::timestamptz)) - make_interval(months => text_months)) before
-				WHERE text_months > 0 AND (text_expired_before >= before) IS NOT TRUE
+					LATERAL timezone('UTC', date_trunc('month', timezone('UTC', least($1, now()))) - make_interval(months => text_months)) before
+				WHERE text_months > 0 AND (text_expired_before BETWEEN before AND greatest($1, now())) IS NOT TRUE
 				LIMIT 100 FOR UPDATE OF fleet_logs SKIP LOCKED`, c.now)
 			for _, l := range logs {
 				c.expireText(l.Origin, l.Before)
@@ -62,7 +64,8 @@ func (s *Store) Prune(ctx context.Context, keep time.Duration) error {
 	for {
 		tag, err := s.pool.Exec(ctx, `
 			DELETE FROM agent_snapshots WHERE (agent_id, at, seq, pseudonym) IN (
-				SELECT agent_id, at, seq, pseudonym FROM agent_snapshots WHERE at < $1 LIMIT 10000 FOR UPDATE SKIP LOCKED)`, s.now().Add(-keep))
+				SELECT agent_id, at, seq, pseudonym FROM agent_snapshots WHERE at < least($1, now()) - $2::interval
+				LIMIT 10000 FOR UPDATE SKIP LOCKED)`, s.now(), keep)
 		if err != nil || tag.RowsAffected() == 0 {
 			return err
 		}

@@ -116,6 +116,7 @@ func (w *world) words() string {
 
 func testExpiry(t *testing.T, database string) {
 	w := newWorld(t, database, fleet.Options{SilentAfter: time.Second, KeepSnapshots: 45 * day})
+	w.wait(epoch.AddDate(-6, 0, 0).Sub(epoch)) // Nothing expires ahead of the database's clock, which is the real one.
 	s := w.sidecar("school")
 	s.lesson("mia", "may")
 	s.sync()
@@ -150,6 +151,25 @@ func testExpiry(t *testing.T, database string) {
 	expect(t, "tables that have the words", w.tablesWith("别人"), "[agent_score_evidence]")
 	w.wait(62 * day)
 	eventually(t, "them to expire", func() bool { return len(w.tablesWith("别人")) == 0 })
+}
+
+func testClockAhead(t *testing.T, database string) {
+	w := newWorld(t, database, fleet.Options{SilentAfter: time.Second, KeepSnapshots: 45 * day})
+	w.wait(time.Since(epoch))
+	s := w.sidecar("school")
+	s.options.TextMonths = 12
+	s.reconfigure()
+	s.lesson("mia", "1")
+	s.sync()
+	words := w.words()
+	w.wait(5 * 365 * day)
+	eventually(t, "a sweep", func() bool { return w.sql(`SELECT kind FROM fleet_alerts`) == "[[silent]]" })
+	expect(t, "with the server's clock ahead", w.words(), words)
+	expect(t, "snapshots", w.sql(`SELECT count(*) > 0 FROM agent_snapshots`), "[[true]]")
+
+	w.wait(-5 * 365 * day)
+	w.sql(`UPDATE fleet_logs SET text_expired_before = now() + '4 years'`) // as two wrong clocks leave it
+	eventually(t, "words to be taken again", func() bool { return w.sql(`SELECT text_expired_before < now() FROM fleet_logs`) == "[[true]]" })
 }
 
 func testQuotes(t *testing.T, database string) {

@@ -36,7 +36,7 @@ func TestFleet(t *testing.T) {
 		"repeats": testRepeats, "database_restored": testDatabaseRestored, "constitutions": testConstitutions,
 		"rollback": testRollback, "fork": testFork, "silence": testSilence, "move": testMove,
 		"erase_at_sidecar": testEraseAtSidecar, "erase_at_fleet": testEraseAtFleet, "erase_in_flight": testEraseInFlight,
-		"expiry": testExpiry, "quotes": testQuotes, "partitions": testPartitions,
+		"expiry": testExpiry, "clock_ahead": testClockAhead, "quotes": testQuotes, "partitions": testPartitions,
 		"incidents": testIncidents, "notices": testNotices, "erase_passes_holds": testErasePassesHolds, "set_aside": testSetAside,
 		"list_page": testListPage, "evidence_page": testEvidencePage,
 		"token_renewal": testTokenRenewal, "released_database": testReleasedDatabase,
