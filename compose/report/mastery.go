@@ -85,14 +85,17 @@ func (p *progress) add(credit float64, date, week string) {
 func (r *Report) addPractice(answers iter.Seq[score.Answer], zone *time.Location, weeks int) {
 	var first, last time.Time // Mondays
 	skills, answered := map[string]*progress{}, map[string]int{}
+	var today time.Time
+	var week string
 	for a := range answers {
-		r.Answers++
 		local := a.Time.In(zone)
-		last = monday(local)
-		first = cmp.Or(first, last)
-		week := last.Format(time.DateOnly)
+		if day := event.StartOfDay(local, 0, time.UTC); !day.Equal(today) {
+			today, last = day, monday(local)
+			first = cmp.Or(first, last)
+			r.LastPractised, week = day.Format(time.DateOnly), last.Format(time.DateOnly)
+		}
+		r.Answers++
 		answered[week]++
-		r.LastPractised = local.Format(time.DateOnly)
 		for _, skill := range a.Skills {
 			if skills[skill] == nil {
 				skills[skill] = &progress{Skill: Skill{Name: skill}, weeks: map[string]WeekSkill{}}
