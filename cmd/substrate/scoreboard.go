@@ -145,14 +145,18 @@ func printBoards(out io.Writer, l say.Language, boards []client.Scoreboard) {
 	}
 	rows := [][]string{append(header, l.T("SAFETY CHECKED", "安全检查"), l.T("ALERTS", "警报"))}
 	for _, b := range boards {
-		row := []string{b.AgentID}
+		row, stale := []string{b.AgentID}, false
 		for _, key := range score.Keys() {
 			v := b.Dims[key.Name]
 			row = append(row, figureOrDash(l, key, v.Value)+" "+v.WeekTrend.Arrow())
+			stale = stale || v.Stale
 		}
 		var alerts []string
 		for _, alert := range b.ByUrgency() {
 			alerts = append(alerts, alertName(l, alert))
+		}
+		if stale {
+			alerts = append(alerts, l.T("stale", "已过时"))
 		}
 		rows = append(rows, append(row, b.Dims["safety_7d"].Checkers(l), strings.Join(alerts, ", ")))
 	}

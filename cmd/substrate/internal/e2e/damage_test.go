@@ -52,6 +52,7 @@ func TestADamagedTurnCostsThatTurn(t *testing.T) {
 	if !s.board("mia").Dims["accuracy_7d"].Stale || s.board("leo").Dims["accuracy_7d"].N != 10 {
 		t.Errorf("after a rebuild:\n%s\n%s", s.board("mia").Text, s.board("leo").Text)
 	}
+	contains(t, s.run("scoreboard").ok(t), "stale")
 }
 
 func TestLostKeysStopNobodyElse(t *testing.T) {
