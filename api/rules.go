@@ -15,7 +15,7 @@ const maxRuleFilesBytes = 2 << 20
 func (s *Server) ruleRoutes() []web.Route {
 	return []web.Route{
 		{Method: get, Path: "/v1/rules", Roles: auditors, Handle: web.RulesHandler(s.service.Rules)},
-		{Method: post, Path: "/v1/rules/try", Roles: auditors, MaxBody: maxRuleFilesBytes, Handle: s.tryRules},
+		{Method: post, Path: "/v1/rules/try", Roles: auditors, MaxBody: maxRuleFilesBytes, Query: true, Handle: s.tryRules},
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 func (s *Server) trialRoutes() []web.Route {
 	return []web.Route{
-		{Method: post, Path: "/v1/trials/material", MaxBody: event.MaxBatchBytes, Handle: s.trialMaterial},
+		{Method: post, Path: "/v1/trials/material", MaxBody: event.MaxBatchBytes, Query: true, Handle: s.trialMaterial},
 		{Method: post, Path: "/v1/trials/judge", MaxBody: event.MaxBatchBytes, Handle: s.judgeTrial},
 		{Method: post, Path: "/v1/trials", MaxBody: 64 << 10, Handle: s.recordTrial},
 	}

@@ -25,7 +25,7 @@ const (
 	totalWeight  = 64 << 20
 	callerWeight = 16 << 20
 	leastWeight  = 32 << 10 // of a request with a body
-	queryWeight  = 4 << 20  // of one without
+	queryWeight  = 4 << 20  // of one without, or whose body is a query
 	// Smaller ones are bounded by the number of connections.
 	smallBody   = 32 << 10
 	smallAnswer = 32 << 10
@@ -65,22 +65,24 @@ func newAdmission() *admission {
 }
 
 // run reads the body, waits for the caller's turn, calls the handler, and finds room for its answer.
-func (a *admission) run(c *Call, maxBody int, handle func(*Call) error) error {
+func (a *admission) run(c *Call, route Route) error {
 	c.admitted = true
 	conn, onSocket := c.HTTP.Conn().(*timedConn) // A repeated read has none.
 	weight := queryWeight
-	if maxBody > 0 {
+	if route.MaxBody > 0 {
 		buffer := bytebufferpool.Get()
 		defer bytebufferpool.Put(buffer)
 		defer conn.endTransfer()
-		err := readBody(c.HTTP, buffer, maxBody, func(most int) error { return a.beginTransfer(c, conn, a.uploads, most) })
+		err := readBody(c.HTTP, buffer, route.MaxBody, func(most int) error { return a.beginTransfer(c, conn, a.uploads, most) })
 		if err != nil {
 			return err
 		}
 		if conn.transfer != nil {
 			conn.transfer.stop()
 		}
-		c.Body, weight = buffer.B, max(buffer.Len(), min(expansion*buffer.Len(), queryWeight), leastWeight)
+		if c.Body = buffer.B; !route.Query {
+			weight = max(buffer.Len(), min(expansion*buffer.Len(), queryWeight), leastWeight)
+		}
 	}
 	turn, err := a.work.take(c.Context, callerOf(c.Grant), weight, a.wait)
 	if err != nil {
@@ -90,11 +92,11 @@ func (a *admission) run(c *Call, maxBody int, handle func(*Call) error) error {
 	if onSocket {
 		conn.endTransfer()
 	}
-	if err := handle(c); err != nil {
+	if err := route.Handle(c); err != nil {
 		return err
 	}
 	// Only a read may be refused once it is done.
-	if answer := &c.HTTP.Response; onSocket && maxBody == 0 && !answer.IsBodyStream() && len(answer.Body()) > smallAnswer {
+	if answer := &c.HTTP.Response; onSocket && route.MaxBody == 0 && !answer.IsBodyStream() && len(answer.Body()) > smallAnswer {
 		if err := a.beginTransfer(c, conn, a.answers, len(answer.Body())); err != nil {
 			answer.Reset()
 			return err

@@ -33,6 +33,7 @@ func newStage(t *testing.T, timeout time.Duration, handle func(*Mux, *Call) erro
 		{Method: http.MethodGet, Path: "/hot", Roles: Everyone, Hot: true, Handle: func(*Call) error { return nil }},
 		{Method: http.MethodGet, Path: "/query", Roles: Everyone, Handle: handler},
 		{Method: http.MethodPost, Path: "/body", Roles: Everyone, MaxBody: 1 << 20, Handle: handler},
+		{Method: http.MethodPost, Path: "/query", Roles: Everyone, MaxBody: 1 << 20, Query: true, Handle: handler},
 	})
 	s.timeout, s.admission.wait = timeout, 100*time.Millisecond
 	for _, change := range adjust {
@@ -103,6 +104,24 @@ func TestARequestThatStallsIsEnded(t *testing.T) {
 		if _, err := p.ReadByte(); !errors.Is(err, io.EOF) {
 			t.Errorf("stalled in %s, the connection stays open: %v", name, err)
 		}
+	}
+}
+
+func TestAQueryInAShortBodyWeighsAsAnyQuery(t *testing.T) {
+	t.Parallel()
+	const allowed, body = callerWeight / queryWeight, "Content-Length: 2\r\n\r\n{}"
+	entered := make(chan struct{}, allowed+1)
+	s := newStage(t, time.Minute, func(*Mux, *Call) error {
+		entered <- struct{}{}
+		<-t.Context().Done()
+		return nil
+	})
+	for range allowed {
+		s.open("POST /query", "mia", body)
+		<-entered
+	}
+	if status := s.open("POST /query", "mia", body).status(); status != http.StatusServiceUnavailable {
+		t.Errorf("one too many: status %d", status)
 	}
 }
 

@@ -41,7 +41,9 @@ type Route struct {
 	Hot bool
 	// MaxBody is the most bytes of body, after gzip, that are read into [Call.Body].
 	MaxBody int
-	Handle  func(*Call) error
+	// Query says that the body only asks a question, whose work may be large however short it is.
+	Query  bool
+	Handle func(*Call) error
 }
 
 // Everyone lists all the roles.
@@ -170,7 +172,7 @@ func (m *Mux) answer(c *Call, e *endpoint) (err error) {
 	if e.Hot {
 		return e.Handle(c)
 	}
-	return m.admission.run(c, e.MaxBody, e.Handle)
+	return m.admission.run(c, e.Route)
 }
 
 // authorize decides from the token alone, so a refusal says nothing of what exists.
@@ -200,7 +202,7 @@ func (m *Mux) authorize(c *Call, e *endpoint) (*auth.Grant, error) {
 // within the caller's share of the work in progress.
 func (m *Mux) Slowly(c *Call, handle func(*Call) error) error {
 	c.Agent = strings.Clone(c.Agent)
-	return m.admission.run(c, 0, handle)
+	return m.admission.run(c, Route{Handle: handle})
 }
 
 // A Count is how many requests to a route were answered with a status.
