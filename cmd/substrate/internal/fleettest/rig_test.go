@@ -179,8 +179,9 @@ func (w *world) openAlerts() string {
 // tablesWith names the tables in which some row has the text.
 func (w *world) tablesWith(text string) (tables []string) {
 	all := w.sql(`SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1`)
+	const randomIDs = `\m[a-z2-7]{16}\M|token-[a-z2-7]{8}` // which spell a short name now and then
 	for table := range strings.FieldsSeq(strings.NewReplacer("[", "", "]", "").Replace(all)) {
-		if w.sql(`SELECT 1 FROM `+table+` t WHERE strpos(t::text, $1) > 0 LIMIT 1`, text) != "[]" {
+		if w.sql(`SELECT 1 FROM `+table+` t WHERE strpos(regexp_replace(t::text, $2, '', 'g'), $1) > 0 LIMIT 1`, text, randomIDs) != "[]" {
 			tables = append(tables, table)
 		}
 	}
