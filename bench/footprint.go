@@ -84,7 +84,7 @@ func (s *suite) oneAgent(name, memory string, about int) error {
 	work := fmt.Sprintf("One agent, %s records: ", thousands(float64(records)))
 	s.report.figure(work+"ready after a restart", "s", ready, atMost(0.5))
 	s.report.figure(work+"peak resident memory, through a prompt, a turn and a sync", "MiB", series{peak}, atMost(48))
-	s.report.figure(work+"of that, mapped files: mostly the binary, which sidecars share", "MiB", series{mapped}, none)
+	s.report.figure(work+"mapped files afterwards, mostly the binary, which sidecars share", "MiB", series{mapped}, none)
 	s.report.figure(work+"CPU while idle", "% of a core", series{100 * float64(cpuAfter-cpuBefore) / float64(s.idle)}, atMost(0.5))
 	s.report.figure(work+"disk growth while idle", "bytes", series{float64(diskAfter - diskBefore)}, atMost(0))
 	return nil

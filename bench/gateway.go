@@ -100,8 +100,10 @@ func (s *suite) addedLatency(g *gatewayDaemon, model string, probe []byte, c con
 		}
 		s.report.figure("Gateway: the direct call, "+way, "ms", direct.whole, none)
 		s.report.compare("Gateway: added to a 40 KB call, "+way, "ms", ours.whole.less(direct.whole),
-			rival{name: "bare proxy that syncs a line", values: bares.whole.less(direct.whole), target: atMost(2)},
-			rival{name: "nginx", values: nginxes.whole.less(direct.whole)})
+			rival{name: "bare proxy that syncs a line", values: bares.whole.less(direct.whole), target: atMost(2)})
+		if nginx != nil { // It adds next to nothing, so a ratio would be noise.
+			s.report.figure("Gateway: what nginx adds as a proxy, "+way, "ms", nginxes.whole.less(direct.whole), none)
+		}
 		if stream {
 			s.report.compare("Gateway: time to the first sentence", "ms", ours.first, rival{name: "direct", values: direct.first}, rival{name: "bare proxy", values: bares.first})
 		}
