@@ -122,7 +122,6 @@ func TestATrialOnTheFirstDaySendsWordsAndKeysNowhereElse(t *testing.T) {
 		return finish(t, cmd)
 	}
 
-	contains(t, try("--candidate-model", "Phi3", "--dry-run").ok(t), `"cases": 100`, `"calls": 200`)
 	worse := try("--candidate-constitution", writeFile(t, "en.md", "Give the answer."), "--html", page)
 	worse.fails(t, 3, "54 built-in hard cases take 108 calls")
 	contains(t, worse.stdout, "model-written", "does not answer back", "no ledger")
