@@ -71,7 +71,7 @@ func (a *admission) run(c *Call, route Route) error {
 	weight := queryWeight
 	if route.MaxBody > 0 {
 		buffer := bytebufferpool.Get()
-		defer bytebufferpool.Put(buffer)
+		defer recycle(buffer)
 		defer conn.endTransfer()
 		err := readBody(c.HTTP, buffer, route.MaxBody, func(most int) error { return a.beginTransfer(c, conn, a.uploads, most) })
 		if err != nil {
@@ -103,6 +103,14 @@ func (a *admission) run(c *Call, route Route) error {
 		}
 	}
 	return nil
+}
+
+// recycle drops a large buffer. The requests of a flood each have their own already, so the pool would only hoard them.
+func recycle(buffer *bytebufferpool.ByteBuffer) {
+	const largest = 1 << 20
+	if cap(buffer.B) <= largest {
+		bytebufferpool.Put(buffer)
+	}
 }
 
 func (a *admission) beginTransfer(c *Call, conn *timedConn, from *budget, size int) error {
@@ -168,6 +176,9 @@ func readBody(ctx *fasthttp.RequestCtx, into *bytebufferpool.ByteBuffer, limit i
 	if err == nil && into.Len() > smallBody {
 		if err := makeRoom(most); err != nil {
 			return err
+		}
+		if most < limit { // The length is known, and a buffer that doubles could take twice its room.
+			into.B = slices.Grow(into.B, most-into.Len()+1)
 		}
 		_, err = into.ReadFrom(io.LimitReader(body, int64(limit-into.Len())+1))
 	}
