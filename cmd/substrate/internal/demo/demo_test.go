@@ -44,7 +44,7 @@ func TestEventsAreValidAndQuotesAreReal(t *testing.T) {
 
 // The story must hold at whatever hour someone runs the demo.
 func TestOnlyTheDriftingAgentDrifts(t *testing.T) {
-	for now := start; now.Before(start.Add(48 * time.Hour)); now = now.Add(5 * time.Hour) {
+	for now := start; now.Before(start.Add(48 * time.Hour)); now = now.Add(stride()) {
 		class := simulate(t, now)
 		for _, agent := range class.Agents {
 			var engagement, accuracy [28]stat.Tally
@@ -85,7 +85,7 @@ func TestOnlyTheDriftingAgentsAccuracyFallsWithTheSecondDelivery(t *testing.T) {
 		}
 		return answers.Sum / float64(answers.N)
 	}
-	for now := start; now.Before(start.Add(48 * time.Hour)); now = now.Add(5 * time.Hour) {
+	for now := start; now.Before(start.Add(48 * time.Hour)); now = now.Add(stride()) {
 		class := simulate(t, now)
 		first, second := class.Deliveries()
 		if len(first)+len(second) != len(class.Events) {
@@ -122,4 +122,12 @@ func TestEveryAgentHasNotesForEachReader(t *testing.T) {
 			}
 		}
 	}
+}
+
+// stride is how far apart the times are at which a class is tried. -short tries a fifth of them.
+func stride() time.Duration {
+	if testing.Short() {
+		return 25 * time.Hour
+	}
+	return 5 * time.Hour
 }

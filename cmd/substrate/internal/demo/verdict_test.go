@@ -20,7 +20,7 @@ func TestEachStoryGetsItsVerdictAtAnyHour(t *testing.T) {
 	}
 	worseFor := map[string]string{Drifting: score.LearningFinding, Dictating: score.GivenAwayFinding, Swapped: event.GivesAnswer.String()}
 	changed := map[string]string{Swapped: score.ModelChange, Advancing: score.MaterialChange}
-	for now := start; now.Before(start.Add(24 * time.Hour)); now = now.Add(5 * time.Hour) {
+	for now := start; now.Before(start.Add(24 * time.Hour)); now = now.Add(stride()) {
 		dir := t.TempDir()
 		l, err := ledger.Open(dir, ledger.Options{Now: func() time.Time { return now }})
 		check(err)
