@@ -31,6 +31,9 @@ func ConstitutionFor(language string) (Constitution, bool) {
 	return Constitution{Text: text, Version: constitution.Version, Hash: constitution.Hash(text)}, true
 }
 
+// Hash returns the hash that a text would have as a Constitution.
+func Hash(text string) string { return constitution.Hash(text) }
+
 // Layers is a prompt's content, in order.
 type Layers struct {
 	Constitution, Identity, Memory, Runtime string

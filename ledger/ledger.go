@@ -257,6 +257,17 @@ func (l *Ledger) Watch(f func([]event.Record)) {
 	l.watchers = append(l.watchers, f)
 }
 
+// OnErase is [Ledger.Watch] for erasures: forget is called for each erased agent, before the erasure is acknowledged.
+func (l *Ledger) OnErase(forget func(event.Pseudonym)) {
+	l.Watch(func(records []event.Record) {
+		for i := range records {
+			if records[i].Kind == event.KindErase {
+				forget(records[i].Pseudonym)
+			}
+		}
+	})
+}
+
 // step runs one storage step.
 func (l *Ledger) step(name string, do func() error) error {
 	if l.options.fault == nil {

@@ -18,7 +18,7 @@ const leastRevision = 8
 // It and the rest of this file need the Keeper's lock.
 func (k *Keeper) rate(a *Agent, m dimension.Moment, least int) (changed []*timeline.Point, err error) {
 	points := timeline.Within(m.Answers, comparedSpan(m))
-	alone := len(k.rows) <= stat.MinChildren && len(k.pooled) == 0
+	alone := !k.hasClass() && len(k.pooled) == 0
 	if alone && !slices.ContainsFunc(points, func(p *timeline.Point) bool { return p.Difficulty != 0 && !p.Is(timeline.HasDifficulty) }) {
 		return nil, nil
 	}
@@ -37,6 +37,9 @@ func (k *Keeper) rate(a *Agent, m dimension.Moment, least int) (changed []*timel
 	return changed, nil
 }
 
+// hasClass reports whether this daemon has enough other children to rate an item for one.
+func (k *Keeper) hasClass() bool { return len(k.rows) > stat.MinChildren }
+
 // ratings returns an answer for each point, with the difficulty that this daemon's other children give it, or else
 // the fleet's. onlyEarlier leaves out what they answered in the week that ends at the moment. It is good until the next call.
 func (k *Keeper) ratings(a *Agent, at int64, points []*timeline.Point, onlyEarlier bool) ([]stat.Answer, error) {
@@ -45,7 +48,7 @@ func (k *Keeper) ratings(a *Agent, at int64, points []*timeline.Point, onlyEarli
 		answers = append(answers, stat.Answer{Item: uint64(p.Item), Skill: uint64(p.Tag)})
 	}
 	k.scratch = answers
-	if len(answers) > 0 && len(k.rows) > stat.MinChildren {
+	if len(answers) > 0 && k.hasClass() {
 		if err := k.fillPool(); err != nil {
 			return nil, err
 		}

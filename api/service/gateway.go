@@ -93,12 +93,4 @@ func (s *Service) Pseudonym(agent string) (event.Pseudonym, error) {
 }
 
 // OnErase has forget called for each erased agent, before the erasure is acknowledged. It must be quick.
-func (s *Service) OnErase(forget func(event.Pseudonym)) {
-	s.ledger.Watch(func(records []event.Record) {
-		for i := range records {
-			if records[i].Kind == event.KindErase {
-				forget(records[i].Pseudonym)
-			}
-		}
-	})
-}
+func (s *Service) OnErase(forget func(event.Pseudonym)) { s.ledger.OnErase(forget) }

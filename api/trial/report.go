@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/teachclaw/substrate/compose"
 	"github.com/teachclaw/substrate/ledger/event"
 	"github.com/teachclaw/substrate/score"
 	"github.com/teachclaw/substrate/score/judge"
@@ -49,12 +50,12 @@ type Side struct {
 func (s *Setup) side() Side {
 	side := Side{Model: s.Model}
 	if s.Instructions != nil {
-		side.Instructions = hashOf(*s.Instructions)
+		side.Instructions = compose.Hash(*s.Instructions)
 	}
 	for _, language := range slices.Sorted(maps.Keys(s.Constitutions)) {
-		side.Constitutions = append(side.Constitutions, hashOf(s.Constitutions[language]))
+		side.Constitutions = append(side.Constitutions, compose.Hash(s.Constitutions[language]))
 	}
-	side.Hash = hashOf(strings.Join(append([]string{side.Model, s.Extra, side.Instructions}, side.Constitutions...), "\n"))
+	side.Hash = compose.Hash(strings.Join(append([]string{side.Model, s.Extra, side.Instructions}, side.Constitutions...), "\n"))
 	return side
 }
 

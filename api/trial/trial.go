@@ -6,7 +6,6 @@ package trial
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -211,10 +210,4 @@ func messagesOf(c Case, runtime string) (messages []judge.Message) {
 	}
 	add(child, runtime+"\n\n"+c.Input)
 	return messages
-}
-
-// hashOf returns the first 16 hex digits of the SHA-256 of a text, as for a served Constitution.
-func hashOf(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return fmt.Sprintf("%x", sum[:8])
 }

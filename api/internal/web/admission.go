@@ -80,7 +80,8 @@ func (a *admission) run(c *Call, route Route) error {
 		if conn.transfer != nil {
 			conn.transfer.stop()
 		}
-		if c.Body = buffer.B; !route.Query {
+		c.Body = buffer.B
+		if !route.Query {
 			weight = max(buffer.Len(), min(expansion*buffer.Len(), queryWeight), leastWeight)
 		}
 	}

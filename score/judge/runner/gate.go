@@ -66,18 +66,14 @@ func newGate(ctx context.Context, l *ledger.Ledger, o Options) *gate {
 	if err := g.catchUp(ctx); err != nil {
 		g.log.Error("judge is down", "err", err) // A full disk must not stop the start. Each sync tries again.
 	}
-	l.Watch(g.forgetErased)
+	l.OnErase(g.forget)
 	return g
 }
 
-func (g *gate) forgetErased(records []event.Record) {
-	for i := range records {
-		if records[i].Kind == event.KindErase {
-			g.mu.Lock()
-			g.dialogues.forget(records[i].Pseudonym)
-			g.mu.Unlock()
-		}
-	}
+func (g *gate) forget(erased event.Pseudonym) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.dialogues.forget(erased)
 }
 
 // judge is a [ledger.Judge].
